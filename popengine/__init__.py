@@ -1,0 +1,1 @@
+"""Spread a census over a grid, and see how far to trust the result."""

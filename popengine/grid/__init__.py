@@ -1,0 +1,1 @@
+"""The snapped equal-area grid, its tiles, and how shapes cover its cells."""

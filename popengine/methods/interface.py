@@ -1,0 +1,47 @@
+"""What a method is to the rest of the engine: fit on census units, then give a weight to each cell."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from popengine.region import Settings
+
+if TYPE_CHECKING:
+    from popengine.covariates.study import Cells, Study
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The counts that a fit may see. Each row is a set of census units with their people together."""
+
+    members: sparse.csr_array
+    """Rows by census units, 1 where the unit belongs to the row."""
+    people: NDArray[np.float64]
+    finest: NDArray[np.bool_]
+    """The rows that hold no other row. They cover each census unit once; the others are coarser levels."""
+
+
+class Model(Protocol):
+    """A fitted method. It is pickled to reach Dask's workers."""
+
+    def weights(self, cells: "Cells") -> NDArray[np.float64]:
+        """A finite weight of 0 or more for each cell, as if the whole cell lay in the census."""
+
+
+class Method(Protocol):
+    """A way to learn weights.
+
+    It is built once for a run, and does there the passes over the tiles that need no counts. The final fit and the
+    hold-out's fits then share that work. It never reads the census's population except through `Counts`.
+    """
+
+    def __init__(self, study: "Study", settings: Settings) -> None: ...
+
+    def fit(self, counts: Counts) -> Model: ...
+
+    def findings(self, model: Model, counts: Counts) -> dict[str, pd.DataFrame]:
+        """Tables for the run's database that judge and explain a fitted model. They never change the grid."""

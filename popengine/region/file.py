@@ -1,0 +1,80 @@
+"""Reading and writing `region.toml`."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import Field, ValidationError
+
+from popengine.errors import PopEngineError
+from popengine.messages import _
+from popengine.region.census import CensusLevel
+from popengine.region.layers import Layer, Reference
+from popengine.region.section import Section
+from popengine.region.settings import Settings
+from popengine.storage import replacing
+
+FORMAT = 1
+
+
+class Region(Section):
+    """A census, the layers that help to spread it, and the grids to compare with."""
+
+    name: str = Field(min_length=1)
+    year: int | None = None
+    simulated: bool = False
+    """True when any input is made up. Every screen and output then says so."""
+    cell_size_m: int = Field(default=100, ge=25, le=1000)
+    crs: str | None = None
+    """The grid's projected CRS; an Albers projection that suits the region when left out."""
+    census: tuple[CensusLevel, ...] = Field(min_length=1)
+    layers: dict[str, Layer] = {}
+    references: dict[str, Reference] = {}
+    model: Settings = Settings()
+
+    def changed(self, **changes: Any) -> "Region":
+        """A validated copy with other values for some keys."""
+        return _validated({**dict(self), **changes}, self.name)
+
+
+def read_region(path: Path | str) -> Region:
+    """The region in a TOML file, or in a folder's `region.toml`."""
+    path = Path(path).absolute()
+    path = path / "region.toml" if path.is_dir() else path
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise PopEngineError(_("{file} cannot be read: {cause}.", file=path, cause=error.strerror)) from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise PopEngineError(_("{file} is not TOML saved as UTF-8: {cause}.", file=path, cause=error)) from error
+    check_format(values.pop("format", FORMAT), FORMAT, path)
+    return _validated(values, str(path), {"folder": path.parent})
+
+
+def write_region(region: Region, path: Path) -> None:
+    """Save the keys that differ from their defaults, replacing the file in one step."""
+    values = region.model_dump(mode="json", exclude_defaults=True, context={"folder": path.absolute().parent})
+    with replacing(path) as partial:
+        partial.write_text(tomlkit.dumps({"format": FORMAT, **values}), encoding="utf-8")
+
+
+def check_format(found: object, newest: int, path: Path) -> None:
+    """Refuse a region file or run that a later release wrote."""
+    if found not in range(1, newest + 1):
+        raise PopEngineError(
+            _(
+                "{file} has format {found}, but this PopEngine reads formats up to {newest}. Install a newer PopEngine.",
+                file=path,
+                found=found,
+                newest=newest,
+            )
+        )
+
+
+def _validated(values: dict[str, Any], source: str, context: dict[str, Path] | None = None) -> Region:
+    try:
+        return Region.model_validate(values, context=context)
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise PopEngineError(_("Correct these keys in {file}: {faults}.", file=source, faults=faults)) from error

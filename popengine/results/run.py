@@ -1,0 +1,104 @@
+"""A finished run's folder."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import geopandas as gpd
+import pandas as pd
+from pydantic import BaseModel
+
+from popengine.errors import PopEngineError
+from popengine.messages import _
+from popengine.region import Region
+from popengine.region.file import check_format
+
+FORMAT = 1
+GRID = "population.tif"
+RELIABILITY = "reliability.tif"
+DATABASE = "results.duckdb"
+METRICS = "metrics.json"
+REPORT = "report.html"
+RECORD = "run.json"
+
+
+class Record(BaseModel, frozen=True):
+    """What `run.json` says of how a run was made."""
+
+    format: int = FORMAT
+    created: datetime
+    region: Region
+    """The region file as it was run, with the settings and the seed."""
+    validated: bool
+    crs: str
+    people: float
+    cells: int
+    counts: tuple[str, ...] = ()
+    """The further counts: bands 2 onwards of the grid, and columns of `cells`, `cell_units` and `units`."""
+    basis: str | None = None
+    decisions: tuple[str, ...] = ()
+    mismatch_pct: float
+    """Per cent of people who fall in another unit when the grid is summed over the census units."""
+    references: dict[str, str] = {}
+    """Each reference grid's clipped copy, in people per cell, by its path within the run."""
+    inputs: dict[str, str]
+    """The hash of each input file."""
+    versions: dict[str, str]
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Run:
+    """An immutable grid with its database, scores and report."""
+
+    folder: Path
+    record: Record
+
+    @property
+    def grid(self) -> Path:
+        return self.folder / GRID
+
+    @property
+    def references(self) -> dict[str, Path]:
+        return {name: self.folder / path for name, path in self.record.references.items()}
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        return json.loads((self.folder / METRICS).read_text(encoding="utf-8"))
+
+    @cached_property
+    def tables(self) -> set[str]:
+        return set(self.sql("SHOW TABLES")["name"])
+
+    def sql(self, query: str, *parameters: object) -> pd.DataFrame:
+        """The answer to one of the project's own queries. Users' SQL goes through `results.query`."""
+        with duckdb.connect(self.folder / DATABASE, read_only=True) as database:
+            return database.execute(query, parameters).df()
+
+    def shapes(self, table: str = "units") -> gpd.GeoDataFrame:
+        """The table `units` or `parents`, with its boundaries in the grid's CRS."""
+        frame = self.sql("FROM query_table(?) ORDER BY 1", table)
+        boundaries = gpd.GeoSeries.from_wkb(frame.pop("boundary").map(bytes), crs=self.record.crs)
+        return gpd.GeoDataFrame(frame, geometry=boundaries)
+
+
+def open_run(folder: Path | str) -> Run:
+    """The run in a folder."""
+    folder = Path(folder).absolute()
+    try:
+        values = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+        check_format(values["format"], FORMAT, folder / RECORD)
+        for name in (GRID, DATABASE, METRICS):
+            (folder / name).stat()
+        return Run(folder, Record.model_validate(values))
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise PopEngineError(_("{folder} is not a whole run: {cause}", folder=folder, cause=error)) from error
+
+
+def staging_folder(folder: Path) -> Path:
+    """Where a run is written until it is whole. The grid appears there before the hold-out starts."""
+    return folder.with_name(f".{folder.name}.partial")
