@@ -57,7 +57,7 @@ def _gather(points: NDArray[np.float64], count: int) -> NDArray[np.intp]:
 
 def _winding_cells(land: Land, seeds: NDArray[np.float64], rng: Generator) -> NDArray[np.object_]:
     """The part of the region nearest to each seed, with its straight borders bent as real ones are."""
-    bends = [noise(land.side, 12, rng, 2.6) * 0.7 * CELL_M for _axis in "xy"]
+    bends = [np.tanh(noise(land.side, 12, rng, 2.6)) * CELL_M for _axis in "xy"]
 
     def bend(xy: NDArray[np.float64]) -> NDArray[np.float64]:
         col, row = ~TRANSFORM @ tuple(xy.T)
