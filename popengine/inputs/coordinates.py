@@ -1,0 +1,64 @@
+"""Checks that a file's coordinates fit its coordinate system."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import shapely
+from pyproj import CRS
+from pyproj.exceptions import CRSError
+
+from popengine.inputs.questions import Question
+from popengine.messages import _
+
+_LON_LAT = ("EPSG:4326", "EPSG:4490")
+
+
+def checked_crs(
+    frame: gpd.GeoDataFrame, path: Path, *, crs: str | None = None, swap_axes: bool = False
+) -> gpd.GeoDataFrame:
+    """The frame in `crs` or its own, with x as easting. Asks when its coordinates cannot be in that system."""
+    if swap_axes:
+        frame = frame.set_geometry(shapely.transform(frame.geometry.values, lambda xy: xy[:, ::-1]), crs=frame.crs)
+    try:
+        frame = frame.set_crs(crs, allow_override=True) if crs else frame
+    except CRSError as error:
+        raise Question(_("{crs} is not a known coordinate system.", crs=crs), "crs") from error
+    west, south, east, north = frame.total_bounds
+    x, y = max(-west, east), max(-south, north)
+    in_degrees = x <= 360 and y <= 180
+    if frame.crs is None or not (frame.crs.is_geographic or frame.crs.is_projected):
+        problem = _("{file} does not say which coordinate system it uses.", file=path.name)
+        raise Question(problem, "crs", _LON_LAT if in_degrees else _zones(x, None))
+    if frame.crs.is_geographic and in_degrees and y > 90.001:
+        raise Question(_("{file} has latitude and longitude the wrong way round.", file=path.name), "swap_axes", [True])
+    if x == x and not _fits(frame.crs, x, in_degrees, stated=bool(crs)):  # an empty frame has NaN bounds
+        problem = _(
+            "The coordinates of {file}, such as x = {x}, do not fit {crs}.",
+            file=path.name,
+            x=f"{east:,.0f}",
+            crs=frame.crs.name,
+        )
+        raise Question(problem, "crs", _LON_LAT if in_degrees else _zones(x, frame.crs))
+    return frame
+
+
+def _fits(crs: CRS, easting: float, in_degrees: bool, stated: bool) -> bool:
+    if crs.is_geographic:
+        return in_degrees
+    projection = crs.coordinate_operation
+    if projection is None or projection.method_name != "Transverse Mercator":
+        return stated or not in_degrees
+    metres = crs.axis_info[0].unit_conversion_factor
+    origin_m = next(part.value * part.unit_conversion_factor for part in projection.params if "easting" in part.name)
+    return (stated or not in_degrees) and abs(easting * metres - origin_m) < (5e5 if origin_m > 1e7 else 3e6)
+
+
+def _zones(easting: float, crs: CRS | None) -> list[str]:
+    """The Gauss-Krüger zone that an easting's millions name. China's 3° and 6° zone numbers do not overlap."""
+    zone = int(easting // 1e6)
+    if not 13 <= zone <= 45 or zone == 24:
+        return []
+    datums = ["CGCS2000", "Xian 1980", "Beijing 1954"]
+    datums = [datum for datum in datums if crs and crs.name.replace("_", " ").startswith(datum)] or datums
+    names = [f"{datum} / {'3-degree ' * (zone > 24)}Gauss-Kruger zone {zone}" for datum in datums]
+    return [CRS(name).to_string() for name in names]

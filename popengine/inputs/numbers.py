@@ -1,0 +1,37 @@
+"""Numbers as people type them: with thousands marks, decimal commas and full-width digits."""
+
+import pandas as pd
+
+NUMBER = r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{thousands}\d{{2,3}})*\{thousands}\d{{3}}(?:\{decimal}\d*)?"
+_PLAIN = r"[-+]?(?:\d+(?:\{decimal}\d*)?|\{decimal}\d+)(?:[eE][-+]?\d+)?"
+
+
+def parse_numbers(column: pd.Series, decimal: str | None = None) -> pd.Series:
+    """Floats, and NaN for what is not a number. `decimal` is the mark that suits most values when left out."""
+    text = bare_digits(column)
+    decimal = decimal or decimal_marks(text)[0]
+    plain = text.where(_fits(text, decimal)).str.replace(_other(decimal), "").str.replace(",", ".")
+    return plain.astype(float)
+
+
+def decimal_marks(text: pd.Series) -> list[str]:
+    """The decimal marks under which most of `bare_digits` are numbers: both when nothing tells them apart."""
+    fitting = {mark: _fits(text, mark).sum() for mark in ".,"}
+    return [mark for mark, count in fitting.items() if count == max(fitting.values())]
+
+
+def bare_digits(column: pd.Series) -> pd.Series:
+    """Text without the spaces and apostrophes that group digits."""
+    text = column.astype("str").fillna("")
+    if not text.str.isascii().all():
+        text = text.str.normalize("NFKC").str.replace("−", "-")
+    return text.str.replace(r"[\s'’]", "", regex=True)
+
+
+def _fits(text: pd.Series, decimal: str) -> pd.Series:
+    return text.str.fullmatch(f"(?:{_GROUPED}|{_PLAIN})".format(decimal=decimal, thousands=_other(decimal)))
+
+
+def _other(mark: str) -> str:
+    return "," if mark == "." else "."
