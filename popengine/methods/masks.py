@@ -1,0 +1,50 @@
+"""Operations on 64 cells at once, held as the bits of one integer.
+
+Numba does not turn loops over bits into vector instructions, so these two are written as LLVM's own vector
+operations, which it compiles for whichever processor it finds.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+BLOCK = 64
+
+
+def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), BLOCK)
+    return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, BLOCK), None)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), BLOCK), None))
+
+
+@intrinsic
+def at_most(typing_context: Any, values: Any, start: Any, limit: Any) -> Any:
+    """The mask whose bit `i` says that `values[start + i] <= limit`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block = builder.load(_vector_at(context, builder, values, *arguments[:2]), align=4)
+        return builder.bitcast(builder.fcmp_ordered("<=", block, _repeated(builder, arguments[2])), ir.IntType(BLOCK))
+
+    return types.int64(values, types.intp, values.dtype), build
+
+
+@intrinsic
+def add_where(typing_context: Any, totals: Any, mask: Any, amount: Any) -> Any:
+    """Add `amount` to `totals[i]` for each bit `i` of the mask."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = _vector_at(context, builder, totals, arguments[0], ir.IntType(32)(0))
+        chosen = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), BLOCK))
+        amounts = _repeated(builder, arguments[2])
+        added = builder.select(chosen, amounts, ir.Constant(amounts.type, None))
+        builder.store(builder.fadd(builder.load(place, align=4), added), place, align=4)
+
+    return types.void(totals, types.int64, totals.dtype), build
