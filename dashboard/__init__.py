@@ -1,0 +1,1 @@
+"""The Streamlit dashboard. It shows what the engine works out."""

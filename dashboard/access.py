@@ -1,0 +1,94 @@
+"""The gate in front of everything that the server offers: pages, websocket, tiles, uploads and downloads."""
+
+import asyncio
+import secrets
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult
+
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from dashboard.session import language_of
+from popengine.messages import _, language
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+HEALTH_PATH = "/_stcore/health"
+MAX_FORM_BYTES = 4096
+WRONG_PASSWORD_DELAY_S = 1
+
+LOGIN_PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>PopEngine</title><link rel="icon" href="data:,">
+<body style="font: 15px system-ui, sans-serif; color: #1d2b36; background: #f3f6f8">
+<form method="post" style="display: grid; gap: 12px; width: 300px; margin: 22vh auto">
+<h1>PopEngine</h1><label for="token">{prompt}</label>
+<input id="token" name="token" type="password" required autofocus style="font: inherit; padding: 8px">
+<button style="font: inherit; padding: 9px; border: 0; border-radius: 6px; color: #fff; background: #0b6e8a">
+{button}</button><p role="alert" style="color: #b2182b">{fault}</p></form>"""
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Lets through requests that name this server, come from its own pages and, if it has a password, know it."""
+
+    app: ASGIApp
+    password: str | None
+    hosts: tuple[str, ...] | None
+    """The names that browsers may call this server by; None for any."""
+    public: SplitResult
+    """The address that a proxy serves it at, which may be empty."""
+    cookie: str = "popengine"
+    ticket: str = field(default_factory=secrets.token_urlsafe)
+    _one_guess_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        prefix = self.public.path.rstrip("/")
+        if scope["path"].startswith(f"{prefix}/"):  # some proxies take the prefix off, and some do not
+            scope = {**scope, "path": scope["path"].removeprefix(prefix)}
+        connection = HTTPConnection(scope)
+        is_http = scope["type"] == "http"
+        answer: ASGIApp
+        if not self._is_ours(connection):
+            answer = PlainTextResponse("Unknown host or origin. Behind a proxy, start with --public-url.", 403)
+        elif is_http and scope["path"] == prefix:
+            answer = RedirectResponse(f"{prefix}/")
+        elif self._is_known(connection) or scope["path"] == HEALTH_PATH:
+            return await self.app(scope, receive, send)
+        elif is_http:
+            answer = await self._log_in(Request(scope, receive))
+        return await (answer(scope, receive, send) if is_http else send({"type": "websocket.close", "code": 1008}))
+
+    def _is_ours(self, connection: HTTPConnection) -> bool:
+        host = connection.headers.get("host", "")
+        origin = connection.headers.get("origin", f"//{host}").partition("//")[2]
+        named = self.hosts is None or (host if host.endswith("]") else host.rsplit(":", 1)[0]).strip("[]") in self.hosts
+        return named and origin in (host, self.public.netloc or host)
+
+    def _is_known(self, connection: HTTPConnection) -> bool:
+        return self.password is None or _same(connection.cookies.get(self.cookie, ""), self.ticket)
+
+    async def _log_in(self, request: Request) -> Response:
+        guess = request.query_params.get("token")
+        if request.method == "POST" and 0 < int(request.headers.get("content-length", 0)) <= MAX_FORM_BYTES:
+            guess = str((await request.form()).get("token", ""))
+        if guess and await self._is_right(guess):
+            response = RedirectResponse("./", 303)
+            response.set_cookie(self.cookie, self.ticket, httponly=True, secure=self.public.scheme == "https")
+            return response
+        chosen = language.set(language_of(request.cookies.get("language") or request.headers.get("accept-language")))
+        fault = _("That is not the password.") if guess else ""
+        page = LOGIN_PAGE.format(prompt=_("Password or token"), button=_("Sign in"), fault=fault)
+        language.reset(chosen)
+        return HTMLResponse(page, 401)
+
+    async def _is_right(self, guess: str) -> bool:
+        async with self._one_guess_at_a_time:
+            right = _same(guess, self.password or "")
+            await asyncio.sleep(0 if right else WRONG_PASSWORD_DELAY_S)
+        return right
+
+
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(), secret.encode())

@@ -1,0 +1,101 @@
+"""The frame around every page: navigation, the sidebar's choices, and errors in plain words."""
+
+import json
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import streamlit as st
+
+from dashboard import session
+from dashboard.display import plain
+from dashboard.navigation import PAGES, page
+from popengine.errors import PopEngineError
+from popengine.messages import LANGUAGES, _
+
+THEME = Path(__file__).parent / "theme"
+
+
+def main() -> None:
+    st.set_page_config(page_icon=THEME / "icon.svg", layout="wide", initial_sidebar_state=250)
+    st.logo(THEME / "logo.svg", icon_image=THEME / "icon.svg", size="large")
+    st.html(THEME / "style.css")
+    shown = st.navigation([page(name) for name in PAGES])
+    st.set_page_config(page_title=f"{shown.title} · PopEngine")
+    with st.sidebar:
+        _choose_region()
+        _choose_language()
+        _remember_choices()
+    try:
+        shown.run()
+    except (PopEngineError, OSError) as error:
+        show_error(error)
+
+
+def show_error(error: Exception) -> bool:
+    """Stand in for Streamlit's traceback, which goes to the server's log only."""
+    st.error(plain(explained(error)), icon=":material/error:")
+    return True
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, PopEngineError):
+        return str(error)
+    if isinstance(error, OSError):
+        return _("A file could not be read or written: {cause}", cause=error)
+    return _("Something went wrong. Reload the page to try again. The window that runs PopEngine shows the details.")
+
+
+def _choose_region() -> None:
+    regions = session.workspace().regions()
+    slug = session.current_slug()
+    if slug not in regions:
+        wishes = (st.query_params.get("region"), unquote(st.context.cookies.get("region", "")), *_last_used(), *regions)
+        session.select(slug := next((wish for wish in wishes if wish in regions), None))
+    if slug is None:
+        return
+    names = [region.name for region in regions.values()]
+    labels = {key: f"{r.name} ({key})" if names.count(r.name) > 1 else r.name for key, r in regions.items()}
+    if (choice := _selectbox(_("Region"), labels, slug)) != slug:
+        session.select(choice)
+        st.rerun()
+    run = session.current_run()
+    if run and (choice := _selectbox(_("Run"), session.run_labels(slug), run.folder.name)) != run.folder.name:
+        session.select(slug, choice)
+        st.rerun()
+    if regions[slug].simulated or (run and run.record.region.simulated):
+        st.badge(_("Simulated data"), icon=":material/science:", color="orange")
+
+
+def _last_used() -> list[str]:
+    """The regions of jobs, starting with the one whose grid is next to appear, or else the latest."""
+    jobs = session.workspace().queue.jobs()
+    return [job.slug for job in jobs if job.active] + [job.slug for job in reversed(jobs)]
+
+
+def _selectbox(label: str, labels: dict[str, str], chosen: str) -> str:
+    """It has no key, so it follows a choice that a page made."""
+    return st.selectbox(label, labels, list(labels).index(chosen), format_func=labels.__getitem__)
+
+
+def _choose_language() -> None:
+    st.segmented_control(
+        _("Language"),
+        LANGUAGES,
+        default=session.language(),
+        format_func=LANGUAGES.__getitem__,
+        key="language-switch",
+        on_change=lambda: st.session_state.update(language=st.session_state["language-switch"]),
+        required=True,
+        width="stretch",
+    )
+
+
+def _remember_choices() -> None:
+    """Cookies carry the choices over a reload."""
+    choices = {"region": session.current_slug(), "language": st.session_state.get("language")}
+    cookies = [f"{name}={quote(value)}; max-age=31536000; samesite=lax" for name, value in choices.items() if value]
+    st.html(
+        f"<script>for (const cookie of {json.dumps(cookies)}) document.cookie = cookie;"
+        f"document.documentElement.lang = '{session.language()}';</script>",
+        unsafe_allow_javascript=True,
+    )

@@ -1,0 +1,55 @@
+"""The small pieces that every page is made of."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import streamlit as st
+
+from dashboard.navigation import page
+from popengine.messages import _
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def plain(text: object) -> str:
+    """Users' text, escaped so that Markdown shows it as it was typed."""
+    escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", str(text))
+    # Streamlit finds icons, emoji and links after it undoes escapes. An invisible word joiner hides them.
+    return re.sub(r"(\\:(?=[\w\\])|\\@|www)", "\\1\u2060", escaped).replace("\n", "  \n")
+
+
+def number(value: float | None, decimals: int = 0) -> str:
+    return "–" if pd.isna(value) else f"{value:z,.{decimals}f}"
+
+
+def heading(title: str, lead: str) -> None:
+    """A page's name, and one sentence on what it is for."""
+    with st.container(gap=None):
+        st.title(title, anchor=False)
+        st.caption(lead)
+
+
+def empty_state(title: str, hint: str, page_name: str | None = None) -> None:
+    """What a page shows when it has nothing yet, with a link to the page where that can be changed."""
+    with st.container(border=True, horizontal_alignment="center", key=f"empty-{title}"):
+        st.subheader(title, anchor=False, text_alignment="center")
+        st.caption(hint, text_alignment="center")
+        if page_name and st.button(_("Go to {page}", page=page(page_name).title), type="primary", key=f"go-{title}"):
+            st.switch_page(page(page_name))
+
+
+def table(frame: pd.DataFrame, **options: Any) -> Any:
+    """A sortable table with thousands separators, and decimals only in columns of small numbers."""
+    formats = {
+        str(name): st.column_config.NumberColumn(format="%,.0f" if column.abs().max() >= 1000 else "localized")
+        for name, column in frame.select_dtypes("number").items()
+    }
+    formats |= options.pop("column_config", {})
+    return st.dataframe(frame, column_config=formats, **{"hide_index": True, "placeholder": "–", **options})
+
+
+def chart(figure: "Figure", key: str | None = None) -> None:
+    figure.update_layout(margin={"l": 0, "r": 10, "t": 40 if figure.layout.title.text else 20, "b": 0})
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False, "showSendToCloud": False})

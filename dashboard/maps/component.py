@@ -1,0 +1,92 @@
+"""The Streamlit end of the map: layers go down to the frame, clicks and drawings come back."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from dashboard.maps.frame import STATIC
+from dashboard.maps.layers import Layer
+from popengine.messages import _
+from popengine.results.density import Bounds
+
+BRIDGE = (STATIC / "bridge.js").read_text(encoding="utf-8")
+
+
+@dataclass
+class MapState:
+    """What a planner has done on one map. It outlives changes of layer and page."""
+
+    point: tuple[float, float] | None = None
+    """The longitude and latitude last clicked."""
+    drawings: list[dict[str, Any]] = field(default_factory=list)
+    """GeoJSON geometries. A circle is a point with a `radius_m`."""
+
+
+def map_state(key: str) -> MapState:
+    return st.session_state.setdefault(f"map-state:{key}", MapState())
+
+
+def show_map(
+    key: str,
+    layers: Sequence[Layer],
+    *,
+    height: int | str = 480,
+    click: bool = False,
+    draw: bool = False,
+    basemap: Sequence[Layer] = (),
+    opacity: float = 1,
+    focus: Bounds | None = None,
+) -> MapState:
+    """A map that opens on its first layer, and moves to `focus` when that changes. `height` may be CSS."""
+    state = map_state(key)
+    element = f"map:{key}".replace("__", "_ _")  # Streamlit reserves double underscores
+
+    def clicked() -> None:
+        state.point = tuple(st.session_state[element]["click"])
+
+    def drawn() -> None:
+        state.drawings.append(st.session_state[element]["drawing"])
+
+    scales = dict.fromkeys(layer.scale for layer in layers if layer.scale)
+    data = {
+        "key": key,
+        "height": f"{height}px" if isinstance(height, int) else height,
+        "layers": [{**asdict(layer), "pane": layer.side, "scale": None} for layer in layers]
+        + [{**asdict(layer), "pane": "basemap"} for layer in basemap],
+        "legends": [{"title": scale.title, "ticks": scale.ticks, "colours": scale.colours} for scale in scales],
+        "home": next((layer.bounds for layer in layers if layer.bounds), None),
+        "focus": focus,
+        "opacity": opacity,
+        "point": state.point,
+        "click": click,
+        "draw": draw,
+        "words": _words(),
+    }
+    component = st.components.v2.component("map", js=BRIDGE)
+    component(key=element, data=data, on_click_change=clicked, on_drawing_change=drawn)
+    return state
+
+
+def _words() -> dict[str, str]:
+    return {
+        "map": _("Map"),
+        "zoomIn": _("Zoom in"),
+        "zoomOut": _("Zoom out"),
+        "home": _("Show everything"),
+        "swipe": _("Drag to compare"),
+        "polygon": _("Draw a polygon"),
+        "rectangle": _("Draw a rectangle"),
+        "circle": _("Draw a circle"),
+        "cancel": _("Cancel"),
+        "finish": _("Finish"),
+        "undo": _("Undo"),
+        "radius": _("Radius"),
+        "corner": _("Click to add a corner."),
+        "close": _("Click the first corner to finish."),
+        "crossing": _("Edges must not cross."),
+        "drag": _("Press and drag to draw."),
+        "release": _("Let go to finish."),
+        "offline": _("The basemap cannot be reached."),
+    }

@@ -1,0 +1,93 @@
+// The tile and shape layers on the map, and the names written over them.
+
+// Users' text is only ever put in as text.
+function element(className, text, parent) {
+  return Object.assign(L.DomUtil.create("div", className, parent), { textContent: text ?? "" });
+}
+
+class Layers {
+  constructor(map) {
+    this.map = map;
+    this.shown = new Map();
+    this.canvases = {};
+    this.names = L.layerGroup().addTo(map);
+    this.notice = element("notice", "", map.getContainer());
+    map.on("moveend", () => this.writeNames());
+  }
+
+  show({ layers, opacity, words }) {
+    this.words = words;
+    const wanted = new Map(layers.map((spec) => [[spec.pane, spec.url, spec.colour].join(), spec]));
+    for (const [key, layer] of this.shown) {
+      if (wanted.has(key)) continue;
+      layer.remove();
+      this.shown.delete(key);
+      this.notice.textContent = "";
+    }
+    for (const [key, spec] of wanted) {
+      if (!this.shown.has(key)) this.shown.set(key, this[spec.kind](spec).addTo(this.map));
+    }
+    for (const pane of ["left", "right"]) this.map.getPane(pane).style.opacity = opacity;
+    this.writeNames();
+  }
+
+  tiles({ url, pane, bounds, credit }) {
+    const attribution = credit && element("", credit).innerHTML;
+    const options = { pane: pane ?? "left", attribution, maxZoom: 19, maxNativeZoom: 18, updateWhenZooming: false };
+    if (pane !== "basemap") return L.tileLayer(url, { ...options, bounds: corners(bounds), className: "cells" });
+    return L.tileLayer(url, options)
+      .on("tileerror", () => (this.notice.textContent = this.words.offline))
+      .on("tileload", () => (this.notice.textContent = ""));
+  }
+
+  shapes({ url, pane, colour, weight }) {
+    pane ??= "overlayPane";
+    // Only the top canvas gets the mouse, so a pane's layers share one.
+    const renderer = (this.canvases[pane] ??= L.canvas({ pane }));
+    const layer = L.geoJSON(null, {
+      renderer,
+      style: ({ properties: { fill }, geometry: { type } }) => ({
+        color: fill && type.includes("Line") ? fill : colour,
+        weight: fill && type.includes("Polygon") ? 0.4 : weight,
+        opacity: weight < 1 ? 0.55 : 0.9,
+        fillColor: fill ?? colour,
+        fillOpacity: fill || type.includes("Point") ? 1 : 0,
+      }),
+      pointToLayer: (_, place) => L.circleMarker(place, { renderer, radius: 5 }),
+      onEachFeature: ({ properties: { tooltip } }, shape) => {
+        if (tooltip) shape.bindTooltip(() => element("lines", tooltip), { sticky: true, direction: "top" });
+        else shape.options.interactive = false;
+      },
+    });
+    fetch(url).then(async (answer) => {
+      if (!answer.ok) return;
+      const { features } = await answer.json();
+      layer.addData(features);
+      if (features[0]?.properties.fill) layer.bringToBack();
+      this.writeNames();
+    }, console.warn);
+    return layer;
+  }
+
+  // Later layers choose first. A name is left out where it is wider than its shape or would touch another.
+  writeNames() {
+    const { map } = this;
+    const [taken, view] = [[], map.getBounds()];
+    this.names.clearLayers();
+    for (const layer of [...this.shown.values()].reverse()) {
+      layer.eachLayer?.((shape) => {
+        const { name, centre } = shape.feature.properties;
+        if (!name || !shape.getBounds || !view.contains(centre)) return;
+        const width = name.length * (/[^\0-\u2e7f]/.test(name) ? 12 : 6.5);
+        const room = map.project(shape.getBounds().getNorthEast()).x - map.project(shape.getBounds().getSouthWest()).x;
+        const at = map.project(centre);
+        const box = L.bounds(at.subtract([width / 2 + 22, 20]), at.add([width / 2 + 22, 20]));
+        if (room < (name.length > 2 ? width + 30 : 0) || taken.some((other) => other.overlaps(box))) return;
+        taken.push(box);
+        const html = element(shape.options.weight > 1 ? "name major" : "name", name);
+        const icon = L.divIcon({ html, className: "", iconSize: [0, 0] });
+        this.names.addLayer(L.marker(centre, { icon, interactive: false, keyboard: false }));
+      });
+    }
+  }
+}

@@ -1,0 +1,57 @@
+// Runs in the frame. `update` makes the map match what the page sent; the view and the divider stay in the browser.
+
+const corners = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
+
+function start(map) {
+  let data, send, view;
+  const layers = new Layers(map);
+  const swipe = new Swipe(map, (divider) => remember({ divider }));
+  const legend = new Legend().addTo(map);
+  const pin = L.circleMarker([0, 0], {
+    pane: "markerPane", radius: 5, color: "#fff", weight: 2, fillColor: "#0b6e8a", fillOpacity: 1, interactive: false,
+  });
+  const goHome = () => data.home && map.fitBounds(corners(data.home), { animate: false, padding: [10, 10] });
+  const tools = new Tools(map, goHome, (drawing) => send("drawing", drawing));
+
+  function remember(changes) {
+    sessionStorage.setItem(`map:${data.key}`, JSON.stringify(Object.assign(view, changes)));
+  }
+
+  function place() {
+    if (!data || !map.getSize().x) return; // in a closed tab; "resize" calls again
+    if (!view) {
+      view = JSON.parse(sessionStorage.getItem(`map:${data.key}`)) ?? {};
+      const stillThere = view.bounds && data.home && corners(view.bounds).intersects(corners(data.home));
+      stillThere ? map.setView(view.centre, view.zoom, { animate: false }) : goHome();
+    }
+    if (data.focus && String(data.focus) !== view.focus) map.fitBounds(corners(data.focus).pad(0.3), { maxZoom: 16 });
+    remember({ focus: String(data.focus) });
+    layers.show(data);
+    swipe.show(data, view.divider ?? 0.5);
+  }
+
+  map.attributionControl.setPrefix("Leaflet");
+  L.control.scale({ imperial: false, position: "bottomright" }).addTo(map);
+  map.on("resize", place);
+  map.on("moveend", () => {
+    const bounds = map.getBounds().toBBoxString().split(",").map(Number);
+    if (view && map.getSize().x) remember({ centre: map.getCenter(), zoom: map.getZoom(), bounds });
+  });
+  map.on("click", ({ latlng }) => {
+    if (!data.click || tools.drawing) return;
+    pin.setLatLng(latlng).addTo(map);
+    send("click", [latlng.wrap().lng, latlng.lat]);
+  });
+
+  window.map = map;
+  window.update = (newData, newSend) => {
+    const elsewhere = data?.home && newData.home && !corners(data.home).intersects(corners(newData.home));
+    [data, send] = [newData, newSend];
+    if (elsewhere) goHome();
+    map.getContainer().classList.toggle("clickable", data.click);
+    data.point ? pin.setLatLng([data.point[1], data.point[0]]).addTo(map) : pin.remove();
+    legend.show(data.legends);
+    tools.show(data);
+    place();
+  };
+}

@@ -1,0 +1,89 @@
+"""What one browser tab has chosen: its language, region and run."""
+
+import os
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from dashboard.display import empty_state
+from dashboard.navigation import page as page
+from popengine.messages import LANGUAGES, _
+from popengine.region import Region, read_region
+from popengine.results.run import Run
+from popengine.workspace import Workspace, run_name
+
+WORKSPACE_VARIABLE = "POPENGINE_WORKSPACE"
+
+
+def workspace() -> Workspace:
+    return Workspace(Path(os.environ[WORKSPACE_VARIABLE]))
+
+
+def language() -> str:
+    """The language last switched to, or else the browser's. Fragments and callbacks find it here too."""
+    if get_script_run_ctx(suppress_warning=True) is None:
+        return "en"
+    return language_of(st.session_state.get("language") or st.context.cookies.get("language") or st.context.locale)
+
+
+def language_of(locale: str | None) -> str:
+    return next((code for code in LANGUAGES if (locale or "").lower().startswith(code)), "en")
+
+
+def select(slug: str | None, run_id: str | None = None) -> None:
+    """Choose a region and one of its runs. With no run id, the choice follows the newest run."""
+    st.session_state.update(slug=slug, run_id=run_id)
+
+
+def current_slug() -> str | None:
+    return st.session_state.get("slug")
+
+
+def current_run() -> Run | None:
+    runs = workspace().runs(slug) if (slug := current_slug()) else {}
+    return runs.get(st.session_state.get("run_id", "")) or next(iter(runs.values()), None)
+
+
+def run_label(slug: str, run_id: str) -> str:
+    return run_labels(slug).get(run_id, run_id)
+
+
+def run_labels(slug: str) -> dict[str, str]:
+    """The names of a region's runs by id, newest first. Runs of one name are told apart by when they were made."""
+    runs = workspace().runs(slug)
+    names = {run_id: run_name(run) for run_id, run in runs.items()}
+    return {
+        run_id: name
+        if list(names.values()).count(name) == 1
+        else f"{name} · {runs[run_id].record.created.astimezone():%Y-%m-%d %H:%M:%S}"
+        for run_id, name in names.items()
+    }
+
+
+def need_slug() -> str:
+    return current_slug() or _stop(
+        _("There is no region yet"), _("Add a census and its boundaries to begin."), "regions"
+    )
+
+
+def need_region() -> Region:
+    return read_region(workspace().region_file(need_slug()))
+
+
+def need_run() -> Run:
+    slug = need_slug()
+    if run := current_run():
+        return run
+    from dashboard import job_panel  # it imports this module
+
+    job_panel.show(slug)
+    if any(job.active and job.out for job in workspace().queue.jobs(slug)):
+        _stop(_("The first grid is on its way"), _("This page fills in by itself when the grid is ready."))
+    _stop(_("This region has no grid yet"), _("Making one takes about a minute, and needs no settings."), "train")
+
+
+def _stop(title: str, hint: str, page_name: str | None = None) -> NoReturn:
+    empty_state(title, hint, page_name)
+    st.stop()

@@ -1,0 +1,62 @@
+"""The colour-blind-safe scales that maps share, on screen and on paper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from popengine.messages import _
+
+NOBODY = "#ffffff99"
+# Matplotlib's magma, reversed, and its viridis; ColorBrewer's RdBu, reversed.
+DENSITY = ("#fdf5cf", "#fee3a1", "#fec488", "#fd9a6a", "#f4695c", "#d6456c", "#ab337c", "#7b2382", "#4c117a", "#1a1042")
+SEQUENTIAL = ("#fde725", "#90d743", "#35b779", "#21918c", "#31688e", "#443983", "#440154")
+DIVERGING = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Classes of values, with one colour more than breaks. A value on a break is in the class below it."""
+
+    title: str
+    breaks: tuple[float, ...]
+    colours: tuple[str, ...]
+
+    @property
+    def ticks(self) -> list[str]:
+        return [f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}" for value in self.breaks]
+
+    @property
+    def labels(self) -> list[str]:
+        """The range of each class."""
+        ticks = self.ticks
+        lowest = "0" if self.colours[0] == NOBODY else f"≤ {ticks[0]}"
+        return [lowest, *(f"{low} – {high}" for low, high in pairwise(ticks)), f"> {ticks[-1]}"]
+
+    def rgba(self, values: ArrayLike) -> NDArray[np.uint8]:
+        """The values' colours, along a new last axis. NaN is transparent."""
+        values = np.asarray(values, dtype=float)
+        palette = np.array([list(bytes.fromhex(colour[1:].ljust(8, "f"))) for colour in (*self.colours, "#00000000")])
+        return palette.astype(np.uint8)[np.where(np.isnan(values), -1, np.searchsorted(self.breaks, values))]
+
+
+def density_scale() -> Scale:
+    """The same classes for every grid and region, so that any two maps compare."""
+    return Scale(_("People per hectare"), (0, 0.1, 1, 3, 10, 25, 50, 100, 200, 400), (NOBODY, *DENSITY))
+
+
+def diverging_scale(title: str, breaks: Sequence[float]) -> Scale:
+    """Blue below and red above the middle two of six breaks."""
+    return Scale(title, tuple(breaks), DIVERGING)
+
+
+def quantile_scale(title: str, values: ArrayLike) -> Scale:
+    """Up to seven classes of about equal size. The lowest value, often a mass of zeros, counts once."""
+    finite = np.ma.masked_invalid(np.asarray(values, dtype=float)).compressed()
+    lowest = finite.min() if finite.size else 0
+    quantiles = np.quantile(np.append(finite[finite > lowest], lowest), np.linspace(0, 1, 7), method="lower")
+    breaks = sorted({float(f"{value:.3g}") for value in quantiles[:-1]})
+    picks = np.linspace(0, len(SEQUENTIAL) - 1, len(breaks) + 1).round().astype(int)
+    return Scale(title, tuple(breaks), tuple(SEQUENTIAL[pick] for pick in picks))

@@ -1,0 +1,137 @@
+"""One server and one Chromium for all browser tests. A request to any other host fails the test."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from popengine.workspace import Workspace
+
+PATIENCE_MS = 60_000
+IDLE = """() => {
+    const app = document.querySelector('[data-testid=stApp]');
+    const idle = app?.dataset.testScriptState === 'notRunning' && app.querySelector('[data-testid=stSidebarNav]')
+        && !app.querySelector('[data-testid=stSkeleton]');
+    window.idleSince = idle ? window.idleSince ?? Date.now() : undefined;
+    return idle && Date.now() - window.idleSince > 300;
+}"""
+
+
+@dataclass(frozen=True)
+class Served:
+    url: str
+    workspace: Path
+
+
+@contextmanager
+def _serving(workspace, *options, **environment):
+    command = [sys.executable, "-c", "from popengine.cli import main; main()", "dashboard", "--no-browser", "--port=0"]
+    with subprocess.Popen(
+        [*command, f"--workspace={workspace}", *options],
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | environment,
+    ) as server:
+        try:
+            yield Served(next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line))), workspace)
+        finally:
+            server.terminate()
+            queue = Workspace(workspace).queue
+            for job in reversed(queue.jobs()):
+                queue.cancel(job.id)
+
+
+@pytest.fixture(scope="session")
+def serving():
+    """Starts another server: `with serving(workspace, *options, **environment) as served`."""
+    return _serving
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory, small_region, small_run):
+    workspace = tmp_path_factory.mktemp("workspace")
+    shutil.copytree(small_region.parent, workspace / "regions" / "small")
+    shutil.copytree(small_run.folder, workspace / "runs" / "small" / "first")
+    with _serving(workspace) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Browser tests need Chromium on PATH.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        # No name resolves, so nothing can leave this machine. Routing requests instead would turn off the cache.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=program, args=[offline, "--disable-gpu"])
+
+
+@pytest.fixture
+def new_tab(chromium):
+    """Opens an address as a new visitor with a laptop. Options are those of Playwright's `new_context`."""
+    contexts, faults = [], []
+
+    def watch(request):
+        if re.match(r"https?://(?!127\.0\.0\.1[:/])", request.url):
+            faults.append(f"outside request: {request.url}")
+
+    def new_tab(url, **options):
+        contexts.append(context := chromium.new_context(viewport={"width": 1366, "height": 768}, **options))
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("request", watch)
+        context.on("response", lambda answer: answer.status < 500 or faults.append(f"{answer.status}: {answer.url}"))
+        context.on("weberror", lambda error: faults.append(error.error.stack))
+        page = context.new_page()
+        page.goto(url)
+        return page
+
+    yield new_tab
+    for context in contexts:
+        for page in context.pages:
+            faults += page.get_by_text("Something went wrong").all_inner_texts()
+        context.close()
+    assert not faults
+
+
+@pytest.fixture(scope="session")
+def settle():
+    """Waits until the page's script has been at rest for a moment."""
+
+    def settle(page):
+        page.evaluate("delete window.idleSince")
+        page.wait_for_function(IDLE, polling=50)
+        return page
+
+    return settle
+
+
+@pytest.fixture
+def visit(served, new_tab, settle):
+    """Opens a page by name."""
+
+    def visit(name="map", region="small", **options):
+        return settle(new_tab(f"{served.url}{'' if name == 'map' else name}?region={region}", **options))
+
+    return visit
+
+
+@pytest.fixture
+def download(tmp_path):
+    """Clicks a download button, and gives the saved file."""
+
+    def download(page, label):
+        with page.expect_download() as started:
+            page.get_by_role("link", name=label).first.click()
+        started.value.save_as(path := tmp_path / started.value.suggested_filename)
+        return path
+
+    return download
