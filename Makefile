@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint pins
+
+run: $(VENV)/.installed
+	$(BIN)/popengine dashboard $(ARGS)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+# Needs uv. Pins that still fit are kept; ARGS=--upgrade moves them all.
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest --no-annotate --no-header
+pins:
+	$(COMPILE) pyproject.toml -o requirements.txt $(ARGS)
+	$(COMPILE) --group dev -c requirements.txt -o requirements-dev.txt $(ARGS)
+
+$(VENV)/.installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --disable-pip-version-check --no-deps -r requirements.txt -e .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
+	$(BIN)/pip install --disable-pip-version-check --no-deps -r requirements-dev.txt
+	touch $@
