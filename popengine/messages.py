@@ -1,5 +1,6 @@
 """The message catalogue that all screen and report text goes through."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -7,12 +8,17 @@ from pathlib import Path
 LANGUAGES = {"en": "English", "zh": "简体中文"}
 CATALOGUES = Path(__file__).parent / "locale"
 
-language: ContextVar[str] = ContextVar("language", default="en")
+language: ContextVar[str] = ContextVar("language")
+default_language: Callable[[], str] = lambda: "en"  # noqa: E731  The dashboard puts its browser's language here.
+
+
+def current_language() -> str:
+    return language.get(None) or default_language()
 
 
 def _(message: str, /, **values: object) -> str:
     """The message in the current language, with its `{placeholders}` filled."""
-    text = _translations(language.get()).get(message, message)
+    text = _translations(current_language()).get(message, message)
     return text.format(**values) if values else text
 
 

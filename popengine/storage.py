@@ -15,7 +15,8 @@ from platformdirs import user_cache_path
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary name beside `path`. The file or folder made there takes the real name once the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    # The process id lets whoever finds this process killed sweep up after it.
+    partial = path.with_name(f".{os.getpid()}-{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield partial
         partial.replace(path)

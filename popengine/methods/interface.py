@@ -11,7 +11,8 @@ from scipy import sparse
 from popengine.region import Settings
 
 if TYPE_CHECKING:
-    from popengine.covariates.study import Cells, Study
+    from popengine.covariates.cells import Cells
+    from popengine.covariates.study import Study
 
 
 @dataclass(frozen=True)

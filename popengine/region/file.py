@@ -37,6 +37,10 @@ class Region(Section):
         """A validated copy with other values for some keys."""
         return _validated({**dict(self), **changes}, self.name)
 
+    def with_settings(self, **changes: Any) -> "Region":
+        """A validated copy with other values for some keys of `[model]`."""
+        return self.changed(model={**dict(self.model), **changes})
+
 
 def read_region(path: Path | str) -> Region:
     """The region in a TOML file, or in a folder's `region.toml`."""

@@ -1,0 +1,182 @@
+"""From weights to people, losing nobody.
+
+A first pass weighs the cells. Then the few cells that several units share are raked, so that the grid also sums to the
+census over each unit. A second pass gives each tile its people.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from popengine.covariates.cache import cached_array, tile_file
+from popengine.covariates.cells import Cells
+from popengine.covariates.study import Study
+from popengine.grid.cover import cover
+from popengine.grid.mapped_area import MappedArea
+from popengine.methods.interface import Model
+from popengine.storage import replacing
+
+RAKING_ROUNDS = 10
+RAKING_LIMIT = 2.0
+MODEL, LAND, AREA = range(3)
+"""What a unit's people are shared by: the first of these that gives it any weight."""
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """The parts of cells that each lie in one unit."""
+
+    unit: NDArray[np.int32]
+    cell: NDArray[np.int64]
+    fraction: Floats
+    weights: Floats
+    """By model, land and area, each times the fraction."""
+
+    @classmethod
+    def of(cls, cells: Cells, weights: Floats, mapped: NDArray[np.bool_]) -> "Pieces":
+        overlap = cells.overlap.tocoo()
+        kept = slice(None) if mapped.all() else mapped[overlap.row]
+        unit, cell, fraction = overlap.row[kept], overlap.col[kept], overlap.data[kept]
+        return cls(
+            unit, cell, fraction, np.stack([weights[cell] * fraction, cells.habitable[cell] * fraction, fraction])
+        )
+
+    @property
+    def share(self) -> Floats:
+        """Of the cell's covered part, which is where its people live."""
+        return self.fraction / np.bincount(self.cell, self.fraction)[self.cell]
+
+    @property
+    def shared(self) -> NDArray[np.bool_]:
+        return np.bincount(self.cell)[self.cell] > 1
+
+    def masses(self, units: int) -> Floats:
+        """Each unit's sum of the three weights; then of the model's and the area in cells that are mostly its own."""
+        own = self.share > 0.5
+        return np.stack(
+            [np.bincount(self.unit, row, units) for row in (*self.weights, *(self.weights[[MODEL, AREA]] * own))]
+        )
+
+    def people(self, basis: NDArray[np.int64], rate: Floats) -> Floats:
+        return self.weights[basis[self.unit], np.arange(len(self.unit))] * rate[self.unit]
+
+
+@dataclass(frozen=True)
+class TilePeople:
+    """A tile's mapped cells, and for each piece of them its unit's exact people and their raking."""
+
+    cells: Cells
+    unit: NDArray[np.int32]
+    cell: NDArray[np.int64]
+    fraction: Floats
+    people: Floats
+    factor: Floats
+
+    def per_cell(self, per_person: Floats | float = 1.0) -> Floats:
+        """The raked people of each cell, or a count that each piece has in proportion to its people."""
+        return np.bincount(self.cell, self.people * self.factor * per_person, len(self.cells)).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """All that a tile needs to turn its weights into people."""
+
+    model: Model
+    weights_folder: Path
+    area: MappedArea
+    basis: NDArray[np.int64]
+    rate: Floats
+    """People for each unit of weight."""
+    inner_factor: Floats
+    """The raking of the cells that lie in one unit alone."""
+    grid_people: Floats
+    """The raked grid's sum over each unit."""
+
+    def people(self, cells: Cells) -> TilePeople:
+        pieces = _pieces(cells, self.model, self.weights_folder, self.area.units)
+        factor, shared = self.inner_factor[pieces.unit], pieces.shared
+        shared_cell = np.unique(pieces.cell[shared], return_inverse=True)[1]
+        factor[shared] = np.load(tile_file(self.weights_folder, cells.tile, ".raking.npy"))[shared_cell]
+        inside = self._inside(cells, pieces)
+        kept = inside > 0
+        present = np.bincount(pieces.cell[kept], minlength=len(cells)) > 0
+        cell = (np.cumsum(present) - 1)[pieces.cell[kept]]
+        fraction, people = (pieces.fraction * inside)[kept], (pieces.people(self.basis, self.rate) * inside)[kept]
+        cells = cells if present.all() else cells.subset(present)
+        return TilePeople(cells, pieces.unit[kept], cell, fraction, people, factor[kept])
+
+    def _inside(self, cells: Cells, pieces: Pieces) -> Floats:
+        """The share of each piece's people within the drawn shape."""
+        if self.area.shape is None:
+            return np.ones(len(pieces.cell))
+        drawn = cover([self.area.shape], cells.tile).toarray()[0, cells.index]
+        return np.minimum(drawn[pieces.cell] * pieces.share / pieces.fraction, 1)
+
+
+def allocate(study: Study, model: Model, people: Floats, area: MappedArea, folder: Path) -> Allocation:
+    """Weigh and rake the mapped units. Each tile's weights are kept in `folder`, so an interrupted run resumes."""
+    masses, borders = np.zeros((5, len(people))), []
+    for tile_masses, border in study.stream(_weigh, model, folder, area.units):
+        masses += tile_masses
+        borders.append(border)
+    people = people * area.units
+    basis, mass = choose_basis(masses)
+    rate = np.divide(people, mass, out=np.zeros(len(people)), where=mass > 0)
+    starts = np.cumsum([0, *(border.cell.max(initial=-1) + 1 for border in borders)])
+    unit = np.concatenate([border.unit for border in borders])
+    cell = np.concatenate([border.cell + start for border, start in zip(borders, starts, strict=False)])
+    share = np.concatenate([border.share for border in borders])
+    border_people = np.concatenate([border.people(basis, rate) for border in borders])
+    inner_people = np.maximum(people - np.bincount(unit, border_people, len(people)), 0)
+    # All the inner cells of a unit are raked alike, so they stand as one more cell.
+    shares = sparse.hstack(
+        [sparse.csr_array((share, (unit, cell)), (len(people), starts[-1])), sparse.eye_array(len(people))]
+    )
+    before = np.append(np.bincount(cell, border_people), inner_people)
+    factor = rake(shares.tocsr(), before, people)
+    for tile, start, end in zip(study.tiles, starts[:-1], starts[1:], strict=True):
+        with replacing(tile_file(folder, tile, ".raking.npy")) as partial:
+            np.save(partial, factor[start:end])
+    return Allocation(model, folder, area, basis, rate, factor[starts[-1] :], shares @ (before * factor))
+
+
+def choose_basis(masses: Floats) -> tuple[NDArray[np.int64], Floats]:
+    """What each unit's people are shared by, and its total of that, from the sum of `Pieces.masses`.
+
+    Weight that only spills in from the neighbours' cells does not count: it would crowd a whole unit onto its edge.
+    """
+    model, land, _area, own_model, own_area = masses
+    weighted = np.where(own_area > 0, own_model, model) > 0
+    basis = np.select([weighted, land > 0], [MODEL, LAND], AREA)
+    return basis, masses[basis, np.arange(len(basis))]
+
+
+def rake(shares: sparse.csr_array, cell_people: Floats, census: Floats) -> Floats:
+    """A factor for each cell that brings the units' sums of `shares` times people towards the census."""
+    factor = np.ones(len(cell_people))
+    pull = (census > 0) @ shares
+    for _round in range(RAKING_ROUNDS if census.any() else 0):
+        sums = shares @ (cell_people * factor)
+        ratio = np.divide(census, sums, out=np.zeros(len(census)), where=sums > 0)
+        factor *= np.divide(ratio @ shares, pull, out=np.ones(len(factor)), where=pull > 0)
+        factor = np.clip(factor, 1 / RAKING_LIMIT, RAKING_LIMIT)
+        factor *= census.sum() / (cell_people @ factor)
+    return factor
+
+
+def _pieces(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_]) -> Pieces:
+    return Pieces.of(cells, cached_array(tile_file(folder, cells.tile), lambda: model.weights(cells)), mapped)
+
+
+def _weigh(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_]) -> tuple[Floats, Pieces]:
+    pieces = _pieces(cells, model, folder, mapped)
+    shared = pieces.shared
+    cell = np.unique(pieces.cell[shared], return_inverse=True)[1]
+    return pieces.masses(len(mapped)), Pieces(
+        pieces.unit[shared], cell, pieces.fraction[shared], pieces.weights[:, shared]
+    )

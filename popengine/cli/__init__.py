@@ -1,0 +1,25 @@
+"""The command line. Commands import the engine when they run, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from popengine.cli import check, count, dashboard, download, export, query, run
+from popengine.errors import PopEngineError
+
+app = typer.Typer(
+    help="Spread a census over a grid, and see how far to trust the result.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (dashboard.dashboard, check.check, download.download, run.run, query.query, count.count, export.export):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (PopEngineError, OSError) as error:
+        print(f"popengine: {error}", file=sys.stderr)
+        sys.exit(2)

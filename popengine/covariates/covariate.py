@@ -1,0 +1,55 @@
+"""What a covariate is, and what a layer must do to give some."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+
+from popengine.messages import _
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """One number for each cell."""
+
+    layer: str
+    measure: str
+    """A catalogue message, such as "road length"."""
+    detail: str = ""
+    """The category, class or band that it is limited to."""
+    radius_m: int = 0
+    """Above 0, it is the mean over a Gaussian neighbourhood with this standard deviation."""
+    basic: bool = False
+    """One of the plain covariates that the published methods use."""
+    presence: bool = False
+    """Above zero, it marks the cell as inhabited, and more of it never means fewer people."""
+    role: Literal["", "empty", "buildings", "population", "elevation"] = ""
+    smooth: bool = False
+    """Its neighbourhoods are covariates too."""
+    partition: str = ""
+    """Names a set of covariates that split one amount into classes, each of which can have its own people per unit."""
+    prior: float = 1.0
+    """The people per unit expected of this class, relative to the others of its partition."""
+
+    @property
+    def name(self) -> str:
+        parts = (self.layer, self.measure, self.detail, f"{self.radius_m} m" if self.radius_m else "")
+        return " / ".join(filter(None, parts))
+
+    def label(self) -> str:
+        """Its plain name in the current language."""
+        measure = f"{_(self.measure)} ({_(self.detail)})" if self.detail else _(self.measure)
+        text = f"{self.layer.replace('_', ' ')}: {measure}" if self.layer else measure
+        return _("{covariate}, {metres} m around", covariate=text, metres=self.radius_m) if self.radius_m else text
+
+
+class Source(Protocol):
+    """A layer, made ready to be measured on any tile of one grid."""
+
+    @property
+    def covariates(self) -> tuple[Covariate, ...]: ...
+
+    def measure(self, tile: GeoBox) -> NDArray[np.float32]:
+        """Covariates by rows by columns. NaN is a missing value."""

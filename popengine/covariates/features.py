@@ -1,0 +1,98 @@
+"""Covariates of vector layers: amounts that each feature shares among the cells that it covers."""
+
+from dataclasses import dataclass, replace
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike, NDArray
+from odc.geo.geobox import GeoBox
+from scipy import sparse
+
+from popengine.covariates.covariate import Covariate
+from popengine.grid.cover import Shapes
+from popengine.messages import N_
+from popengine.region import Layer
+
+MAX_CATEGORIES = 16
+OTHER = N_("other")
+NOT_STREETS = r"rail|subway|tram|motorway|expressway|freeway|铁路|鐵路|地铁|高速"
+
+Amounts = dict[Covariate, NDArray[np.float32]]
+"""What each feature adds to a cell for each unit of its cover."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """The source of a vector layer's covariates."""
+
+    covariates: tuple[Covariate, ...]
+    shapes: Shapes
+    amounts: sparse.csr_array
+
+    @classmethod
+    def of(cls, geometries: ArrayLike, amounts: Amounts) -> "Features":
+        columns = [sparse.csr_array(amount.astype(np.float64)[None]) for amount in amounts.values()]
+        return cls(tuple(amounts), Shapes.of(geometries), sparse.vstack(columns).T.tocsr())
+
+    def measure(self, tile: GeoBox) -> NDArray[np.float32]:
+        near = self.shapes.meeting(tile)
+        sums = self.amounts[near].T.tocsr() @ self.shapes.cover(tile, near)
+        return sums.astype(np.float32).toarray().reshape(-1, *tile.shape)
+
+
+def by_class(whole: Covariate, amount: NDArray[np.float32], classes: pd.Series, partition: str = "category") -> Amounts:
+    """An amount split among the largest classes, with the rare ones pooled."""
+    sizes = pd.Series(amount, dtype=float).groupby(classes.to_numpy()).sum().round(3)
+    kept = sizes[(sizes > 0) & (sizes.index != "")].nlargest(MAX_CATEGORIES).index
+    codes, labels = pd.factorize(classes.where(classes.isin(kept), OTHER), sort=True)
+    part = replace(whole, basic=False, smooth=False, role="", partition=partition)
+    return {replace(part, detail=str(label)): amount * (codes == code) for code, label in enumerate(labels)}
+
+
+def pois(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Features:
+    count = Covariate(name, N_("places"), basic=True, presence=True, smooth=True)
+    ones = np.ones(len(features), np.float32)
+    parts = {replace(part, smooth=True): amount for part, amount in _by_category(count, ones, features).items()}
+    return Features.of(features.centroid, {count: ones} | parts)
+
+
+def roads(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Features:
+    """Railways and expressways, along which nobody lives, have their own classes but stay out of the total."""
+    length = Covariate(name, N_("road length"), basic=True, presence=True, smooth=True)
+    metres = np.full(len(features), cell_size_m, np.float32)
+    fast = _categories(features).str.contains(NOT_STREETS, case=False).to_numpy()
+    parts = {
+        replace(part, presence=not amount[fast].any()): amount
+        for part, amount in _by_category(length, metres, features).items()
+    }
+    lines = np.where(shapely.get_dimensions(features.geometry) == 2, features.boundary, features.geometry)
+    return Features.of(lines, {length: metres * ~fast} | parts)
+
+
+def areas(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Features:
+    categories = _categories(features)
+    empty = categories.isin([str(category) for category in layer.empty]).to_numpy()
+    built = ~empty if layer.built is None else categories.isin([str(category) for category in layer.built]).to_numpy()
+    share = Covariate(name, N_("built share"), basic=True, presence=True, smooth=True)
+    amounts = {share: built.astype(np.float32)}
+    if empty.any():
+        amounts[Covariate(name, N_("empty share"), role="empty")] = empty.astype(np.float32)
+    for part, amount in _by_category(Covariate(name, N_("share")), (~empty).astype(np.float32), features).items():
+        amounts[land_class(part, built=bool(built[amount > 0].any()))] = amount
+    return Features.of(features.geometry, amounts)
+
+
+def land_class(share: Covariate, *, built: bool) -> Covariate:
+    """The covariate of one class of land cover or land use."""
+    return replace(share, basic=True, presence=False, smooth=built, partition="category", prior=1.0 if built else 0.01)
+
+
+def _categories(features: gpd.GeoDataFrame) -> pd.Series:
+    return features.get("category", pd.Series("", index=features.index, dtype=str))
+
+
+def _by_category(whole: Covariate, amount: NDArray[np.float32], features: gpd.GeoDataFrame) -> Amounts:
+    categories = _categories(features)
+    return by_class(whole, amount, categories) if categories.nunique() > 1 else {}

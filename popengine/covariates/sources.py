@@ -1,0 +1,75 @@
+"""Layers made ready for a grid, and kept in the cache for the workers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+
+from popengine.covariates import features
+from popengine.covariates.buildings import buildings
+from popengine.covariates.cache import cached_array, entry, tile_file
+from popengine.covariates.covariate import Covariate, Source
+from popengine.covariates.neighbourhoods import measure_cells, with_neighbourhoods
+from popengine.covariates.rasters import raster_source
+from popengine.inputs.vectors import read_features
+from popengine.region import Layer
+from popengine.storage import content_hash, replacing
+
+VECTOR_KINDS = {"buildings": buildings, "pois": features.pois, "roads": features.roads, "areas": features.areas}
+MARGIN_M = 5000
+"""Features this far outside the grid still count as neighbours."""
+
+
+@dataclass(frozen=True)
+class StoredLayer:
+    """A layer's place in the cache. It is small enough to travel with every task."""
+
+    folder: Path
+    covariates: tuple[Covariate, ...]
+
+    def values(self, tile: GeoBox, index: NDArray[np.int32]) -> NDArray[np.float32]:
+        """Covariates by the tile's census cells."""
+        return cached_array(tile_file(self.folder, tile), lambda: measure_cells(_load(self.folder), tile, index))
+
+
+def store_layer(name: str, layer: Layer, grid: GeoBox, census_key: str) -> StoredLayer:
+    folder = entry(census_key, name, layer.model_dump(), content_hash(layer.path))
+    if not (folder / "source").exists():
+        with replacing(folder / "source") as partial:
+            joblib.dump(_source(name, layer, grid), partial)
+    return StoredLayer(folder, with_neighbourhoods(_load(folder), grid.transform.a))
+
+
+def read_points(layer: Layer, grid: GeoBox) -> pd.DataFrame:
+    """A vector layer as points with their attributes, sorted by `y`. See `Study.points`."""
+    found = _read(layer, grid)
+    attributes = pd.DataFrame(found.drop(columns="geometry"))
+    if layer.kind == "roads":
+        lines, road = shapely.get_parts(found.segmentize(grid.transform.a).to_numpy(), return_index=True)
+        xy, line = shapely.get_coordinates(lines, return_index=True)
+        starts = np.flatnonzero(np.diff(line) == 0)
+        (x, y), length_m = (xy[starts] + xy[starts + 1]).T / 2, np.hypot(*(xy[starts + 1] - xy[starts]).T)
+        points = attributes.iloc[road[line[starts]]].assign(x=x, y=y, length_m=length_m)
+    else:
+        centres = found.centroid
+        points = attributes.assign(x=centres.x, y=centres.y, drawn_m2=found.area)
+    return points.sort_values(["y", "x"], ignore_index=True)
+
+
+def _source(name: str, layer: Layer, grid: GeoBox) -> Source:
+    if layer.kind in VECTOR_KINDS:
+        return VECTOR_KINDS[layer.kind](name, layer, _read(layer, grid), grid.transform.a)
+    return raster_source(name, layer, grid)
+
+
+def _read(layer: Layer, grid: GeoBox) -> pd.DataFrame:
+    return read_features(layer, grid.crs.proj, tuple(grid.boundingbox.buffered(MARGIN_M))).reset_index(drop=True)
+
+
+def _load(folder: Path) -> Source:
+    return joblib.load(folder / "source", mmap_mode="r")

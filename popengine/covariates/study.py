@@ -1,0 +1,144 @@
+"""A region laid on its grid: the tiles, the units' cover of them, and the covariates."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import geopandas as gpd
+import joblib
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from scipy import sparse
+
+from popengine.covariates.cache import entry, tile_file
+from popengine.covariates.cells import POSITION, Cells
+from popengine.covariates.covariate import Covariate
+from popengine.covariates.sources import StoredLayer, read_points, store_layer
+from popengine.grid.cover import Shapes
+from popengine.grid.projection import snapped_grid
+from popengine.grid.tiles import Workers, tiles
+from popengine.inputs.layers import usable_layers
+from popengine.region import Layer, Region
+from popengine.storage import replacing
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that a method may know of a region, which is everything but its counts."""
+
+    grid: GeoBox
+    units: gpd.GeoDataFrame
+    layers: dict[str, Layer]
+    year: int | None
+    folder: Path
+    stored: tuple[StoredLayer, ...]
+    tiles: list[GeoBox]
+    workers: Workers
+    on_tile: Callable[[int, int], None]
+
+    @cached_property
+    def covariates(self) -> dict[str, Covariate]:
+        every = (*(covariate for layer in self.stored for covariate in layer.covariates), *POSITION)
+        return {covariate.name: covariate for covariate in every}
+
+    def stream(self, function: Callable[..., Result], *arguments: Any) -> Iterator[Result]:
+        """`function(cells, *arguments)` for each tile in turn."""
+        task = partial(_on_cells, self.folder, self.stored, function, arguments)
+        for done, result in enumerate(self.workers.map(task, self.tiles), 1):
+            self.on_tile(done, len(self.tiles))
+            yield result
+
+    def map(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        return list(self.stream(function, *arguments))
+
+    def total(self, function: Callable[..., NDArray[np.float64]], *arguments: Any) -> NDArray[np.float64]:
+        """The sum over the tiles, without holding every tile's part."""
+        return sum(self.stream(function, *arguments), np.zeros(()))
+
+    def cells(self, tile: GeoBox) -> Cells:
+        return _cells(self.folder, self.stored, tile)
+
+    def points(self, layer: str) -> pd.DataFrame:
+        """A vector layer's features as `x`, `y`, `drawn_m2` and attributes; roads as short pieces with `length_m`."""
+        return read_points(self.layers[layer], self.grid)
+
+    def unit_sums(self, names: Sequence[str], *, inhabited: bool = True) -> "UnitSums":
+        """The covariates summed over each unit, or over its inhabited part."""
+        total = self.total(_unit_sums, names, inhabited)
+        return UnitSums(total[:, 0], *np.hsplit(total[:, 1:], 2))
+
+
+@dataclass(frozen=True)
+class UnitSums:
+    """Sums that add up over units, so that any grouping of units has its means."""
+
+    cells: NDArray[np.float64]
+    sums: NDArray[np.float64]
+    known: NDArray[np.float64]
+
+    def means(self, members: sparse.csr_array) -> NDArray[np.float32]:
+        """Groups of units by covariates, NaN where no cell has a value."""
+        known = members @ self.known
+        return ((members @ self.sums) / np.where(known > 0, known, np.nan)).astype(np.float32)
+
+
+def study_region(
+    region: Region, units: gpd.GeoDataFrame, workers: Workers, on_tile: Callable[[int, int], None]
+) -> Study:
+    """Lay the units, which are in the grid's CRS, and the region's layers on the grid."""
+    grid = snapped_grid(units.total_bounds, units.crs, region.cell_size_m)
+    shapes = Shapes.of(units.geometry)
+    outlines = hashlib.sha256(shapes.xy.tobytes() + shapes.path_start[shapes.shape_start].tobytes()).hexdigest()
+    folder = entry(units.crs.to_wkt(), region.cell_size_m, outlines)
+    if not (folder / "units").exists():
+        with replacing(folder / "units") as temporary:
+            joblib.dump(shapes, temporary)
+    layers = usable_layers(region, shapely.box(*grid.geographic_extent.boundingbox))
+    stored = tuple(store_layer(name, layer, grid, folder.name) for name, layer in sorted(layers.items()))
+    every = tiles(grid)
+    met = np.unique(units.sindex.query([tile.extent.geom for tile in every], predicate="intersects")[0])
+    blind = units.drop(columns="population")
+    return Study(grid, blind, layers, region.year, folder, stored, [every[i] for i in met], workers, on_tile)
+
+
+def _on_cells(
+    folder: Path, stored: tuple[StoredLayer, ...], function: Callable[..., Result], arguments: tuple, tile: GeoBox
+) -> Result:
+    return function(_cells(folder, stored, tile), *arguments)
+
+
+def _cells(folder: Path, stored: tuple[StoredLayer, ...], tile: GeoBox) -> Cells:
+    path = tile_file(folder, tile, ".overlap")
+    if not path.exists():
+        with replacing(path) as temporary:
+            joblib.dump(_overlap(joblib.load(folder / "units", mmap_mode="r"), tile), temporary)
+    return Cells(tile, stored, *joblib.load(path))
+
+
+def _overlap(units: Shapes, tile: GeoBox) -> tuple[NDArray[np.int32], sparse.csc_array]:
+    near = units.meeting(tile)
+    cover = units.cover(tile, near).tocsc()
+    index = np.flatnonzero(np.diff(cover.indptr)).astype(np.int32)
+    starts = np.append(cover.indptr[index], cover.nnz).astype(np.int32)
+    parts = (cover.data.astype(np.float64), near[cover.indices].astype(np.int32), starts)
+    return index, sparse.csc_array(parts, shape=(len(units.bounds), len(index)))
+
+
+def _unit_sums(cells: Cells, names: Sequence[str], inhabited: bool) -> NDArray[np.float64]:
+    cells = cells.subset(cells.inhabited) if inhabited else cells
+    overlap = cells.overlap.tocsr()
+    area = overlap.sum(axis=1)
+    sums, known = [], []
+    for name in names:
+        missing = np.isnan(column := cells.column(name))
+        sums.append(overlap @ np.where(missing, 0, column))
+        known.append(overlap @ ~missing if missing.any() else area)
+    return np.column_stack([area, *sums, *known])

@@ -1,0 +1,176 @@
+"""How much of each cell a shape covers.
+
+This gives exactextract's fractions, but for lines and points too, on any thread, and fast enough for every building.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+from odc.geo.geobox import GeoBox
+from scipy import sparse
+
+POINT, LINE, OUTLINE, HOLE = 0, 1, 2, 3
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Geometries as flat arrays, which workers can map from disk. A path is a point, a line or a ring."""
+
+    xy: NDArray[np.float64]
+    path_start: NDArray[np.int64]
+    path_kind: NDArray[np.int64]
+    shape_start: NDArray[np.int64]
+    bounds: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, geometries: ArrayLike) -> "Shapes":
+        shapes = np.asarray(geometries, dtype=object)
+        paths, owner, kind = _paths(shapes)
+        return cls(
+            shapely.get_coordinates(paths),
+            np.append(0, np.cumsum(shapely.get_num_coordinates(paths), dtype=np.int64)),
+            kind,
+            np.searchsorted(owner, np.arange(len(shapes) + 1)),
+            shapely.bounds(shapes).reshape(-1, 4),
+        )
+
+    def meeting(self, grid: GeoBox) -> NDArray[np.int64]:
+        """The shapes whose bounds meet a grid."""
+        left, bottom, right, top = grid.boundingbox
+        west, south, east, north = self.bounds.T
+        return np.flatnonzero((west <= right) & (east >= left) & (south <= top) & (north >= bottom))
+
+    def cover(self, grid: GeoBox, chosen: NDArray[np.int64]) -> sparse.csr_array:
+        """The chosen shapes by the grid's cells, as in `cover`."""
+        a, _b, c, _d, e, f = grid.transform[:6]
+        arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds)
+        # Read-only views have one type whether or not they are mapped from disk, so Numba compiles once.
+        views = [np.broadcast_to(np.asarray(array), array.shape) for array in arrays]
+        parts = _cover(*views, chosen, (float(a), c / a, float(e), f / e), grid.width, grid.height)
+        return sparse.csr_array(parts, shape=(len(chosen), grid.width * grid.height))
+
+
+def cover(geometries: ArrayLike, grid: GeoBox) -> sparse.csr_array:
+    """Shapes by the cells of a north-up grid, row by row.
+
+    A polygon gives the fraction of the cell that it covers, a line its length there in cells, and a point 1.
+    """
+    shapes = Shapes.of(geometries)
+    return shapes.cover(grid, np.arange(len(shapes.bounds)))
+
+
+def _paths(shapes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]:
+    """Each path with its shape and kind. Only the few shapes with several paths are taken apart, as that copies."""
+    owner = np.flatnonzero(shapely.get_num_coordinates(shapes))
+    paths = shapes[owner]
+    while (several := shapely.get_type_id(paths) >= shapely.GeometryType.MULTIPOINT).any():
+        parts, index = shapely.get_parts(paths[several], return_index=True)
+        paths, owner = np.append(paths[~several], parts), np.append(owner[~several], owner[several][index])
+    holed = shapely.get_num_interior_rings(paths) > 0
+    rings, index = shapely.get_rings(paths[holed], return_index=True)
+    kind = np.append(shapely.get_dimensions(paths[~holed]), np.where(np.diff(index, prepend=-1), OUTLINE, HOLE))
+    paths, owner = np.append(paths[~holed], rings), np.append(owner[~holed], owner[holed][index])
+    order = np.argsort(owner, kind="stable")
+    return paths[order], owner[order], kind[order].astype(np.int64)
+
+
+@njit(cache=True, nogil=True)
+def _cover(
+    xy: Any,
+    path_start: Any,
+    path_kind: Any,
+    shape_start: Any,
+    bounds: Any,
+    chosen: Any,
+    to_cells: Any,
+    width: int,
+    height: int,
+) -> Any:
+    x_size, x_origin, y_size, y_origin = to_cells
+    amounts, cells = np.empty(1024, np.float32), np.empty(1024, np.int64)
+    starts = np.zeros(len(chosen) + 1, np.int64)
+    count = 0
+    for number, shape in enumerate(chosen):
+        west, south, east, north = bounds[shape]
+        if not np.isnan(west):
+            left, right = max(np.floor(west / x_size - x_origin), 0), min(np.floor(east / x_size - x_origin) + 1, width)
+            top, bottom = (
+                max(np.floor(north / y_size - y_origin), 0),
+                min(np.floor(south / y_size - y_origin) + 1, height),
+            )
+            if left < right and top < bottom:
+                steps = np.zeros((int(bottom - top), int(right - left) + 1))
+                to_box = (x_size, x_origin + left, y_size, y_origin + top)
+                for path in range(shape_start[shape], shape_start[shape + 1]):
+                    _trace(xy[path_start[path] : path_start[path + 1]], path_kind[path], to_box, steps)
+                if count + steps.size > len(cells):
+                    amounts, cells = _grown(amounts, steps.size), _grown(cells, steps.size)
+                count = _collect(steps, int(top * width + left), width, amounts, cells, count)
+        starts[number + 1] = count
+    return amounts[:count].copy(), cells[:count].copy(), starts
+
+
+@njit(cache=True, nogil=True)
+def _grown(array: Any, room: int) -> Any:
+    return np.concatenate((array, np.empty(len(array) + room, array.dtype)))
+
+
+@njit(cache=True, nogil=True)
+def _collect(steps: Any, corner: int, width: int, amounts: Any, cells: Any, count: int) -> int:
+    """Append the covered cells. A cell's cover is the sum of the steps up to it along its row."""
+    for row in range(steps.shape[0]):
+        amount = 0.0
+        for col in range(steps.shape[1] - 1):
+            amount += steps[row, col]
+            if amount > ROUNDING:
+                amounts[count], cells[count] = amount, corner + row * width + col
+                count += 1
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _trace(xy: Any, kind: int, to_box: Any, steps: Any) -> None:
+    """Add one path's steps."""
+    x_size, x_origin, y_size, y_origin = to_box
+    sign = -1.0 if kind == HOLE else 1.0
+    if kind >= OUTLINE:
+        area = 0.0
+        for i in range(len(xy) - 1):
+            area += (xy[i, 0] + xy[i + 1, 0] - 2 * xy[0, 0]) * (xy[i + 1, 1] - xy[i, 1])
+        sign *= np.sign(area)
+    for i in range(len(xy) - (kind != POINT)):
+        j = i + (kind != POINT)
+        x, y = xy[i, 0] / x_size - x_origin, xy[i, 1] / y_size - y_origin
+        _walk(x, y, xy[j, 0] / x_size - x_origin - x, xy[j, 1] / y_size - y_origin - y, kind, sign, steps)
+
+
+@njit(cache=True, nogil=True)
+def _walk(x: float, y: float, dx: float, dy: float, kind: int, sign: float, steps: Any) -> None:
+    """Follow a segment from cell to cell. A ring's edge covers all that lies to its right, with a sign."""
+    height, width = steps.shape[0], steps.shape[1] - 1
+    if max(y, y + dy) < 0 or min(y, y + dy) >= height or min(x, x + dx) >= width:
+        return
+    next_x, next_y = np.floor(x) + (dx > 0), np.floor(y) + (dy > 0)
+    start = 0.0
+    while start < 1:
+        at_x, at_y = (next_x - x) / dx if dx else 2.0, (next_y - y) / dy if dy else 2.0
+        end = min(at_x, at_y, 1.0)
+        middle = max(x + dx * (start + end) / 2, -1.0 if kind < OUTLINE else 0.0)
+        row, col = int(np.floor(y + dy * (start + end) / 2)), int(np.floor(middle))
+        if 0 <= row < height and 0 <= col < width:
+            if kind >= OUTLINE:
+                rise = sign * dy * (end - start)
+                steps[row, col] += rise * (col + 1 - middle)
+                steps[row, col + 1] += rise * (middle - col)
+            else:
+                amount = np.hypot(dx, dy) * (end - start) if kind == LINE else 1.0
+                steps[row, col] += amount
+                steps[row, col + 1] -= amount
+        next_x += np.sign(dx) * (at_x == end)
+        next_y += np.sign(dy) * (at_y == end)
+        start = end

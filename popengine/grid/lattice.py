@@ -1,0 +1,67 @@
+"""Where cells lie in another CRS.
+
+Exact transforms are slow, and GDAL's approximate ones depend on the window asked for. These are exact on a lattice
+that is fixed to the CRS's origin and linear in between, so that no value depends on the size of a tile.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from affine import Affine
+from numba import njit
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from pyproj import Transformer
+
+SPACING_CELLS = 16
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Two coordinates at every 16th cell corner of a tile, whose own corner is `row` and `col` cells in."""
+
+    nodes: NDArray[np.float64]
+    row: int
+    col: int
+
+    @classmethod
+    def of(cls, tile: GeoBox, crs: str, then: Affine | None = None) -> "Lattice":
+        """The tile's places in `crs`, or in the pixels that `then` maps that CRS to."""
+        size = tile.transform.a
+        col, row = round(tile.transform.c / size), round(-tile.transform.f / size)
+        cols, rows = (
+            np.arange(first // SPACING_CELLS, (first + cells) // SPACING_CELLS + 2) * SPACING_CELLS * size
+            for first, cells in ((col, tile.width), (row, tile.height))
+        )
+        places = _transformer(str(tile.crs), crs).transform(*np.meshgrid(cols, -rows))
+        return cls(np.array(then @ places if then else places), row % SPACING_CELLS, col % SPACING_CELLS)
+
+    def centres(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float64]:
+        """The two coordinates of the centres of some of the tile's cells."""
+        return _centres(self.nodes, rows + self.row, cols + self.col)
+
+
+@cache
+def _transformer(source: str, target: str) -> Transformer:
+    return Transformer.from_crs(source, target, always_xy=True, force_over=True)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def locate(nodes: Any, axis: int, row: int, col: int) -> tuple[float, float, float]:
+    """One coordinate of a cell's centre, with its change over one cell down and over one cell across."""
+    i, j = row // SPACING_CELLS, col // SPACING_CELLS
+    down, across = (row + 0.5) / SPACING_CELLS - i, (col + 0.5) / SPACING_CELLS - j
+    upper, lower = nodes[axis, i, j + 1] - nodes[axis, i, j], nodes[axis, i + 1, j + 1] - nodes[axis, i + 1, j]
+    top, bottom = nodes[axis, i, j] + across * upper, nodes[axis, i + 1, j] + across * lower
+    return top + down * (bottom - top), (bottom - top) / SPACING_CELLS, (upper + down * (lower - upper)) / SPACING_CELLS
+
+
+@njit(cache=True, nogil=True)
+def _centres(nodes: Any, rows: Any, cols: Any) -> Any:
+    places = np.empty((2, len(rows)))
+    for axis in range(2):
+        for cell in range(len(rows)):
+            places[axis, cell] = locate(nodes, axis, rows[cell], cols[cell])[0]
+    return places

@@ -1,0 +1,58 @@
+"""Writing the tables of `results.duckdb`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import duckdb
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from popengine.allocation import MODEL, Allocation
+from popengine.inputs.census import Census
+
+
+def create_database(path: Path) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(path, config={"memory_limit": "1GB"})
+
+
+def append(database: duckdb.DuckDBPyConnection, name: str, columns: Mapping[str, NDArray]) -> None:
+    """Add rows to a table, making it if it is new."""
+    rows = database.from_arrow(pa.table({key: pa.array(values, from_pandas=True) for key, values in columns.items()}))
+    if database.execute("FROM duckdb_tables() WHERE table_name = ?", [name]).fetchall():
+        rows.insert_into(name)
+    else:
+        rows.create(name)
+
+
+def write_tables(database: duckdb.DuckDBPyConnection, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        database.from_arrow(pa.Table.from_pandas(table, preserve_index=False)).create(name)
+
+
+def census_tables(census: Census, allocation: Allocation, placed: NDArray[np.float64]) -> dict[str, pd.DataFrame]:
+    """`units` and `parents`, given the people of each unit that were `placed` in the mapped area."""
+    units = census.units
+    known = units.parent >= 0
+    more = {
+        "parent": units.parent.where(known).astype("Int64"),
+        "parent_name": units.parent.map(census.parents["name"]).astype("string"),
+        "people": placed,
+        "grid_people": allocation.grid_people
+        * np.divide(placed, units.population, out=np.zeros(len(units)), where=placed > 0),
+        "area_km2": units.area / 1e6,
+        "fallback": (allocation.basis != MODEL) & (placed > 0),
+    }
+    return {
+        "units": _described(units, "unit", pd.concat([pd.DataFrame(more), census.counts], axis=1)),
+        "parents": _described(census.parents, "parent", pd.DataFrame()),
+    }
+
+
+def _described(units: gpd.GeoDataFrame, key: str, more: pd.DataFrame) -> pd.DataFrame:
+    types = {"level": "int32", "id": "string", "name": "string", "population": "float64"}
+    table = pd.concat([pd.DataFrame(units[list(types)]).astype(types), more], axis=1)
+    table.insert(0, key, np.arange(len(units), dtype=np.int32))
+    return table.assign(boundary=pd.array(units.geometry.to_wkb(), pd.ArrowDtype(pa.binary())))

@@ -1,0 +1,51 @@
+"""Writing a Cloud Optimized GeoTIFF tile by tile."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from rasterio.windows import Window, intersect
+
+from popengine.grid.tiles import window_of
+from popengine.storage import replacing
+
+NODATA = -9999.0
+BLOCK_CACHE_MB = 256
+
+Painter = Callable[[GeoBox, NDArray[np.int32], NDArray[np.floating]], None]
+"""Takes a tile, positions in it, and bands by those positions."""
+
+
+@contextmanager
+def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, str]) -> Iterator[Painter]:
+    """Cells that are never painted are nodata. The file appears, whole, when the block ends."""
+    whole = Window(0, 0, grid.width, grid.height)
+    place = {"width": grid.width, "height": grid.height, "crs": grid.crs.wkt, "transform": grid.transform}
+    layout = {"driver": "GTiff", "tiled": True, "sparse_ok": True, "dtype": "float32", "nodata": NODATA}
+
+    def paint(tile: GeoBox, index: NDArray[np.int32], values: NDArray[np.floating]) -> None:
+        if intersect(window := window_of(tile, grid), whole):
+            picture = np.full((len(bands), tile.height * tile.width), NODATA, np.float32)
+            picture[:, index] = np.where(np.isnan(values), NODATA, values)
+            seen = window.intersection(whole)
+            rows, cols = Window(
+                seen.col_off - window.col_off, seen.row_off - window.row_off, seen.width, seen.height
+            ).toslices()
+            raster.write(picture.reshape(-1, *tile.shape)[:, rows, cols], window=seen)
+
+    with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_MB), replacing(path) as partial:
+        plain = partial.with_suffix(".plain.tif")
+        try:
+            with rasterio.open(plain, "w", count=len(bands), **place, **layout) as raster:
+                raster.descriptions = tuple(bands)
+                raster.update_tags(**tags)
+                yield paint
+            options = {"compress": "deflate", "level": 1, "resampling": "average", "bigtiff": "if_safer"}
+            rasterio.shutil.copy(plain, partial, driver="COG", num_threads="all_cpus", **options)
+        finally:
+            plain.unlink(missing_ok=True)

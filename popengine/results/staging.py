@@ -1,0 +1,73 @@
+"""A run folder while it is written, and the record of how it was made."""
+
+import hashlib
+import json
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from popengine.errors import PopEngineError
+from popengine.messages import _
+from popengine.region import Region
+from popengine.results.run import staging_folder
+from popengine.storage import cache_folder, content_hash
+
+LIBRARIES = (
+    "popengine",
+    "numpy",
+    "numba",
+    "geopandas",
+    "shapely",
+    "pyproj",
+    "rasterio",
+    "duckdb",
+    "scikit-learn",
+    "lightgbm",
+    "catboost",
+)
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """The folder to write a run in. It becomes `out` when the block succeeds, and is removed when it fails."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise PopEngineError(
+            _("{folder} is not empty, and a run never replaces anything. Name a new folder.", folder=out)
+        )
+    folder = staging_folder(out)
+    lock = FileLock(cache_folder() / "locks" / hashlib.sha256(bytes(folder)).hexdigest()[:24], blocking=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise PopEngineError(_("Another run is writing {folder}. Name a new folder.", folder=out)) from error
+    try:
+        shutil.rmtree(folder, ignore_errors=True)  # Left by a run that was killed.
+        folder.mkdir(parents=True)
+        yield folder
+        if out.exists():
+            out.rmdir()
+        folder.rename(out)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        lock.release()
+
+
+def write_json(path: Path, values: dict[str, Any]) -> None:
+    path.write_text(json.dumps(values, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def input_hashes(region: Region) -> dict[str, str]:
+    paths = [path for level in region.census for path in (level.boundaries, level.table) if path]
+    paths += [source.path for source in (*region.layers.values(), *region.references.values())]
+    return {str(path): content_hash(path) for path in paths if path.exists()}
+
+
+def library_versions() -> dict[str, str]:
+    xgboost = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
+    return {name: version(name) for name in (*LIBRARIES, xgboost)}
