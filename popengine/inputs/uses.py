@@ -1,4 +1,4 @@
-"""What a building is used for, suggested from its label in English, Chinese, OpenStreetMap or an assessor's shorthand."""
+"""What a building is used for, from its label in English, Chinese, OpenStreetMap or an assessor's shorthand."""
 
 import re
 import unicodedata

@@ -1,20 +1,105 @@
 """Vector layers, read into the columns that their kind names."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
 import geopandas as gpd
-from pyproj import CRS
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from pyproj import CRS, Transformer
 
+from popengine.errors import PopEngineError
+from popengine.inputs.attributes import NUMBER_RANGES, TEXT_COLUMNS, cleaned
+from popengine.inputs.boundaries import read_vector
+from popengine.inputs.datum import corrected
+from popengine.inputs.point_tables import read_point_table
+from popengine.inputs.questions import Question
+from popengine.inputs.tables import TABLE_SUFFIXES, find_column
+from popengine.messages import _
 from popengine.region import Layer
+from popengine.region.layers import KINDS
 
-TEXT_COLUMNS = ("category", "use", "setting")
-NUMBER_COLUMNS = ("floors", "height_m", "floor_area_m2", "footprint_m2", "year_built")
+Bounds = tuple[float, float, float, float]
+Shapes = NDArray[np.object_]
+
+_DIMENSIONS = {"buildings": (0, 2), "pois": (0, 1, 2), "roads": (1,), "areas": (2,)}
+_CHUNK = 20_000
 
 
-def read_features(layer: Layer, crs: CRS, bounds: tuple[float, float, float, float]) -> gpd.GeoDataFrame:
+def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
     """The features of a layer that meet `bounds`, in `crs`, with only the columns that the layer names.
 
-    Columns take the region file's key as their name. Missing text is "", and a missing number is NaN.
+    Columns take the region file's key as their name. Missing text is "", and a missing number is NaN. Shapes are valid
+    and of the kind's own sort. A layer with no feature in `bounds` is refused.
     """
-    frame = gpd.read_parquet(layer.path) if layer.path.suffix == ".parquet" else gpd.read_file(layer.path)
-    text = {key: frame[name].astype("str").fillna("") for key in TEXT_COLUMNS if (name := getattr(layer, key))}
-    numbers = {key: frame[name].astype(float) for key in NUMBER_COLUMNS if (name := getattr(layer, key))}
-    return gpd.GeoDataFrame(text | numbers, geometry=frame.geometry.to_crs(crs))
+    frame = read_layer(layer)
+    keys = [key for key in (*TEXT_COLUMNS, *NUMBER_RANGES) if getattr(layer, key)]
+    columns = {key: find_column(frame, getattr(layer, key), layer.path, key) for key in keys}
+    source = corrected(frame.geometry, layer.datum or frame.attrs.get("datum"), layer.shift)
+    # Filtering comes first, because far-off shapes may have no place in the grid's projection.
+    window = Transformer.from_crs(crs, source.crs, always_xy=True).transform_bounds(*bounds)
+    shapes = source.to_numpy()
+    boxes = shapely.bounds(shapes)
+    rows = np.flatnonzero(_meet(boxes, window))
+    if not len(rows):
+        if _meet(boxes[:, [1, 0, 3, 2]], window).any():
+            problem = _("{file} has its two coordinates the wrong way round.", file=layer.path.name)
+            raise Question(problem, "swap_axes", [not layer.swap_axes])
+        raise misses_region(layer.path.name)
+    project = Transformer.from_crs(source.crs, crs, always_xy=True)
+    shapes = _in_threads(lambda part: _usable(part, layer.kind, project), shapes[rows])
+    kept = np.isin(shapely.get_dimensions(shapes), _DIMENSIONS[layer.kind]) & ~shapely.is_empty(shapes)
+    if not kept.any():
+        problem = _("The shapes in {file} cannot be used as: {kind}.", file=layer.path.name, kind=_(KINDS[layer.kind]))
+        raise Question(problem, "kind")
+    values = {key: cleaned(frame[name].iloc[rows[kept]], key).array for key, name in columns.items()}
+    features = gpd.GeoDataFrame(values, geometry=gpd.array.GeometryArray(shapes[kept], crs=crs))
+    features.attrs = {"crs": source.crs, "unplaced": int(np.isnan(boxes[:, 0]).sum())}
+    return features
+
+
+def read_layer(layer: Layer, max_features: int | None = None) -> gpd.GeoDataFrame:
+    """A layer's file as it stands, whatever its format."""
+    if layer.path.suffix.lower() in TABLE_SUFFIXES:
+        return read_point_table(layer)
+    return read_vector(
+        layer.path,
+        layer=layer.layer,
+        crs=layer.crs,
+        encoding=layer.encoding,
+        swap_axes=layer.swap_axes,
+        max_features=max_features,
+    )
+
+
+def misses_region(file: str) -> PopEngineError:
+    return PopEngineError(
+        _(
+            "{file} lies outside the region. Check that it is the right file and that its coordinate system is right.",
+            file=file,
+        )
+    )
+
+
+def _meet(boxes: NDArray[np.float64], window: Bounds) -> NDArray[np.bool_]:
+    west, south, east, north = boxes.T
+    return (west <= window[2]) & (east >= window[0]) & (south <= window[3]) & (north >= window[1])
+
+
+def _in_threads(function: Callable[[Shapes], Shapes], shapes: Shapes) -> Shapes:
+    """GEOS and PROJ release the interpreter's lock."""
+    with ThreadPoolExecutor() as pool:
+        return np.concatenate(list(pool.map(function, np.split(shapes, range(_CHUNK, len(shapes), _CHUNK)))))
+
+
+def _usable(shapes: Shapes, kind: str, project: Transformer) -> Shapes:
+    if kind == "pois":
+        shapes = np.where(shapely.get_type_id(shapes) == shapely.GeometryType.POINT, shapes, shapely.centroid(shapes))
+    shapes = shapely.transform(shapes, project.transform, interleaved=False)
+    broken = ~shapely.is_valid(shapes)
+    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+    for number in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
+        parts = shapely.get_parts(shapes[number])
+        shapes[number] = shapely.union_all(parts[shapely.get_dimensions(parts) == _DIMENSIONS[kind][-1]])
+    return shapes

@@ -1,23 +1,69 @@
 """The `[layers]` and `[references]` tables of the region file."""
 
-from typing import Any, Literal
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from popengine.messages import N_
 from popengine.region.section import RegionPath, Section
 
 Kind = Literal[
     "buildings", "pois", "roads", "areas", "osm", "activity", "classes", "population", "elevation", "continuous"
 ]
+Datum = Literal["wgs84", "gcj02", "bd09"]
+Shift = Annotated[tuple[float, ...], Field(min_length=3, max_length=7)]
+"""Helmert parameters to WGS 84, as in PROJ's `towgs84`: metres, then arc-seconds (position vector) and ppm."""
+
+VECTOR_KINDS: dict[Kind, str] = {
+    "buildings": N_("Buildings"),
+    "pois": N_("Points of interest"),
+    "roads": N_("Roads"),
+    "areas": N_("Land use or housing areas"),
+}
+RASTER_KINDS: dict[Kind, str] = {
+    "activity": N_("Activity, such as night lights"),
+    "classes": N_("Land cover classes"),
+    "elevation": N_("Elevation"),
+    "population": N_("Population grid to refine"),
+    "continuous": N_("Other raster"),
+}
+KINDS: dict[Kind, str] = {**VECTOR_KINDS, "osm": N_("OpenStreetMap extract"), **RASTER_KINDS}
 
 
-class Layer(Section):
+class DataFile(Section):
+    """What layers and reference grids have in common."""
+
+    path: RegionPath
+    """For a raster in several tiles, their folder or zip."""
+    year: int | None = None
+    credit: str | None = None
+    source: str | None = None
+    """The address that open data came from."""
+    downloaded: date | None = None
+    crs: str | None = None
+    """Replaces the file's own."""
+    nodata: float | None = None
+    """A raster's mark for a missing value, where the file does not declare it."""
+    density: bool | None = None
+    """Whether a population grid holds people per km² rather than per cell. Worked out when left out."""
+
+
+class Layer(DataFile):
     """A covariate file, with the columns and classes that its kind can use."""
 
     kind: Kind
-    path: RegionPath
-    credit: str | None = None
-    datum: Literal["wgs84", "gcj02", "bd09"] = "wgs84"
+    layer: str | None = None
+    """Which layer of a file that holds several."""
+    sheet: str | None = None
+    encoding: str | None = None
+    x: str | None = None
+    y: str | None = None
+    swap_axes: bool = False
+    datum: Datum | None = None
+    """WGS 84 when left out, unless a spreadsheet's column names say otherwise."""
+    shift: Shift | None = None
     category: str | None = None
     built: tuple[int | str, ...] | None = None
     empty: tuple[int | str, ...] = ()
@@ -32,14 +78,10 @@ class Layer(Section):
     """The `use` labels that are homes. Suggested from the labels when left out."""
 
 
-class Reference(Section):
+class Reference(DataFile):
     """A population grid to compare with. A bare path stands for the whole table."""
-
-    path: RegionPath
-    year: int | None = None
-    credit: str | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
+        return {"path": value} if isinstance(value, str | Path) else value

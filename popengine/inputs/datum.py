@@ -1,0 +1,76 @@
+"""Coordinates that are not where they claim to be: those of China's web maps, and old datums with no published shift."""
+
+from collections.abc import Sequence
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from pyproj import CRS, Transformer
+from pyproj.crs import BoundCRS
+from pyproj.crs.coordinate_operation import ToWGS84Transformation
+
+from popengine.messages import N_
+from popengine.region.layers import Datum
+
+DATUMS: dict[Datum, str] = {
+    "wgs84": N_("A survey, GPS, Tianditu or OpenStreetMap (no offset)"),
+    "gcj02": N_("Amap or Tencent Maps (GCJ-02)"),
+    "bd09": N_("Baidu Maps (BD-09)"),
+}
+CHINA = shapely.box(72.0, 0.8, 137.9, 55.9)
+"""The box in which the web maps offset coordinates."""
+
+LonLat = NDArray[np.float64]
+
+
+def corrected(shapes: gpd.GeoSeries, datum: Datum | None = None, shift: Sequence[float] | None = None) -> gpd.GeoSeries:
+    """The shapes in WGS 84 if they need a correction, and otherwise as they are."""
+    if shift:
+        to_wgs84 = ToWGS84Transformation(shapes.crs.geodetic_crs, *shift)
+        shapes = shapes.set_crs(BoundCRS(shapes.crs, 4326, to_wgs84), allow_override=True).to_crs(4326)
+    if datum in ("gcj02", "bd09"):
+        return shapes.to_crs(4326).transform(lambda points: _without_offset(points, datum))
+    return shapes
+
+
+def is_ballpark(crs: CRS) -> bool:
+    """Whether PROJ would treat an old datum, such as Xi'an 1980, as WGS 84. That puts it about 100 m off."""
+    geocentric = abs(crs.ellipsoid.semi_major_metre - 6_378_137) < 0.5 or crs.ellipsoid.inverse_flattening == 0
+    if geocentric or crs.is_bound:
+        return False
+    # The shifts that PROJ knows for Beijing 1954 are for single oil fields.
+    return "beijing" in crs.datum.name.lower() or Transformer.from_crs(crs, 4326).description.count("Ballpark") > 0
+
+
+def _without_offset(points: LonLat, datum: Datum) -> LonLat:
+    """The offsets have no closed inverse, but vary so slowly that each round gains two digits."""
+    true = points.copy()
+    for _round in range(4):
+        true -= (_gcj02(true) if datum == "gcj02" else _bd09(_gcj02(true))) - points
+    return true
+
+
+def _gcj02(points: LonLat) -> LonLat:
+    x, y = (points - (105, 35)).T
+
+    def waves(angle: LonLat, *terms: tuple[float, float]) -> LonLat:
+        return np.sum([height * np.sin(np.pi * angle / period) for height, period in terms], axis=0) * 2 / 3
+
+    ripple = waves(x, (20, 1 / 6), (20, 1 / 2)) + 0.1 * x * y
+    east_m = 300 + x + 2 * y + 0.1 * x**2 + 0.1 * np.sqrt(abs(x)) + ripple
+    east_m += waves(x, (20, 1), (40, 3), (150, 12), (300, 30))
+    north_m = -100 + 2 * x + 3 * y + 0.2 * y**2 + 0.2 * np.sqrt(abs(x)) + ripple
+    north_m += waves(y, (20, 1), (40, 3), (160, 12), (320, 30))
+    radius_m, squared_eccentricity = 6_378_245.0, 0.006693421622965943  # Krasovsky's ellipsoid
+    latitude = np.radians(points[:, 1])
+    w = np.sqrt(1 - squared_eccentricity * np.sin(latitude) ** 2)
+    radians = np.column_stack([east_m * w / np.cos(latitude), north_m * w**3 / (1 - squared_eccentricity)]) / radius_m
+    return points + np.degrees(radians) * shapely.contains_xy(CHINA, points)[:, None]
+
+
+def _bd09(gcj02: LonLat) -> LonLat:
+    x, y = gcj02.T
+    radius = np.hypot(x, y) + 2e-5 * np.sin(np.radians(3000 * y))
+    angle = np.arctan2(y, x) + 3e-6 * np.cos(np.radians(3000 * x))
+    return np.column_stack([radius * np.cos(angle) + 0.0065, radius * np.sin(angle) + 0.006])
