@@ -4,8 +4,22 @@ from dataclasses import dataclass
 
 import geopandas as gpd
 import pandas as pd
+import shapely
+from shapely.geometry.base import BaseGeometry
 
+from popengine.errors import PopEngineError
+from popengine.inputs.boundaries import polygons_only
+from popengine.inputs.join import Join, join_level
+from popengine.inputs.levels import COUNT, finest, nested
+from popengine.inputs.places import without_overlaps
+from popengine.inputs.questions import some_of
+from popengine.inputs.reading import read_level, understand
+from popengine.inputs.sources import level_boundaries
+from popengine.messages import N_, _
 from popengine.region import Region
+
+BASES = {"resident": N_("Resident population"), "registered": N_("Registered population")}
+_COLUMNS = ["level", "id", "name", "parent", "population", "geometry"]
 
 
 @dataclass(frozen=True)
@@ -17,7 +31,7 @@ class Census:
     """
 
     units: gpd.GeoDataFrame
-    """The finest unit of each place, whose people are spread. Valid polygons that do not overlap."""
+    """The finest unit of each place, whose people are spread. Valid polygons that overlap by slivers at most."""
     parents: gpd.GeoDataFrame
     """The units of coarser levels that have children."""
     counts: pd.DataFrame
@@ -28,26 +42,93 @@ class Census:
     """What the planner decided and what was repaired, as sentences for the report."""
 
 
+@dataclass(frozen=True)
+class Joined:
+    """The levels of a census so far, whether or not everyone has been placed."""
+
+    joins: tuple[Join, ...] = ()
+    every: gpd.GeoDataFrame | None = None
+    """The units of all those levels."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def above(self) -> gpd.GeoDataFrame | None:
+        """The units that a further level would divide."""
+        return None if self.every is None else finest(self.every)
+
+    def with_level(self, region: Region) -> "Joined":
+        """These levels and the region's next one."""
+        number = len(self.joins)
+        level = understand(region.census[number], region.year, self.above, number == len(region.census) - 1)
+        join = join_level(read_level(level), self.above)
+        notes = [*self.notes, *join.notes]
+        return Joined((*self.joins, join), nested(self.every, join, number, notes), tuple(notes))
+
+
 def read_census(region: Region) -> Census:
     """The joined census. Refuses while any people are unplaced."""
-    levels = []
-    for number, level in enumerate(region.census):
-        frame = gpd.read_file(level.boundaries)
-        ids = frame[level.id].astype(str)
-        columns = {
-            "level": number,
-            "id": ids,
-            "name": frame.get("name", ids),
-            "parent": frame[level.parent].astype(str) if level.parent else "",
-            "population": frame[level.population].astype(float),
-        }
-        table = gpd.GeoDataFrame(columns, geometry=frame.make_valid(method="structure", keep_collapsed=False))
-        levels.append(table.sort_values("id").to_crs(levels[0].crs if levels else table.crs))
-    every = pd.concat(levels, ignore_index=True)
-    keys, parent_keys = (
-        pd.MultiIndex.from_arrays([every.level - up, every[key]]) for up, key in enumerate(["id", "parent"])
+    return finished_census(join_census(region))
+
+
+def join_census(region: Region) -> Joined:
+    joined = Joined()
+    for _level in region.census:
+        joined = joined.with_level(region)
+    return joined
+
+
+def finished_census(joined: Joined) -> Census:
+    """The census of joined levels. Refuses while any people are unplaced."""
+    for join in joined.joins:
+        _refuse_unplaced(join)
+    assert joined.every is not None
+    every, notes = joined.every.copy(), list(joined.notes)
+    for level in sorted(set(every["level"]), reverse=True):  # outlines with no counts hold what their children hold
+        sums = every[every["level"] == level].groupby("parent")["population"].sum(min_count=1)
+        every["population"] = every["population"].fillna(sums)
+    every = every[every["population"].notna()]
+    units, parents = finest(every), every[every.index.isin(every["parent"])]
+    if not units["population"].sum() > 0:
+        file = joined.joins[-1].level.table or joined.joins[-1].level.boundaries
+        raise PopEngineError(_("Nobody is left to map in {file}. Check its population column.", file=file.name))
+    counts = pd.DataFrame(units.filter(regex=f"^{COUNT}")).rename(columns=lambda label: label.removeprefix(COUNT))
+    if len(lacking := units["name"][counts.isna().any(axis=1)]):
+        notes.append(_("These units lack some further counts, which are taken as 0: {units}.", units=some_of(lacking)))
+    units = units.set_geometry(without_overlaps(units, notes))
+    units, parents = (
+        frame.assign(parent=parents.index.get_indexer(frame["parent"]))[_COLUMNS].reset_index(drop=True)
+        for frame in (units, parents)
     )
-    is_parent = keys.isin(parent_keys)
-    every["parent"] = keys[is_parent].get_indexer(parent_keys)
-    units = every[~is_parent].reset_index(drop=True)
-    return Census(units, every[is_parent].reset_index(drop=True), pd.DataFrame(index=units.index))
+    bases = list(dict.fromkeys(join.level.basis for join in joined.joins if join.level.basis))
+    if len(bases) > 1:
+        notes.append(_("One level counts residents and another counts registered people."))
+    basis = BASES[bases[-1]] if bases else None
+    return Census(units, parents, counts.fillna(0).reset_index(drop=True), basis, tuple(notes))
+
+
+def census_outline(region: Region) -> BaseGeometry:
+    """The land within the coarsest boundaries, in longitude and latitude. It needs no join."""
+    shapes = polygons_only(level_boundaries(region.census[0])[1].to_crs(4326))
+    west, south, east, north = shapes.total_bounds
+    return shapely.union_all(shapes.simplify(max(east - west, north - south) / 5000).make_valid())
+
+
+def _refuse_unplaced(join: Join) -> None:
+    if not join.unplaced_people:
+        return
+    rows = join.having("unplaced").fillna({"suggestion": ""})
+    listed = [
+        _("{key} in row {row}, perhaps {boundary}", key=row.key, row=row.Index, boundary=row.suggestion)
+        if row.suggestion
+        else _("{key} in row {row}", key=row.key, row=row.Index)
+        for row in rows.itertuples()
+    ]
+    raise PopEngineError(
+        _(
+            "{people} people in {file} have no boundary: {rows}. Match these rows or leave them out, on the Regions "
+            "page or with `matches` and `leave_out` in the region file.",
+            people=f"{join.unplaced_people:,.0f}",
+            file=(join.level.table or join.level.boundaries).name,
+            rows="; ".join(listed[:6]) + ("; …" if len(listed) > 6 else ""),
+        )
+    )

@@ -68,7 +68,7 @@ def _labels(header: list[list[str]], positions: pd.Index) -> list[str]:
         for column, cell in enumerate(row):
             is_merged = not cell and column and any(below[column] for below in header[depth + 1 :])
             inherits = is_merged and paths[column - 1][:-1] == paths[column]
-            paths[column].append(paths[column - 1][-1] if inherits else _tidy(cell))
+            paths[column].append(paths[column - 1][-1] if inherits else tidy(cell))
     labels = [
         " / ".join(filter(None, dict.fromkeys(path))) or f"#{position + 1}"
         for path, position in zip(paths, positions, strict=True)
@@ -80,6 +80,6 @@ def _labels(header: list[list[str]], positions: pd.Index) -> list[str]:
     return labels
 
 
-def _tidy(label: str) -> str:
-    """Chinese headings are padded with spaces to line up."""
+def tidy(label: str) -> str:
+    """Chinese headings and names are padded with spaces to line up."""
     return re.sub(r"(?<=[\u3400-\u9fff]) | (?=[\u3400-\u9fff])", "", " ".join(label.split()))

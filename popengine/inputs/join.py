@@ -1,0 +1,215 @@
+"""One census level's rows joined to its boundaries, with the planner's decisions applied."""
+
+from dataclasses import dataclass
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from popengine.inputs.labels import code_key, name_key, references, unique_keys
+from popengine.inputs.matching import match, suggest
+from popengine.inputs.places import containing, merged_shapes, unit_shapes
+from popengine.inputs.questions import some_of
+from popengine.inputs.reading import Reading
+from popengine.inputs.rows import rounding_step, without_duplicates
+from popengine.inputs.subtotals import outline, tolerance
+from popengine.inputs.tables import folded
+from popengine.messages import _
+from popengine.region import CensusLevel
+
+
+@dataclass(frozen=True)
+class Join:
+    level: CensusLevel
+    """The level with every column, the unit and the basis filled in."""
+    rows: pd.DataFrame
+    """By row number: `key`, `id`, `name`, `parent`, `population`, `unit` (a row of `units`, or -1), `suggestion` (a
+    place's key), `rows_sum` (for a subtotal) and `status`: matched, unplaced, left_out, subtotal or no_count."""
+    places: gpd.GeoDataFrame
+    """`key`, `id`, `name`, `parent`, `unit` and `geometry`."""
+    units: gpd.GeoDataFrame
+    """`id`, `name`, `parent` (as written), `population` and `geometry`, sorted by id."""
+    counts: pd.DataFrame
+    """The further counts of `units`."""
+    notes: tuple[str, ...]
+
+    def having(self, status: str) -> pd.DataFrame:
+        return self.rows[self.rows["status"] == status]
+
+    @property
+    def unplaced_people(self) -> float:
+        return float(self.having("unplaced")["population"].sum())
+
+    @property
+    def places_without_row(self) -> gpd.GeoDataFrame:
+        return self.places[self.places["unit"] < 0]
+
+
+def join_level(reading: Reading, above: gpd.GeoDataFrame | None) -> Join:
+    """Join a level. `above` holds the units of the coarser levels."""
+    level, notes = reading.level, list[str]()
+    places, place_of = _places(reading, above, notes)
+    # Further counts go by position, since a table may label them like any of our own columns.
+    numbers = ["population", *(f"count {number}" for number in range(len(level.counts)))]
+    rows = reading.rows.join(reading.counts.set_axis(numbers[1:], axis=1))
+    rows = rows.assign(status=np.where(rows["population"].isna(), "no_count", "unplaced"), rows_sum=np.nan)
+    rows["key"] = unique_keys(rows)
+    if level.table:
+        rows = _with_subtotals(rows, places, numbers, level, notes)
+    else:
+        rows = rows[~place_of.duplicated()]
+    counted = rows[rows["status"] == "unplaced"]
+    if level.table or level.id:
+        counted = without_duplicates(counted, numbers, level, level.table or level.boundaries)
+    rows = pd.concat([counted, rows[rows["status"] != "unplaced"]]).sort_index()
+    found = match(counted, places) if level.table else place_of[counted.index].to_dict()
+    links = {row: [place] for row, place in found.items() if place in places.index}
+    if level.duplicates == "add" and not level.table:
+        links = {row: list(places.index[places["id"] == rows.at[row, "id"]]) or links[row] for row in links}
+    _decide(links, rows, places, level, notes)
+    rows["unit"], places["unit"] = _connected(links, rows.index, places.index)
+    rows.loc[rows["unit"] >= 0, "status"] = "matched"
+    likely = suggest(rows[rows["status"] == "unplaced"], places[places["unit"] < 0])
+    rows["suggestion"] = pd.Series({row: places.at[place, "key"] for row, place in likely.items()}, dtype="str")
+    units = _units(rows, places, numbers)
+    for frame in (rows, places):
+        frame["unit"] = units.index.get_indexer(frame["unit"])
+    units = units.reset_index(drop=True)
+    notes += _gaps(rows, places, level)
+    counts = pd.DataFrame(units[numbers[1:]]).set_axis(list(level.counts), axis=1)
+    return Join(level, rows, places, units.drop(columns=numbers[1:]), counts, tuple(notes))
+
+
+def _places(reading: Reading, above: gpd.GeoDataFrame | None, notes: list[str]) -> tuple[gpd.GeoDataFrame, pd.Series]:
+    """The features with the parts of each unit merged, and the place of each feature."""
+    features = reading.features if above is None else reading.features.to_crs(above.crs)
+    features = features.set_geometry(unit_shapes(features.geometry, reading.level, above, notes))
+    if above is not None and reading.level.table and not reading.level.boundary_parent:
+        by_code = reading.rows["parent"].map(code_key).isin(above["id"].map(code_key)).any()
+        features["parent"] = np.append(above["id" if by_code else "name"], "")[containing(features.geometry, above)]
+    names = reading.rows["name"].map(folded)
+    own_names = features["name"].map(folded)
+    namesakes = names[names.duplicated()] if reading.level.table else []
+    is_doubtful = (own_names == "") | (own_names.isin(namesakes) & (features["parent"] == ""))
+    by_name = (features["parent"] + "/" + own_names).mask(is_doubtful, features.index.astype("str"))
+    identity = features["id"].where(features["id"] != "", "/" + by_name)
+    if not reading.level.table:  # the parts of one unit repeat its count
+        identity += "/" + reading.rows["population"].astype("str").fillna("")
+    place_of = pd.Series(features.index, index=features.index).groupby(identity).transform("first")
+    shapes = merged_shapes(features.geometry, place_of)
+    if several := place_of[place_of.duplicated()].nunique():
+        notes.append(_("Units drawn as several features were each merged into one: {count}.", count=several))
+    places = features.loc[shapes.index].set_geometry(shapes)[~shapes.is_empty]
+    return places.assign(key=unique_keys(places)), place_of
+
+
+def _with_subtotals(
+    rows: pd.DataFrame, places: pd.DataFrame, numbers: list[str], level: CensusLevel, notes: list[str]
+) -> pd.DataFrame:
+    """The rows with their subtotals marked and checked, and with parents from the subtotals where there are none."""
+    counted = rows[rows["status"] == "unplaced"].copy()
+    placed = counted.index.isin(list(match(counted, places)))
+    index_of = references(counted)
+    forced = {
+        counted.index.get_loc(index_of[key]): is_sum for key, is_sum in level.subtotals.items() if key in index_of
+    }
+    step = rounding_step(counted["population"], level.unit or 1)
+    nesting = outline(counted, placed, set(places["parent"].map(name_key)) - {""}, step, forced)
+    values, rows_sum = counted[numbers].to_numpy(copy=True), np.full(len(counted), np.nan)
+    for row, group in sorted(nesting.members.items(), key=lambda found: len(found[1])):
+        leaves = group[~nesting.dropped[group]]
+        stated, rows_sum[row] = values[row, 0], values[leaves, 0].sum()
+        if abs(stated - rows_sum[row]) > tolerance(step, len(leaves)) or level.scale_to_totals:
+            name = counted["name"].iloc[row] or _("The total")
+            notes += gap_note(name, stated, rows_sum[row], level.scale_to_totals)
+        if level.scale_to_totals and rows_sum[row]:
+            values[leaves] *= stated / rows_sum[row]
+    counted[numbers], counted["rows_sum"] = values, rows_sum
+    counted.loc[nesting.dropped, "status"] = "subtotal"
+    if not level.parent:
+        counted["parent"] = nesting.headings
+        counted["key"] = counted["key"].mask(~nesting.dropped, unique_keys(counted))
+    return pd.concat([counted, rows.drop(index=counted.index)]).sort_index()
+
+
+def gap_note(name: str, stated: float, summed: float, scaled: bool) -> list[str]:
+    """A sentence on parts that do not sum to their total; none if they do."""
+    if abs(stated - summed) < 0.5:
+        return []
+    figures = {"name": name, "stated": f"{stated:,.0f}", "summed": f"{summed:,.0f}"}
+    if scaled and summed:
+        return [_("The units of {name} were scaled from {summed} people to its total of {stated}.", **figures)]
+    gap = f"{summed - stated:+,.0f}"
+    return [_("{name} is given as {stated} people, but its units sum to {summed} ({gap}).", gap=gap, **figures)]
+
+
+def _decide(
+    links: dict[int, list[int]], rows: pd.DataFrame, places: pd.DataFrame, level: CensusLevel, notes: list[str]
+) -> None:
+    """Apply the planner's matches and omissions. One that names nothing in these files is reported and skipped."""
+    row_of, place_of = references(rows[rows["status"] == "unplaced"]), references(places)
+    for key, targets in [*level.matches.items(), *((key, None) for key in level.leave_out)]:
+        if key not in row_of or any(target not in place_of for target in targets or ()):
+            notes.append(_("The decision on {row} was skipped: its row or boundary is not in the files.", row=key))
+            continue
+        row = row_of[key]
+        about = {"row": rows.at[row, "name"] or key, "people": f"{rows.at[row, 'population']:,.0f}"}
+        links[row] = [place_of[target] for target in targets or ()]
+        if targets is None:
+            rows.at[row, "status"] = "left_out"
+            notes.append(_("{row} ({people} people) was left out on purpose.", **about))
+        elif targets:
+            names = [places.at[place, "name"] or places.at[place, "key"] for place in links[row]]
+            notes.append(_("{row} ({people} people) was placed in {places}.", places=some_of(names), **about))
+
+
+def _connected(links: dict[int, list[int]], rows: pd.Index, places: pd.Index) -> tuple[pd.Series, pd.Series]:
+    """A number for each row and place that is shared by all those linked to it, or -1 if it has no link."""
+    leader: dict[int, int] = {}
+
+    def lead(place: int) -> int:
+        while leader.setdefault(place, place) != place:
+            place = leader[place]
+        return place
+
+    for linked in links.values():
+        for place in linked:
+            leader[lead(place)] = lead(linked[0])
+    row_units = pd.Series({row: lead(linked[0]) for row, linked in links.items() if linked}, dtype=int)
+    place_units = pd.Series({place: lead(place) for place in leader}, dtype=int)
+    return row_units.reindex(rows, fill_value=-1), place_units.reindex(places, fill_value=-1)
+
+
+def _units(rows: pd.DataFrame, places: gpd.GeoDataFrame, numbers: list[str]) -> gpd.GeoDataFrame:
+    """Each group of linked rows and places, named after its largest row."""
+    rows = rows[rows["unit"] >= 0].sort_values(["population", "key"], ascending=False)
+    places = places[places["unit"] >= 0].sort_values("key")
+    row, place = (frame.drop_duplicates("unit").set_index("unit").sort_index() for frame in (rows, places))
+    units = pd.DataFrame({key: row[key].where(row[key] != "", place[key]) for key in ("name", "parent")})
+    units.insert(0, "id", place["id"].where(place["id"] != "", row["id"]))
+    units["id"] = unique_keys(units)
+    units["name"] = units["name"].where(units["name"] != "", units["id"])
+    units = units.join(rows.groupby("unit")[numbers].sum())
+    return gpd.GeoDataFrame(units, geometry=merged_shapes(places.geometry, places["unit"])).sort_values("id")
+
+
+def _gaps(rows: pd.DataFrame, places: pd.DataFrame, level: CensusLevel) -> list[str]:
+    blank, spare = rows[rows["status"] == "no_count"], places[places["unit"] < 0]
+    notes = []
+    if len(blank):
+        notes.append(
+            _("These rows have no count: {rows}.", rows=some_of(blank["name"].mask(blank["name"] == "", blank["key"])))
+        )
+    if len(spare):
+        names = some_of(spare["name"].mask(spare["name"] == "", spare["key"]))
+        notes.append(
+            _("Boundaries with no row ({count}) have no data of their own: {names}.", count=len(spare), names=names)
+        )
+    if level.duplicates == "add":
+        notes.append(_("Repeated rows were added up."))
+    if level.duplicates == "first":
+        notes.append(_("Of repeated rows, only the first was kept."))
+    if level.rows:
+        choice = some_of(f"{column} = {value}" for column, value in level.rows.items())
+        notes.append(_("Only the rows with {choice} were used.", choice=choice))
+    return notes

@@ -1,0 +1,49 @@
+"""The two files of a census level, read once and kept while the planner corrects one choice after another."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+
+from popengine.errors import PopEngineError
+from popengine.inputs import limits
+from popengine.inputs.archives import check_file
+from popengine.inputs.boundaries import read_vector
+from popengine.inputs.tables import cell_text, read_table
+from popengine.messages import _
+from popengine.region import CensusLevel
+from popengine.storage import content_hash
+
+
+def level_boundaries(level: CensusLevel) -> tuple[pd.DataFrame, gpd.GeoSeries]:
+    """The features' attributes as text, and their shapes, both numbered from 1."""
+    check_file(level.boundaries)
+    options = level.model_dump(include={"layer", "crs", "swap_axes"}) | {"encoding": level.boundary_encoding}
+    return _boundaries(level.boundaries, content_hash(level.boundaries), **options)
+
+
+def level_table(level: CensusLevel) -> pd.DataFrame:
+    """The table of counts as text: the level's own, or else the attributes of its boundaries."""
+    if level.table is None:
+        return level_boundaries(level)[0]
+    check_file(level.table, limits.TABLE_MB)
+    return _table(
+        level.table, content_hash(level.table), **level.model_dump(include={"sheet", "header_row", "encoding"})
+    )
+
+
+@lru_cache(maxsize=4)
+def _boundaries(path: Path, _version: str, **options: Any) -> tuple[pd.DataFrame, gpd.GeoSeries]:
+    frame = read_vector(path, limit=limits.CENSUS_UNITS, **options)
+    if frame.empty:
+        raise PopEngineError(_("{file} has no features. Export it again with none selected.", file=path.name))
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    fields = pd.DataFrame(frame.drop(columns=frame.geometry.name)).astype(object).map(cell_text, na_action="ignore")
+    return fields.astype("str").fillna("").apply(lambda column: column.str.strip()), frame.geometry
+
+
+@lru_cache(maxsize=4)
+def _table(path: Path, _version: str, **options: Any) -> pd.DataFrame:
+    return read_table(path, **options)

@@ -1,0 +1,129 @@
+"""Finding the rows of a census table that are sums of other rows."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from popengine.inputs.labels import code_stem, name_key
+
+Positions = NDArray[np.intp]
+
+_TOTAL = re.compile("^(全[国國省市州县縣区區镇乡]|全香?港|(grand|sub)?total.*|sum|all|.*([合总總小共][计計]|total))$")
+
+
+@dataclass(frozen=True)
+class Outline:
+    """How the rows of a table nest, by their positions."""
+
+    members: dict[int, Positions]
+    """The rows that each sum covers, nested sums included."""
+    dropped: NDArray[np.bool_]
+    """Rows whose people are counted in other rows: sums, and the parts of a row that has a boundary."""
+    headings: list[str]
+    """The name of the smallest sum that covers each row."""
+
+
+def outline(
+    rows: pd.DataFrame, placed: NDArray[np.bool_], known_parents: set[str], step: float, forced: dict[int, bool]
+) -> Outline:
+    """Tell sums from units by their arithmetic, codes, names and labels.
+
+    `placed` rows seem to have a boundary; `known_parents` are the name keys of coarser places; `step` is what
+    the counts were rounded to; `forced` holds the planner's word on some rows.
+    """
+    people = rows["population"].to_numpy()
+    labels = rows["name"].where(rows["name"] != "", rows["id"]).map(name_key)
+    is_total = np.array([bool(_TOTAL.match(label)) for label in labels], dtype=bool) & ~placed
+    members = _by_order(people, placed, is_total, step)
+    dropped = is_total.copy()
+    dropped[list(members)] = True
+    for row, group in sorted(_by_structure(rows, known_parents), key=lambda found: len(found[1])):
+        below = people[group[~dropped[group]]]
+        could_be_sum = len(below) and people[row] >= max(0.8 * below.sum(), 1)
+        if could_be_sum and row not in members and not (placed[row] and placed[group].any()):
+            members[row], dropped[row] = group, True
+    for row in np.flatnonzero((people >= 0.9 * people.max()) & ~placed)[:5]:  # a grand total may stand anywhere
+        rest = people[~dropped].sum() - people[row] * ~dropped[row]
+        is_exact = len(people) > 3 and abs(people[row] - rest) <= tolerance(step, len(people))
+        is_near = (is_total[row] or not labels.iloc[row]) and people[row] >= 0.9 * rest > 0
+        if row not in members and (is_exact or is_near):
+            members[int(row)], dropped[row] = np.delete(np.arange(len(people)), row), True
+    for row in [row for row in members if placed[row] or forced.get(row) is False]:
+        dropped[members.pop(row)] |= placed[row] and row not in forced
+        dropped[row] = False
+    dropped |= labels.str.match("其中|ofwhich").to_numpy() & ~placed
+    dropped[list(forced)] = list(forced.values())
+    headings = np.full(len(rows), "", dtype=object)
+    for row, group in sorted(members.items(), key=lambda found: -len(found[1])):
+        if not is_total[row]:
+            headings[group] = rows["name"].iloc[row]
+    return Outline(members, dropped, list(headings))
+
+
+def tolerance(step: float, rows: int) -> float:
+    """How far a total may be from the sum of so many rows, all rounded to `step`."""
+    return 1e-3 + step * rows**0.5
+
+
+def _by_order(
+    people: NDArray[np.float64], placed: NDArray[np.bool_], is_total: NDArray[np.bool_], step: float
+) -> dict[int, Positions]:
+    """Rows that equal the sum of the rows just below, or just above, them.
+
+    One such row may be a coincidence, so they count only where they account for nearly the whole table.
+    """
+    best: dict[int, Positions] = {}
+    for order in (np.arange(len(people))[::-1], np.arange(len(people))):
+        starts, roots = _running_sums(people[order], placed[order], step)
+        sums = [root for root in roots if root in starts and root - starts[root] > 1]
+        loose = sum(root not in starts and not is_total[order[root]] for root in roots)
+        trusted = sums and (not loose or (len(sums) >= 3 and loose <= 0.2 * len(people)))
+        if trusted and len(starts) > len(best):
+            chance = {root for root in roots if loose and root not in sums}
+            best = {int(order[end]): order[start:end] for end, start in starts.items() if end not in chance}
+    return best
+
+
+def _running_sums(
+    people: NDArray[np.float64], placed: NDArray[np.bool_], step: float
+) -> tuple[dict[int, int], list[int]]:
+    """For each row that sums the rows before it, where those start; and the rows that no sum covers."""
+    starts: dict[int, int] = {}
+    roots: list[int] = []
+    running = [0.0]
+    placed_before = np.concatenate([[0], placed.cumsum()])
+    for row, count in enumerate(people):
+        after = min(bisect_left(running, running[-1] - count - 1e-3), len(roots) - 1)
+        first = min((max(after - 1, 0), max(after, 0)), key=lambda at: abs(running[-1] - running[at] - count))
+        if roots and count and abs(running[-1] - running[first] - count) <= tolerance(step, len(roots) - first):
+            start = starts.get(roots[first], roots[first])
+            if not placed[row] or (placed_before[row] == placed_before[start] and row - start > 1):
+                starts[row] = start
+                del roots[first:], running[first + 1 :]
+        roots.append(row)
+        running.append(running[-1] + count)
+    return starts, roots
+
+
+def _by_structure(rows: pd.DataFrame, known_parents: set[str]) -> Iterator[tuple[int, Positions]]:
+    """Rows whose code starts other codes, or which others name as their parent, each with those others."""
+    codes = rows["id"].to_numpy(dtype=str)
+    order = codes.argsort()
+    stems = np.array([code_stem(code) for code in codes])
+    lows, highs = (codes[order].searchsorted(bound) for bound in (stems, np.char.add(stems, "\uffff")))
+    for row in np.flatnonzero((highs - lows > 1) & (np.char.str_len(stems) > 1) & (np.char.str_len(codes) > 1)):
+        group = order[lows[row] : highs[row]]
+        yield int(row), group[(stems[group] != stems[row]) & (np.char.str_len(codes[group]) > len(stems[row]) + 1)]
+    names = rows["name"].map(name_key).to_numpy()
+    children = rows.groupby(rows["parent"].map(name_key).to_numpy()).indices
+    for row in np.flatnonzero([bool(name) and name in children for name in names]):
+        group = children[names[row]]
+        yield int(row), group[group != row]
+    heads = [] if any(children) else [row for row, name in enumerate(names) if name in known_parents]
+    for row, end in zip(heads, [*heads[1:], len(rows)], strict=False):
+        yield row, np.arange(row + 1, end)
