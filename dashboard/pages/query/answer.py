@@ -1,0 +1,109 @@
+"""A query's answer as a table, a chart or a map, with its download."""
+
+import html
+from collections.abc import Mapping
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+import streamlit as st
+
+from dashboard.display import chart, number, plain, table
+from dashboard.downloads import download
+from dashboard.maps import shape_layer, show_map
+from popengine.errors import PopEngineError
+from popengine.messages import N_, _
+from popengine.results.colours import quantile_scale
+from popengine.results.query import answer
+from popengine.results.run import Run
+from popengine.results.sheets import write_csv
+
+SHOWN_ROWS = 5_000
+SHOWN_CHARACTERS = 300
+BARS = 30
+POSITIONS = ("unit", "row", "col", "x", "y", "lon", "lat", "level", "parent")
+
+
+def show_answer(runs: Mapping[str, Run], sql: str, key: str) -> None:
+    try:
+        with st.spinner(_("Asking the database")):
+            frame = _first_rows(runs, sql, tuple((name, str(run.folder)) for name, run in runs.items()))
+    except PopEngineError as error:
+        reason, _gap, place = str(error).partition("\n\nLINE")
+        st.error(plain(reason), icon=":material/error:")
+        if place:
+            st.code(f"LINE{place}", None)
+        return
+    if frame.empty:
+        st.info(_("The answer has no rows."))
+        return
+    figures = [name for name in frame.select_dtypes("number") if name not in POSITIONS]
+    placed = "unit" in frame or {"lon", "lat"} <= set(frame.select_dtypes("number"))
+    views = [N_("Table"), *[N_("Chart")] * bool(figures), *[N_("Map")] * bool(figures and placed)]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        options = {"required": True, "format_func": _, "label_visibility": "collapsed", "key": f"{key}-{len(views)}"}
+        view = st.segmented_control(_("Show as"), views, default="Table", **options)
+        if view != "Table":
+            figure = st.selectbox(_("Figure"), figures, key=f"{key}-figure", label_visibility="collapsed", width=200)
+        st.caption(_count(frame), width="stretch")
+        label = _("Download the answer") if key == "ready" else _("Download the rows")
+        download(label, "answer.csv", lambda path: _write(runs, sql, path), help=_("All rows, as CSV for Excel."))
+    frame = frame.head(SHOWN_ROWS)
+    if view == "Table":
+        table(frame, column_config={name: st.column_config.NumberColumn(format="plain") for name in ("lon", "lat")})
+    elif view == "Chart":
+        _chart(frame, figure, key)
+    else:
+        _map(next(iter(runs.values())), frame, figure, key)
+
+
+@st.cache_data(max_entries=32, show_spinner=False)
+def _first_rows(_runs: Mapping[str, Run], sql: str, folders: tuple[tuple[str, str], ...]) -> pd.DataFrame:
+    """Cached by the runs' `folders`, since a run never changes."""
+    with answer(_runs, sql, rows=SHOWN_ROWS + 1) as rows:
+        frame = rows.read_pandas()
+    return frame.assign(**{name: text.str[:SHOWN_CHARACTERS] for name, text in frame.select_dtypes("str").items()})
+
+
+def _write(runs: Mapping[str, Run], sql: str, path: Path) -> None:
+    with answer(runs, sql) as rows:
+        write_csv(rows, path)
+
+
+def _count(frame: pd.DataFrame) -> str:
+    if len(frame) > SHOWN_ROWS:
+        return _("The first {rows} rows. The download has them all.", rows=number(SHOWN_ROWS))
+    return _("Rows: {rows}", rows=number(len(frame)))
+
+
+def _names(frame: pd.DataFrame, figure: str) -> pd.Series:
+    """What to call each row: its name, or else its first other column."""
+    column = next(
+        (name for name in ("name", *frame.select_dtypes("str"), *frame) if name in frame and name != figure), figure
+    )
+    return frame[column].astype("str").fillna("")
+
+
+def _chart(frame: pd.DataFrame, figure: str, key: str) -> None:
+    import plotly.graph_objects as go
+
+    shown = frame.head(BARS)
+    names = [html.escape(name) for name in _names(shown, figure)]
+    bars = go.Figure(go.Bar(y=shown[figure], hovertext=names, hoverinfo="text+y"))
+    bars.update_xaxes(tickvals=list(range(len(shown))), ticktext=names)
+    chart(bars.update_yaxes(title=html.escape(figure), tickformat=",~f"), f"{key}-chart")
+    if len(frame) > BARS:
+        st.caption(_("The chart shows the first {rows} rows.", rows=BARS))
+
+
+def _map(run: Run, frame: pd.DataFrame, figure: str, key: str) -> None:
+    if {"lon", "lat"} <= set(frame.select_dtypes("number")):
+        frame = frame[frame["lon"].between(-360, 360) & frame["lat"].between(-90, 90)]
+        shapes = gpd.GeoSeries.from_xy(frame["lon"], frame["lat"], crs=4326)
+    else:
+        shapes = run.shapes().geometry.reindex(frame["unit"])
+    tooltips = [
+        f"{name}\n{figure}: {value:,.10g}"
+        for name, value in zip(_names(frame, figure), frame[figure].astype(float), strict=True)
+    ]
+    show_map(f"{key}-map", [shape_layer(shapes, tooltips, frame[figure], quantile_scale(figure, frame[figure]))])

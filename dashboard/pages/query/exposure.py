@@ -1,0 +1,159 @@
+"""People inside uploaded areas, near uploaded points, or by the classes of a hazard raster."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import shapely
+import streamlit as st
+
+from dashboard.display import number, plain, table
+from dashboard.downloads import download
+from dashboard.maps import shape_layer, show_map
+from dashboard.uploaded_areas import read_asking, upload
+from popengine.errors import PopEngineError
+from popengine.inputs.datum import CHINA, DATUMS
+from popengine.inputs.numbers import parse_numbers
+from popengine.messages import N_, _, current_language
+from popengine.results.areas import read_areas
+from popengine.results.colours import quantile_scale
+from popengine.results.counts import grid_of
+from popengine.results.exports.notes import labelled
+from popengine.results.exposure import OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
+from popengine.results.hazard import is_raster, read_hazard
+from popengine.results.run import Run
+
+DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
+DEPTHS = ("0", "0.15", "0.3", "0.5", "1", "2", "3", "5")
+
+_read_areas = st.cache_resource(read_areas, max_entries=4, show_spinner=False)
+
+
+@st.fragment
+def show(run: Run) -> None:
+    choices, results = st.columns([1, 2], gap="large")
+    try:
+        with choices:
+            path = upload(_("Your areas, points or hazard map"), "exposure")
+            found = path and (_from_raster if is_raster(path) else _from_shapes)(run, path)
+    except PopEngineError as error:
+        results.error(plain(error), icon=":material/error:")
+        return
+    with results:
+        if found:
+            _headline(found)
+            _map(found)
+        else:
+            _guide()
+    if found:
+        _tables(found)
+
+
+def _guide() -> None:
+    st.markdown(
+        _(
+            "Upload one file to see who lives there, by class, larger unit and census unit.\n"
+            "- **Areas**, such as flood zones or school districts: a shapefile, GeoPackage, GeoJSON or KML.\n"
+            "- **Points or lines**, such as clinics or a road, to count within a distance: the same formats, or a "
+            "spreadsheet with longitude and latitude.\n"
+            "- **A hazard map**, with classes or with measurements such as flood depth: a GeoTIFF."
+        )
+    )
+
+
+def _from_shapes(run: Run, path: Path) -> Exposure | None:
+    answers = {}
+    if CHINA.intersects(grid_of(run).geographic_extent.geom):
+        datum = st.selectbox(_("Its coordinates come from"), DATUMS, format_func=lambda key: _(DATUMS[key]))
+        answers = {"datum": datum} if datum != "wgs84" else {}
+    if (features := read_asking(_read_areas, path, **answers)) is None:
+        return None
+    if missing := int((features.geometry.isna() | features.is_empty).sum()):
+        st.warning(_("Rows with no position, which are left out: {rows}.", rows=number(missing)))
+    columns = [name for name in features if name != features.geometry.name]
+    classes = st.selectbox(_("Split by"), columns, None, placeholder=_("No classes"), key=f"{path}-classes")
+    has_areas = (shapely.get_dimensions(features.geometry) == 2).any()
+    within_m = _numbers(_("Within, in metres"), DISTANCES_M, [] if has_areas else ["1000"], path)
+    if not (has_areas or within_m):
+        st.info(_("Choose a distance."))
+        return None
+    inputs = (run.folder, path, len(features), features.total_bounds.tolist(), classes, within_m)
+    return _kept(inputs, partial(in_areas, run, features, path.name, classes, within_m))
+
+
+def _from_raster(run: Run, path: Path) -> Exposure | None:
+    if (hazard := read_asking(partial(read_hazard, run), path)) is None:
+        return None
+    kinds = [N_("Classes"), N_("Measurements, such as depth")]
+    hint = _("Places with no value, and class 0, are not counted.")
+    kind = st.radio(_("Its values are"), kinds, int(not hazard.whole_numbers), _, f"{path}-kind", hint)
+    bands = _numbers(_("Limits of the bands"), DEPTHS, ["0", "0.5", "1", "2"], path) if kind != kinds[0] else []
+    return _kept((run.folder, hazard, bands), partial(in_raster, run, hazard, bands))
+
+
+def _numbers(label: str, options: tuple[str, ...], default: list[str], path: Path) -> list[float]:
+    hint = _("Choose, or type a number")
+    texts = st.multiselect(label, options, default, key=f"{path}-numbers", accept_new_options=True, placeholder=hint)
+    numbers = parse_numbers(pd.Series(texts, dtype="str"))
+    if numbers.isna().any():
+        raise PopEngineError(_("{text} is not a number.", text=texts[numbers.isna().argmax()]))
+    return numbers.tolist()
+
+
+def _kept(inputs: tuple[object, ...], count: Callable[[], Exposure]) -> Exposure:
+    """The last count, made again only when its inputs or its labels' language change."""
+    inputs = (*inputs, current_language())
+    if st.session_state.get("exposure", [None])[0] != inputs:
+        with st.spinner(_("Counting people")):
+            st.session_state["exposure"] = (inputs, count())
+    return st.session_state["exposure"][1]
+
+
+def _headline(found: Exposure) -> None:
+    total, everyone = found.tables["total"].iloc[0], found.run.record.people
+    with st.container(horizontal=True, gap="large"):
+        st.metric(_("People counted"), number(total["people"]), help=_(OVERLAP_NOTE), width="content")
+        if pd.notna(total["low"]):
+            hint = _("The true figure should lie in this range 8 times in 10.")
+            st.metric(
+                _("Likely range"), f"{number(total['low'])} – {number(total['high'])}", help=hint, width="content"
+            )
+        hint = _("{share}% of all who are mapped.", share=number(100 - 100 * total["people"] / max(everyone, 1), 1))
+        st.metric(_("Everyone else"), number(everyone - total["people"]), help=hint, width="content")
+    if total["extrapolated"]:
+        st.caption(_("This is less than one census unit, so the range is extrapolated."))
+    if total["covered_share"] < 0.995:
+        share = number(100 * total["covered_share"])
+        st.info(
+            _("The raster reaches {share}% of the mapped area. Nobody beyond it is counted.", share=share)
+            if found.zones is None
+            else _("{share}% of your areas lie within the grid. Nobody beyond it is counted.", share=share)
+        )
+
+
+def _map(found: Exposure) -> None:
+    units = found.tables["unit"]
+    tooltips = [
+        _("{name}\n{people} people, {share}% of the unit", name=name, people=number(people), share=number(share))
+        for name, people, share in zip(units["name"], units["people"], units["share_pct"], strict=True)
+    ]
+    scale = quantile_scale(_("People counted in each census unit"), units["people"])
+    layers = (
+        [shape_layer(found.run.shapes().geometry[units.index], tooltips, units["people"], scale)] if tooltips else []
+    )
+    if found.zones is not None:
+        layers.append(shape_layer(found.zones, colour="#d7191c", weight=2))
+    if layers:
+        show_map("exposure", layers, height=380, focus=layers[0].bounds)
+
+
+def _tables(found: Exposure) -> None:
+    keys = [key for key in found.tables if key != "total"]
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        options = {"required": True, "label_visibility": "collapsed"}
+        key = st.segmented_control(_("Table"), keys, default="class", format_func=lambda key: _(TABLES[key]), **options)
+        download(_("Download as Excel"), f"people-in-{Path(found.source).stem}.xlsx", found.write, primary=True)
+    shown = found.tables[key]
+    whole = dict.fromkeys(["population", "people", "low", "high", *found.run.record.counts], 0)
+    table(labelled(shown.round(whole | {"share_pct": 1, "covered_share": 2})))

@@ -1,0 +1,89 @@
+"""`popengine count`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+from popengine.cli.export import check_free
+from popengine.errors import PopEngineError
+from popengine.messages import _
+from popengine.storage import replacing
+
+
+def count(
+    run_dir: Annotated[Path, Argument(help="A run's folder.")],
+    areas_file: Annotated[Path, Argument(help="Polygons, points or lines; a table of points; or a hazard GeoTIFF.")],
+    within: Annotated[list[float] | None, Option(help="Count within this many metres. Repeatable.")] = None,
+    class_column: Annotated[str | None, Option(help="The column that puts the file's rows in classes.")] = None,
+    bands: Annotated[str, Option(help="The limits of a raster's bands, such as 0,0.5,1,2.")] = "",
+    by: Annotated[
+        Literal["area", "total", "class", "parent", "unit", "detail"] | None,
+        Option(help="The table to print. By default a row for each area, or for each class if there are any."),
+    ] = None,
+    out: Annotated[Path | None, Option(help="Save all the tables in this .xlsx file too.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
+    layer: Annotated[str | None, Option(help="The layer, if the file has several.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet, if the workbook has several.")] = None,
+    x: Annotated[str | None, Option("--x", help="A table's column of longitudes, if it is not found.")] = None,
+    y: Annotated[str | None, Option("--y", help="Its column of latitudes.")] = None,
+    crs: Annotated[str | None, Option(help="The file's coordinate system, if it does not say.")] = None,
+    swap_axes: Annotated[bool, Option("--swap-axes", help="The file has latitude first.")] = False,
+    datum: Annotated[Literal["wgs84", "gcj02", "bd09"] | None, Option(help="gcj02 for Amap, bd09 for Baidu.")] = None,
+) -> None:
+    """Count the people in areas, near points, or by the classes of a raster. The answer is CSV when piped."""
+    from popengine.results import exposure, hazard
+    from popengine.results.areas import read_areas
+    from popengine.results.run import open_run
+    from popengine.results.sheets import print_rows
+
+    run, name = open_run(run_dir), areas_file.name
+    if out:
+        check_free(out, run.folder, overwrite)
+        if out.suffix.lower() != ".xlsx":
+            raise BadParameter(_("The name must end in .xlsx."), param_hint="--out")
+    with _asking_for_flags():
+        if hazard.is_raster(areas_file):
+            if within or class_column:
+                raise PopEngineError(_("--within and --class-column do not apply to a raster. Use --bands."))
+            found = exposure.in_raster(run, hazard.read_hazard(run, areas_file, crs), _limits(bands))
+            tables, by = found.tables, by or "class"
+        else:
+            rows = read_areas(areas_file, layer=layer, sheet=sheet, x=x, y=y, crs=crs, swap_axes=swap_axes, datum=datum)
+            by = by or ("class" if class_column else "area")
+            if by == "area" and not out:
+                tables = {"area": exposure.by_row(run, rows, name, within or ())}
+            else:
+                found = exposure.in_areas(run, rows, name, class_column, within or ())
+                tables = found.tables
+    if by not in tables:
+        raise PopEngineError(_("There is no table by {by} here. Choose from: {all}.", by=by, all=", ".join(tables)))
+    if out:
+        with replacing(out) as partial:
+            found.write(partial)
+    print_rows(tables[by].round(6))
+    if run.record.region.simulated:
+        print(_("Simulated data: these are not real people or places."), file=sys.stderr)
+
+
+@contextmanager
+def _asking_for_flags() -> Iterator[None]:
+    """What a region file would settle for a layer, a flag settles here."""
+    from popengine.inputs.questions import Question, some_of
+
+    try:
+        yield
+    except Question as question:
+        flag = f"--{question.key.replace('_', '-')}"
+        choices = f" ({some_of(question.options, 12)})" if set(question.options) - {True} else ""
+        raise PopEngineError(_("{problem} Add {flag}.", problem=question.text, flag=flag + choices)) from question
+
+
+def _limits(text: str) -> list[float]:
+    try:
+        return [float(limit) for limit in text.replace(",", " ").split()]
+    except ValueError as error:
+        raise BadParameter(_("Give numbers between commas, such as 0,0.5,1,2."), param_hint="--bands") from error

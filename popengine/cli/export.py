@@ -1,0 +1,71 @@
+"""`popengine export`."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from popengine.errors import PopEngineError
+from popengine.messages import _
+from popengine.storage import replacing
+
+FILES_HELP = (
+    "The files to write. The end of each name says what it is: .tif, .qml, reliability.tif, .xlsx, .csv, .gpkg,"
+    " .shp.zip, .parquet, tables.zip, .duckdb, .png, .html, .pdf or .docx."
+)
+
+
+def export(
+    run_dir: Annotated[Path, Argument(help="A run's folder.")],
+    files: Annotated[list[Path], Argument(help=FILES_HELP)],
+    crs: Annotated[str | None, Option(help="The GeoTIFF's coordinate system, such as EPSG:4326.")] = None,
+    unit: Annotated[list[str] | None, Option(help="Clip the GeoTIFF to this unit's code or name. Repeatable.")] = None,
+    clip: Annotated[Path | None, Option(help="Clip the GeoTIFF to the polygons in this file.")] = None,
+    whole_numbers: Annotated[bool, Option("--whole-numbers", help="Whole people in the GeoTIFF's cells.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace files that exist.")] = False,
+) -> None:
+    """Save a run's grid, tables, map or report."""
+    from popengine.inputs.questions import Question
+    from popengine.results.areas import read_areas
+    from popengine.results.exports.formats import exports
+    from popengine.results.exports.grids import GridOptions, unit_shapes
+    from popengine.results.run import open_run
+
+    run = open_run(run_dir)
+    if unit and clip:
+        raise PopEngineError(_("Give --unit or --clip, not both."))
+    try:
+        shapes = read_areas(clip).geometry if clip else unit_shapes(run, unit) if unit else None
+    except Question as question:
+        raise PopEngineError(_("{problem} Save it from a GIS as one layer.", problem=question.text)) from question
+    sources = exports(run, GridOptions(crs, shapes, whole_numbers))
+    kinds = {file: _kind(file, list(sources)) for file in files}
+    if (crs or shapes is not None or whole_numbers) and "population.tif" not in kinds.values():
+        raise PopEngineError(_("--crs, --unit, --clip and --whole-numbers apply only to the population GeoTIFF."))
+    for file in files:
+        check_free(file, run.folder, overwrite)
+    for file, kind in kinds.items():
+        source = sources[kind]
+        with replacing(file) as partial:
+            source(partial) if callable(source) else shutil.copyfile(source, partial)
+
+
+def check_free(file: Path, run_folder: Path, overwrite: bool) -> None:
+    if file.exists() and file.resolve().is_relative_to(run_folder.resolve()):
+        raise PopEngineError(_("{file} is part of the run, which never changes. Save to another folder.", file=file))
+    if file.exists() and not overwrite:
+        raise PopEngineError(_("{file} exists. Choose another name, or add --overwrite.", file=file))
+
+
+def _kind(file: Path, kinds: list[str]) -> str:
+    """The export whose whole name ends the file's, or else the first with its suffix."""
+    name = file.name.lower()
+    if name.endswith("reliability.tif") and "reliability.tif" not in kinds:
+        raise PopEngineError(_("This run has no reliability layer, because its accuracy was not checked."))
+    found = [kind for kind in kinds if name.endswith(kind)] or [k for k in kinds if Path(k).suffix == Path(name).suffix]
+    if not found:
+        raise PopEngineError(
+            _("{file} is not a kind of export. Choose from: {kinds}.", file=file, kinds=", ".join(kinds))
+        )
+    return found[0]

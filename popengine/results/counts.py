@@ -1,0 +1,154 @@
+"""The people in any area, from each census unit's exact share of each cell.
+
+Areas are first cut along the units. A whole unit then gives its census figure, and a piece of one gives, in each cell,
+its share of the part that the unit covers, because that part is where the unit's people live.
+"""
+
+from collections.abc import Iterator
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import rasterio
+import shapely
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from scipy import sparse
+
+from popengine.evaluation.intervals import interval
+from popengine.evaluation.references import people_in as reference_people
+from popengine.grid.cover import Shapes
+from popengine.grid.tiles import tiles, window_of
+from popengine.inputs.boundaries import polygons_only
+from popengine.results.areas import project
+from popengine.results.run import Run
+
+SLIVER_M = 0.1
+"""Strips thinner than this come from rounded coordinates."""
+BATCH_CELLS = 2_000_000
+IN_WINDOW = "row >= ? AND row < ? AND col >= ? AND col < ?"
+
+
+def count_people(run: Run, areas: gpd.GeoSeries, *, references: bool = False) -> pd.DataFrame:
+    """For each area: `people`, the 80% interval `low` to `high`, `extrapolated`, `covered_share` and further counts.
+
+    With `references`, each reference grid's figure follows under its name.
+    """
+    shapes, areas_m2 = project(areas, grid_of(run))
+    pieces = cut(run, shapes)
+    counts = tally(run, pieces.assign(people=people_in(run, pieces)), pieces["area"].to_numpy(), len(areas))
+    covered_m2 = np.bincount(pieces["area"], shapely.area(pieces["shape"]), len(areas))
+    counts.insert(4, "covered_share", (covered_m2 / pd.Series(areas_m2).replace(0, np.nan)).clip(upper=1).round(4))
+    if references:
+        for name, path in run.references.items():
+            counts[name] = reference_people(path, gpd.GeoSeries(shapes, crs=run.record.crs))
+    return counts.set_axis(areas.index)
+
+
+def grid_of(run: Run) -> GeoBox:
+    with rasterio.open(run.grid) as raster:
+        return GeoBox(raster.shape, raster.transform, run.record.crs)
+
+
+def under(shapes: NDArray[np.object_], grid: GeoBox) -> GeoBox:
+    """The part of a grid that holds the shapes."""
+    west, south, east, north = np.nan_to_num(gpd.GeoSeries(shapes).total_bounds)
+    corners = [np.floor(~grid.transform @ (west, north)), np.ceil(~grid.transform @ (east, south))]
+    (left, top), (right, bottom) = np.clip(corners, 0, (grid.width, grid.height)).astype(int).tolist()
+    return grid[top:bottom, left:right]
+
+
+def cut(run: Run, shapes: NDArray[np.object_]) -> pd.DataFrame:
+    """Each `area`'s pieces: a `shape` within a `unit`, and whether it is the `whole` of what is mapped of that unit."""
+    polygons, area = shapely.get_parts(shapes, return_index=True)
+    ids, units = _units_near(run, polygons)
+    polygon, unit = shapely.STRtree(units).query(polygons, "intersects")
+    shapely.prepare(polygons)
+    shapely.prepare(units)
+    holds_unit = shapely.contains_properly(polygons[polygon], units[unit])
+    piece = np.where(holds_unit, units[unit], polygons[polygon])
+    crossing = ~holds_unit & ~shapely.contains_properly(units[unit], piece)
+    piece[crossing] = _intersections(piece[crossing], units[unit[crossing]])
+    whole = holds_unit.copy()
+    nearly = crossing & (shapely.area(piece) > 0.99 * shapely.area(units)[unit])
+    whole[nearly] = _is_sliver(shapely.difference(units[unit[nearly]], piece[nearly]))
+    piece[whole] = units[unit[whole]]
+    pieces = pd.DataFrame({"area": area[polygon], "unit": ids[unit], "shape": piece, "whole": whole})
+    return pieces[whole | ~_is_sliver(piece)].reset_index(drop=True)
+
+
+def people_in(run: Run, pieces: pd.DataFrame) -> NDArray[np.float64]:
+    """The people in each piece."""
+    mapped = run.sql("SELECT people FROM units ORDER BY unit")["people"].to_numpy()
+    people = np.where(pieces["whole"], mapped[pieces["unit"]], 0.0)
+    for _tile, batches in cell_parts(run, pieces[~pieces["whole"]]):
+        for parts in batches:
+            people += np.bincount(parts["piece"], parts["people"], len(pieces))
+    return people
+
+
+def cell_parts(run: Run, pieces: pd.DataFrame) -> Iterator[tuple[GeoBox, Iterator[pd.DataFrame]]]:
+    """Each tile that has pieces, with batches of the `people` of each `piece` and its `unit` in each `cell`."""
+    grid, shapes = grid_of(run), Shapes.of(pieces["shape"])
+    for tile in tiles(under(pieces["shape"].to_numpy(), grid)):
+        if len(chosen := shapes.meeting(tile)):
+            yield tile, _batches(pieces, shapes, chosen, tile, cell_units(run, tile, grid))
+
+
+def cell_units(run: Run, tile: GeoBox, grid: GeoBox) -> pd.DataFrame:
+    """A tile's rows of the table of that name, with the `cell`'s flat position in the tile."""
+    (top, bottom), (left, right) = window_of(tile, grid).toranges()
+    query = f"SELECT (row - ?)::BIGINT * ? + col - ? AS cell, unit, fraction, people FROM cell_units WHERE {IN_WINDOW}"
+    return run.sql(query, top, tile.width, left, top, bottom, left, right)
+
+
+def tally(run: Run, parts: pd.DataFrame, group: NDArray[np.int64], groups: int) -> pd.DataFrame:
+    """The `people` of parts of each `unit` added up by group, with the interval and the further counts."""
+    census = run.sql("SELECT population FROM units ORDER BY unit")["population"].to_numpy()
+    people = sparse.csr_array((parts["people"], (group, parts["unit"])), shape=(groups, len(census)), dtype=float)
+    calibration = run.sql("FROM calibration") if "calibration" in run.tables else None
+    counts = interval(calibration, people, census)
+    counts.insert(0, "people", people.sum(axis=1))
+    return counts.join(pd.DataFrame(people @ per_person(run), columns=run.record.counts), rsuffix="_count")
+
+
+def per_person(run: Run) -> NDArray[np.float64]:
+    """Units by further counts, for each of the unit's people."""
+    units = run.sql("SELECT * EXCLUDE (boundary) FROM units ORDER BY unit")
+    return units[list(run.record.counts)].div(units["population"].replace(0, np.nan), axis=0).fillna(0).to_numpy(float)
+
+
+def _batches(
+    pieces: pd.DataFrame, shapes: Shapes, chosen: NDArray[np.int64], tile: GeoBox, cells: pd.DataFrame
+) -> Iterator[pd.DataFrame]:
+    """A few pieces at a time, so that memory holds when thousands of circles overlap."""
+    west, south, east, north = shapes.bounds[chosen].T / tile.resolution.x
+    batch = np.cumsum(np.minimum((east - west + 1) * (north - south + 1), tile.width * tile.height)) // BATCH_CELLS
+    keys = pd.Index(cells["unit"].to_numpy(np.int64) << 32 | cells["cell"].to_numpy())
+    for some in np.split(chosen, np.flatnonzero(np.diff(batch)) + 1):
+        covered = shapes.cover(tile, some).tocoo()
+        piece = some[covered.row]
+        row = keys.get_indexer(pieces["unit"].to_numpy(np.int64)[piece] << 32 | covered.col)
+        found = cells.iloc[row[row >= 0]]
+        share = np.minimum(covered.data[row >= 0] / found["fraction"].to_numpy(float), 1)
+        yield found.assign(piece=pieces.index[piece[row >= 0]], people=found["people"].to_numpy() * share)
+
+
+def _units_near(run: Run, shapes: NDArray[np.object_]) -> tuple[NDArray[np.int64], NDArray[np.object_]]:
+    """The units in the shapes' bounding box, and what is mapped of each. A large run's others are never read."""
+    grid = grid_of(run)
+    rows, cols = window_of(under(shapes, grid), grid).toranges()
+    query = f"SELECT unit, boundary FROM units WHERE unit IN (SELECT unit FROM cell_units WHERE {IN_WINDOW})"
+    near = run.sql(query, *rows, *cols)
+    units = shapely.from_wkb([bytes(boundary) for boundary in near["boundary"]])
+    if drawn := run.record.region.model.area.shape:
+        units = _intersections(units, project(gpd.GeoSeries.from_wkt([drawn], crs=4326).segmentize(0.01), grid)[0])
+    return near["unit"].to_numpy(np.int64), units
+
+
+def _intersections(shapes: NDArray[np.object_], others: NDArray[np.object_]) -> NDArray[np.object_]:
+    return polygons_only(gpd.GeoSeries(shapely.intersection(shapes, others))).to_numpy()
+
+
+def _is_sliver(shapes: NDArray[np.object_]) -> NDArray[np.bool_]:
+    return shapely.area(shapes) <= shapely.length(shapes) * SLIVER_M / 2
