@@ -91,6 +91,24 @@ class Ensemble:
         return sample[sample["left"] >= 0]
 
 
+def constant(value: float) -> Ensemble:
+    """What is learned where there is nothing to learn."""
+    return Ensemble.of([tree_nodes([0], [0.0], True, [-1], [-1], [0.0])], value)
+
+
+def filled(values: NDArray) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The values with each covariate's median where they are missing, and those medians."""
+    medians = np.ma.median(np.ma.masked_invalid(values), axis=1).filled(0).astype(np.float32)
+    return np.ascontiguousarray(np.where(np.isnan(values), medians[:, None], values), np.float32), medians
+
+
+def with_medians(trees: Ensemble, medians: NDArray) -> Ensemble:
+    """Trees that were grown on `filled` values, made to send a missing value where its median goes."""
+    nodes = trees.nodes.copy()
+    nodes["missing_right"] = medians[nodes["covariate"]] > nodes["threshold"]
+    return replace(trees, nodes=nodes)
+
+
 def save_ensembles(path: Path, ensembles: dict[str, Ensemble]) -> None:
     """Write an .npz file, which unlike a pickle runs no code when it is opened."""
     keys = Ensemble.__dataclass_fields__

@@ -1,7 +1,7 @@
 """The six learners, behind one set of parameter names."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from popengine.methods import conversion
-from popengine.methods.ensemble import Ensemble, tree_nodes
+from popengine.methods.ensemble import Ensemble, constant, filled, with_medians
 from popengine.region.settings import LearnerName
 
 Values = dict[str, Any]
@@ -35,20 +35,20 @@ LEARNERS: dict[LearnerName, Learner] = {
         "sklearn.ensemble:RandomForestRegressor",
         conversion.from_random_forest,
         {**_SKLEARN, "row_share": "max_samples"},
-        (6e-4, 2e-4),
+        (8e-4, 3e-4),
     ),
     "xgboost": Learner(
         "xgboost:XGBRegressor",
         conversion.from_xgboost,
         {**_BOOSTING, "min_leaf_rows": "min_child_weight", "covariate_share": "colsample_bytree"},
-        (3e-4, 1e-4),
+        (4e-4, 1e-4),
         {"n_jobs": 1},
     ),
     "lightgbm": Learner(
         "lightgbm:LGBMRegressor",
         conversion.from_lightgbm,
         {**_BOOSTING, "min_leaf_rows": "min_child_samples", "covariate_share": "colsample_bytree"},
-        (1e-4, 3e-5),
+        (2e-4, 5e-5),
         {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "force_col_wise": True},
     ),
     "gradient_boosting": Learner(
@@ -82,30 +82,33 @@ def parameter_names(name: LearnerName) -> dict[str, str]:
     return {"trees": "n_estimators", "depth": "max_depth", **LEARNERS[name].keys}
 
 
-def estimator(name: LearnerName, parameters: Values, seed: int) -> Any:
-    """The library's own scikit-learn estimator, unfitted."""
+def estimator(name: LearnerName, parameters: Values, seed: int, rows: int) -> Any:
+    """The library's own scikit-learn estimator, unfitted, for a region with so many rows."""
     learner, names = LEARNERS[name], parameter_names(name)
     model = resolve_name(learner.estimator)(random_state=seed, **learner.fixed)
     if name == "adaboost":
         model.set_params(estimator=resolve_name("sklearn.tree:DecisionTreeRegressor")(max_depth=3))
+    if name == "lightgbm":
+        # Its usual 20 rows a leaf would leave a small region's units unsplit.
+        model.set_params(min_child_samples=int(np.clip(rows // 10, 2, 20)))
     return model.set_params(**{names[key]: value for key, value in parameters.items() if key in names})
 
 
-def defaults_for(name: LearnerName, rows: int) -> Values:
-    """What differs from the library's defaults. LightGBM's 20 rows a leaf would leave few units unsplit."""
-    return {"min_leaf_rows": int(np.clip(rows // 10, 2, 20))} if name == "lightgbm" else {}
-
-
-def fit_learner(name: LearnerName, parameters: Values, values: NDArray, target: NDArray, seed: int) -> Ensemble:
-    """The trees that a learner grows on `values`, which are covariates by rows."""
+def fit_learner(
+    name: LearnerName, parameters: Values, values: NDArray, target: NDArray, seed: int, rows: int
+) -> Ensemble:
+    """The trees that a learner grows on `values`, which are covariates by all of the `rows` or by a fold of them."""
     if np.ptp(target) == 0 or not (np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)).any():
         # With nothing to learn, some libraries refuse to fit.
-        return Ensemble.of([tree_nodes([0], [0.0], True, [-1], [-1], [0.0])], float(target.mean()))
-    learner, model = LEARNERS[name], estimator(name, parameters, seed)
+        return constant(float(target.mean()))
+    learner, model = LEARNERS[name], estimator(name, parameters, seed, rows)
     if learner.takes_missing:
         return learner.convert(model.fit(values.T, target))
-    medians = np.ma.median(np.ma.masked_invalid(values), axis=1).filled(0)
-    trees = learner.convert(model.fit(np.where(np.isnan(values.T), medians, values.T), target))
-    nodes = trees.nodes.copy()
-    nodes["missing_right"] = medians[nodes["covariate"]] > nodes["threshold"]
-    return replace(trees, nodes=nodes)
+    values, medians = filled(values)
+    return with_medians(learner.convert(model.fit(values.T, target)), medians)
+
+
+def fit_seconds(name: LearnerName, trees: float, values: int) -> float:
+    """About how long one core takes to fit a learner on a table of so many values."""
+    each, per_thousand = LEARNERS[name].tree_seconds
+    return 0.01 + trees * (each + per_thousand * values / 1000)

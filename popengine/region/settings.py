@@ -86,7 +86,7 @@ class Settings(Section):
     learners: tuple[LearnerName, ...] | None = Field(default=None, min_length=1)
     """The members of a paper's stack; the paper's own when left out."""
     meta_model: MetaModelName | None = None
-    parameters: dict[LearnerName, Parameters] = {}
+    parameters: dict[LearnerName, Parameters] = Field(default={})
     search: Search = Search()
     poi_radii_m: tuple[Radius, ...] = Field(default=(200, 300, 400, 500, 600, 800, 1000, 1500), min_length=1)
     """The kernel radii that `yuxi` tries for points of interest."""

@@ -1,0 +1,20 @@
+"""The baseline that is WorldPop's method: one random forest on the means of whole units."""
+
+import numpy as np
+
+from popengine.methods.bagging import grow_forest
+from popengine.methods.density import DensityMethod, DensityModel
+from popengine.methods.ensemble import constant
+from popengine.methods.interface import Counts
+from popengine.methods.stack import Stack
+
+TREES = 500
+
+
+class Forest(DensityMethod):
+    inhabited_only = False
+
+    def fit(self, counts: Counts) -> DensityModel:
+        values, target, usable = self.rows(counts.members[counts.finest], counts.people[counts.finest])
+        trees = grow_forest(values, target, TREES, self.settings.seed).trees if usable.any() else constant(0.0)
+        return DensityModel(self.names, Stack({"random_forest": trees}, np.ones(1)), self.inhabited_only)

@@ -1,0 +1,80 @@
+"""The covariates of `yuxi`, for census units and for cells, and its fitted model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from popengine.covariates.cells import Cells
+from popengine.messages import N_
+from popengine.methods.stack import Stack
+from popengine.methods.yuxi.layers import building_means, load_point_layers
+from popengine.methods.yuxi.selection import Selection
+
+PLACE_DENSITY = N_("Density of points of interest")
+LEAST_WEIGHT = 1e-3
+"""A predicted logarithm can be 0 or less, but a weight must not."""
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """What a worker needs to measure a tile."""
+
+    points: Path
+    gridded: list[str]
+    """The covariates that are taken from the study as they are."""
+    road_radius_m: int
+    poi_radii_m: tuple[int, ...]
+
+    def unit_totals(self, cells: Cells) -> dict[str | int, NDArray[np.float64]]:
+        """Sums over each unit, by kind of layer; and for each radius, those of each category's kernel density."""
+        layers, tile, overlap = load_point_layers(self.points), cells.tile, cells.overlap.tocsr()
+        shape = (overlap.shape[0], tile.height * tile.width)
+        cover = sparse.csr_array((overlap.data, cells.index[overlap.indices], overlap.indptr), shape)
+        totals: dict[str | int, NDArray] = {}
+        if layers.buildings:
+            totals["buildings"] = (overlap @ layers.buildings.in_cells(cells)).toarray()
+        if layers.roads:
+            roads = layers.roads.near(tile, self.road_radius_m)
+            totals["roads"] = cover @ roads.density(tile, self.road_radius_m, np.ones(1))[:, None]
+        if layers.places:
+            places = layers.places.near(tile, max(self.poi_radii_m) + tile.transform.a)
+            totals["places"] = (overlap @ places.in_cells(cells)).toarray()
+            for radius in self.poi_radii_m:
+                sums = [cover @ places.density(tile, radius, alone) for alone in np.eye(len(places.names))]
+                totals[radius] = np.column_stack(sums)
+        return totals
+
+    def of_cells(self, cells: Cells, selection: Selection | None) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+        """Which cells are not empty, and the covariates of those."""
+        layers, tile = load_point_layers(self.points), cells.tile
+        if layers.buildings:
+            amounts = layers.buildings.in_cells(cells)
+            chosen = np.diff(amounts.indptr) > 0
+            values = [building_means(amounts[chosen].toarray()).T]
+        else:
+            chosen, values = cells.inhabited, []
+        cells = cells.subset(chosen)
+        values.append(cells.values(self.gridded))
+        kernels = [(layers.roads, self.road_radius_m, np.ones(1))]
+        kernels += [(layers.places, selection.radius_m, selection.mix)] if selection else []
+        for points, radius, mix in kernels:
+            if points:
+                values.append(points.near(tile, radius).density(tile, radius, mix)[cells.index])
+        return chosen, np.vstack(values, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class YuxiModel:
+    covariates: Covariates
+    selection: Selection | None
+    stack: Stack
+
+    def weights(self, cells: Cells) -> NDArray[np.float64]:
+        """The predicted logarithm itself, as published. It is nearly the same in every cell that is not empty."""
+        chosen, values = self.covariates.of_cells(cells, self.selection)
+        weights = np.zeros(len(cells))
+        weights[chosen] = np.maximum(self.stack.predict(values), LEAST_WEIGHT)
+        return weights
