@@ -41,6 +41,6 @@ def rebuild_olinda(packages: Path, folder: Path) -> None:
 
 if __name__ == "__main__":
     shutil.rmtree(DATA / "simulated", ignore_errors=True)
-    simulate(DATA / "simulated", size_km=32, seed=3)
+    simulate(DATA / "simulated", size_km=32, seed=3, ages=True)
     if sys.argv[1:]:
         rebuild_olinda(Path(sys.argv[1]), DATA / "olinda")

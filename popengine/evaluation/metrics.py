@@ -72,7 +72,6 @@ def score_table(estimates: Estimates, counted: Values, area_km2: Values) -> pd.D
         (estimator, basis, name, *measure(people[chosen], counted[chosen]))
         for (estimator, basis), people in estimates.items()
         for name, chosen in groups.items()
-        if chosen.any()
     ]
     types = dict.fromkeys(["estimator", "basis", "density"], "string") | dict.fromkeys(MEASURES, "float64")
     return pd.DataFrame(rows, columns=list(types)).astype(types | {"units": "int64"})
@@ -80,6 +79,8 @@ def score_table(estimates: Estimates, counted: Values, area_km2: Values) -> pd.D
 
 def measure(estimate: Values, counted: Values) -> Values:
     """The `MEASURES`, NaN where one is undefined. The line is that of the estimate fitted on the count."""
+    if not len(counted):
+        return np.append(0, np.full(len(MEASURES) - 1, np.nan))
     error, peopled = estimate - counted, counted > 0
     with np.errstate(divide="ignore", invalid="ignore"):
         slope = _covariance(counted, estimate) / counted.var()

@@ -29,9 +29,12 @@ NORTH_UP = Affine.scale(1, -1)
 
 def clip_references(region: Region, units: gpd.GeoDataFrame, folder: Path) -> dict[str, str]:
     """Copy the cells of each reference grid that meet the units into a run's folder. Gives their paths within it."""
-    outline = shapely.box(*units.envelope.to_crs(4326).total_bounds)
+    if not region.references:
+        return {}
+    coarse = units.simplify(units.area.sum() ** 0.5 / 500, preserve_topology=False)
+    outline = coarse.to_crs(4326).make_valid().union_all()
     paths = {}
-    for number, (name, reference) in enumerate(usable_references(region, outline).items(), 1):
+    for number, (name, reference) in enumerate(usable_references(region, outline, units.population.sum()).items(), 1):
         paths[name] = f"reference-{number}.tif"
         with open_raster(reference.path) as raster:
             _clip(raster, units.geometry, folder / paths[name])

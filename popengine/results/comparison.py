@@ -32,13 +32,13 @@ class Comparison:
         return self.areas.population.to_numpy(float)
 
     @cached_property
-    def scores(self) -> pd.DataFrame:
-        """The measures, by density group, estimator and basis."""
-        scores = score_table(self.estimates, self.counted, self.areas.area.to_numpy())
-        return scores.set_index(["density", "estimator", "basis"])
+    def scores(self) -> dict[tuple[str, str, str], pd.Series]:
+        """The measures, by estimator, basis and density group."""
+        table = score_table(self.estimates, self.counted, self.areas.area.to_numpy())
+        return dict(table.set_index(["estimator", "basis", "density"]).iterrows())
 
     def score(self, key: tuple[str, str], density: str = "all") -> pd.Series:
-        return self.scores.reindex([(density, *key)]).iloc[0]
+        return self.scores[*key, density]
 
 
 def holdout_comparison(run: Run) -> Comparison | None:

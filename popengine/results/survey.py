@@ -3,17 +3,16 @@
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
-from popengine.inputs.boundaries import polygons_only
-from popengine.inputs.census import read_census
+from popengine.inputs.census import finished_census, join_census
+from popengine.inputs.questions import some_of
 from popengine.messages import _
-from popengine.region import CensusLevel
+from popengine.region import CensusLevel, Region
 from popengine.results.comparison import Comparison
-from popengine.results.counts import count_people
+from popengine.results.counts import count_people, cut
 from popengine.results.run import Run
 
 MIN_COVERED_SHARE = 0.9
@@ -22,7 +21,8 @@ SLIVER_SHARE = 0.02
 
 def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
     """The grid in the areas of a survey, which is read like a level of the census and may cover any part of it."""
-    areas = read_census(run.record.region.changed(census=[survey])).units.to_crs(run.record.crs)
+    areas, unplaced = _read(run.record.region, survey)
+    areas = areas.to_crs(run.record.crs)
     found = count_people(run, areas.geometry)
     inside = (found.covered_share >= MIN_COVERED_SHARE).to_numpy()
     areas, found = areas[inside].reset_index(drop=True), found[inside].reset_index(drop=True)
@@ -31,7 +31,9 @@ def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
         raise PopEngineError(_("{file} counts nobody inside this grid. Check that it is for this region.", file=file))
 
     units = run.shapes()
-    pieces = _pieces(areas, units)
+    pieces = cut(run, areas.geometry.to_numpy())
+    shapes = gpd.GeoSeries(pieces["shape"], crs=units.crs)
+    pieces["share"] = shapes.area / units.area.to_numpy()[pieces.unit]
     if pieces.share.between(SLIVER_SHARE, 1 - SLIVER_SHARE).sum() < len(areas) / 10:
         raise PopEngineError(
             _(
@@ -41,30 +43,26 @@ def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
         )
 
     def spread(share: Values) -> Values:
-        return np.bincount(pieces.owner, units.population.to_numpy()[pieces.unit] * share, len(areas))
+        return np.bincount(pieces["area"], units.population.to_numpy()[pieces.unit] * share, len(areas))
 
     estimates: Estimates = {(run.record.region.model.method, HELD_OUT): found.people.to_numpy()}
     estimates.setdefault(("area", HELD_OUT), spread(pieces.share.to_numpy()))
     for name, path in run.references.items():
         whole = people_in(path, units.geometry)[pieces.unit]
-        share = np.divide(
-            people_in(path, pieces.geometry), whole, out=pieces.share.to_numpy(copy=True), where=whole > 0
-        )
+        share = np.divide(people_in(path, shapes), whole, out=pieces.share.to_numpy(copy=True), where=whole > 0)
         estimates[name, RESCALED], estimates[name, PUBLISHED] = spread(share), people_in(path, areas.geometry)
-    return Comparison(run, areas, estimates, _setting(file, areas.population, found, int((~inside).sum())))
+    return Comparison(run, areas, estimates, _setting(file, areas.population, found, int((~inside).sum()), unplaced))
 
 
-def _pieces(areas: gpd.GeoDataFrame, units: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    """Where an area (`owner`) meets a census `unit`, with its `share` of the unit's land."""
-    owner, unit = units.sindex.query(areas.geometry, "intersects")
-    shapes = gpd.GeoSeries(
-        shapely.intersection(areas.geometry.values[owner], units.geometry.values[unit]), crs=units.crs
-    )
-    columns = {"owner": owner, "unit": unit, "share": shapes.area / units.area.to_numpy()[unit]}
-    return gpd.GeoDataFrame(columns, geometry=polygons_only(shapes)).query("share > 0")
+def _read(region: Region, survey: CensusLevel) -> tuple[gpd.GeoDataFrame, list[str]]:
+    """The survey's areas, and its rows with no boundary. These only make the test smaller, so they do not stop it."""
+    joined = join_census(region.changed(census=[survey]))
+    if unplaced := list(joined.joins[0].having("unplaced").key):
+        joined = join_census(region.changed(census=[survey.model_copy(update={"leave_out": tuple(unplaced)})]))
+    return finished_census(joined).units, unplaced
 
 
-def _setting(file: str, counted: pd.Series, found: pd.DataFrame, left_out: int) -> tuple[str, ...]:
+def _setting(file: str, counted: pd.Series, found: pd.DataFrame, left_out: int, unplaced: list[str]) -> tuple[str, ...]:
     sentences = [
         _(
             "The finished grid was summed over {count:,} areas of {file}. It has {estimated:,.0f} people in them, and"
@@ -77,6 +75,8 @@ def _setting(file: str, counted: pd.Series, found: pd.DataFrame, left_out: int) 
     ]
     if left_out:
         sentences.append(_("Areas left out because they reach outside the grid: {count:,}.", count=left_out))
+    if unplaced:
+        sentences.append(_("Rows left out because they have no boundary: {rows}.", rows=some_of(unplaced)))
     if found.low.notna().all():
         within = counted.between(found.low.round(), found.high.round()).mean()
         sentences.append(_("{share:.0%} of the counts lie within the grid's 80% interval.", share=within))

@@ -6,20 +6,20 @@ import numpy as np
 import tomlkit
 
 from popengine.simulation.buildings import build, residents, survey
-from popengine.simulation.census import count_units
+from popengine.simulation.census import age_groups, count_units
 from popengine.simulation.land import YEAR, shape_land
-from popengine.simulation.layers import write_layers, write_reference
+from popengine.simulation.layers import CREDIT, write_layers, write_reference
 from popengine.simulation.settlement import settle
 
 FULL_SIZE_KM = 124
 """The size at which there are 657 villages, a million buildings and 100,000 POIs."""
 
 
-def simulate(folder: Path, *, size_km: float = 6, seed: int = 0) -> Path:
+def simulate(folder: Path, *, size_km: float = 6, seed: int = 0, ages: bool = False) -> Path:
     """Write a region of `size_km` squared into `folder`, and return the path of its `region.toml`.
 
     Beside the region's own files lie the answers, which it does not name: `truth.tif` has the people of each 100 m
-    cell, and `truth.parquet` those of about six blocks in each village.
+    cell, and `truth.parquet` those of about six blocks in each village. With `ages`, villages have two age groups too.
     """
     rng = np.random.default_rng(seed)
     scale = size_km / FULL_SIZE_KM
@@ -34,10 +34,11 @@ def simulate(folder: Path, *, size_km: float = 6, seed: int = 0) -> Path:
 
     folder.mkdir(parents=True, exist_ok=True)
     townships.to_file(folder / "townships.gpkg")
-    villages.to_file(folder / "census.gpkg")
+    counts = age_groups(villages["pop"], rng) if ages else {}
+    villages.assign(**counts).to_file(folder / "census.gpkg")
     blocks.to_parquet(folder / "truth.parquet", compression="zstd")
     land.write(folder / "truth.tif", people.astype("float32"))
-    columns = {"id": "code", "name": "name", "population": "pop"}
+    columns = {"id": "code", "name": "name", "population": "pop", "credit": CREDIT}
     region = {
         "name": "Simulated prefecture",
         "year": YEAR,
@@ -45,7 +46,7 @@ def simulate(folder: Path, *, size_km: float = 6, seed: int = 0) -> Path:
         "cell_size_m": 100,
         "census": [
             {"boundaries": "townships.gpkg", **columns},
-            {"boundaries": "census.gpkg", **columns, "parent": "township"},
+            {"boundaries": "census.gpkg", **columns, "parent": "township", "counts": list(counts)},
         ],
         "layers": write_layers(folder, land, settlement, survey(land, buildings, building_count, rng), rng),
         "references": {"Simulated 1 km grid": write_reference(folder, land, people, rng)},

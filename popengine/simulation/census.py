@@ -44,6 +44,12 @@ def count_units(
     return townships, villages, blocks[["code", "pop", "geometry"]].rename(columns={"code": "parent"})
 
 
+def age_groups(people: pd.Series, rng: Generator) -> dict[str, NDArray[np.int64]]:
+    """The children and the old of each village. The young have left the smaller ones for the towns."""
+    old = rng.binomial(people, np.clip(0.4 - 0.032 * np.log1p(people), 0.05, 0.4))
+    return {"aged_0_14": rng.binomial(people - old, 0.2), "aged_65_plus": old}
+
+
 def _gather(points: NDArray[np.float64], count: int) -> NDArray[np.intp]:
     """Each point's group among `count` compact groups, none of them empty."""
     seats = np.arange(count)

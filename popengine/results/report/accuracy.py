@@ -26,18 +26,14 @@ COLUMNS = {
     "slope": (N_("Slope"), 2, N_("Below 1, populous areas get too few people and small ones too many.")),
 }
 """Each measure's title, decimals and meaning."""
-DENSITY_TITLES = (
-    (N_("Low: misplaced, %"), N_("Low: log R²")),
-    (N_("Middle: misplaced, %"), N_("Middle: log R²")),
-    (N_("High: misplaced, %"), N_("High: log R²")),
-)
+DENSITY_TITLES = (N_("Low density"), N_("Middle density"), N_("High density"))
 
 
 def evidence(comparison: Comparison) -> Sections:
     return {
         _("Scores"): [_scores(comparison), *reference_notes(comparison)],
-        _("Estimates against counts"): _plots(comparison),
         _("By density"): _densities(comparison),
+        _("Estimates against counts"): _plots(comparison),
         _("Where the errors are"): _errors(comparison),
     }
 
@@ -95,17 +91,16 @@ def _plots(comparison: Comparison) -> list[Block]:
 
 
 def _densities(comparison: Comparison) -> list[Block]:
-    columns = {
-        _(titles[number]): (density, measure)
-        for number, measure in enumerate(["misplaced_pct", "log_r2"])
-        for density, titles in zip(DENSITIES, DENSITY_TITLES, strict=True)
-    }
-    decimals = {title: 2 if measure == "log_r2" else 1 for title, (_density, measure) in columns.items()}
-    guide = _(
-        "Low is the quarter of the areas with the fewest people per hectare, high the quarter with the most, and middle"
-        " the rest. Log R² compares logarithms, so that small areas count as much as large ones; 1 is perfect."
+    def table(measure: str, decimals: int) -> Table:
+        columns = {_(title): (density, measure) for density, title in zip(DENSITIES, DENSITY_TITLES, strict=True)}
+        return Table(_by_estimator(comparison, columns), dict.fromkeys(columns, decimals))
+
+    groups = _(
+        "Per cent of people misplaced in the quarter of the areas with the fewest people per hectare, in the middle"
+        " half, and in the quarter with the most. Lower is better."
     )
-    return [Text(guide), Table(_by_estimator(comparison, columns), decimals)]
+    logs = _("R² between the logarithms, in which small areas count as much as large ones. Higher is better.")
+    return [Text(groups), table("misplaced_pct", 1), Text(logs), table("log_r2", 2)]
 
 
 def _errors(comparison: Comparison) -> list[Block]:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import math
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import rasterio
+import shapely
 from affine import Affine
 from numpy.typing import NDArray
 from PIL import Image
@@ -63,8 +65,10 @@ def _canvas(west: float, south: float, east: float, north: float) -> tuple[tuple
 
 def _labels(shapes: gpd.GeoSeries, shape: tuple[int, int], transform: Affine) -> NDArray[np.int32]:
     """The shape at each pixel, numbered from 1."""
-    simple = shapes.simplify(transform.a / 4, preserve_topology=False)
-    numbered = [(outline, number) for number, outline in enumerate(simple, 1) if not outline.is_empty]
+    simple = shapes.simplify(transform.a / 3, preserve_topology=False).reset_index(drop=True)
+    simple = simple[~simple.is_empty]
+    # Going through GeoJSON is several times faster than Shapely's own conversion to dictionaries.
+    numbered = list(zip(map(json.loads, shapely.to_geojson(simple)), simple.index + 1, strict=True))
     return rasterize(numbered, shape, transform=transform, dtype="int32") if numbered else np.zeros(shape, np.int32)
 
 

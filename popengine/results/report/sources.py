@@ -41,7 +41,7 @@ def byline(run: Run) -> str:
 def _inputs(run: Run) -> list[tuple[str, Path, str | None]]:
     region, used = run.record.region, run.record.region.model.layers
     census = [
-        (_("Census, level {number}", number=number), path, getattr(level, "credit", None))
+        (_("Census, level {number}", number=number), path, level.credit)
         for number, level in enumerate(region.census, 1)
         for path in filter(None, [level.table, level.boundaries])
     ]

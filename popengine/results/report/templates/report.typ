@@ -34,7 +34,7 @@
       set text(size: 9pt)
       let numbers = part.right.filter(right => right).len()
       block(breakable: part.rows.len() > 14, table(
-        columns: part.right.map(right => if right { if numbers > 4 { 1fr } else { auto } } else { 2.9fr }),
+        columns: part.right.map(right => if right { 1fr } else if numbers == 1 { 6fr } else if numbers > 4 { 2.9fr } else { 2fr }),
         align: part.right.map(number => bottom + if number { right } else { left }),
         stroke: (x, y) => (bottom: if y == 0 { 0.8pt + grey } else { 0.4pt + rule }),
         table.header(..part.head.map(strong)),

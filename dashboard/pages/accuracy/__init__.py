@@ -1,0 +1,50 @@
+"""The Accuracy page: the verdict on a grid, then the evidence for it."""
+
+from functools import partial
+
+import streamlit as st
+
+from dashboard import session
+from dashboard.display import heading, plain
+from dashboard.downloads import download
+from dashboard.pages.accuracy.blocks import show_blocks
+from dashboard.pages.accuracy.survey import uploaded_comparison
+from popengine.messages import N_, _
+from popengine.results.comparison import Comparison, holdout_comparison
+from popengine.results.report import write_report
+from popengine.results.report.accuracy import evidence, totals
+from popengine.results.report.blocks import Sections
+from popengine.results.report.sources import byline
+from popengine.results.report.verdict import no_verdict, verdict
+from popengine.results.run import Run
+
+TESTS = {N_("Hidden census counts"): holdout_comparison, N_("My own finer counts"): uploaded_comparison}
+
+
+def show() -> None:
+    heading(_("Accuracy"), _("How far to trust this grid, judged on counts that its model never saw."))
+    run = session.need_run()
+    bar = st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute")
+    test = bar.segmented_control(_("Score against"), TESTS, default=next(iter(TESTS)), format_func=_, required=True)
+    comparison = TESTS[test](run)
+    if comparison is None and TESTS[test] is uploaded_comparison:
+        return
+    with bar:
+        _offer_report(run, comparison)
+    with st.container(border=True):
+        show_blocks(verdict(comparison) if comparison else no_verdict(run))
+    _show_tabs({**(evidence(comparison) if comparison else {}), _("Check of totals"): totals(run)})
+    st.caption(plain(byline(run)))
+
+
+def _offer_report(run: Run, comparison: Comparison | None) -> None:
+    write = partial(write_report, run, comparison=comparison)
+    download(_("Report as PDF"), f"{run.record.region.name} accuracy.pdf", write)
+
+
+def _show_tabs(sections: Sections) -> None:
+    """Only the open tab is drawn, because a hidden map cannot fit itself to the region."""
+    for tab, blocks in zip(st.tabs(list(sections), on_change="rerun"), sections.values(), strict=True):
+        if tab.open:
+            with tab:
+                show_blocks(blocks)

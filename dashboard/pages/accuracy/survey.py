@@ -1,0 +1,39 @@
+"""Finer counts that a planner uploads to score a grid against."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from dashboard.uploaded_areas import read_asking, upload
+from popengine.messages import _, current_language
+from popengine.region import CensusLevel
+from popengine.results.comparison import Comparison
+from popengine.results.run import Run
+from popengine.results.survey import survey_comparison
+
+
+def uploaded_comparison(run: Run) -> Comparison | None:
+    """The run against the uploaded counts, once there are any."""
+    st.caption(
+        _(
+            "Do you have a survey or a register for areas smaller than the census units? It is the best test there is."
+            " It may cover just a part of the region, and it does not change the grid."
+        )
+    )
+    left, right = st.columns(2)
+    with left:
+        boundaries = upload(_("Their boundaries: a shapefile, GeoPackage, GeoJSON or KML"), "survey-boundaries")
+    with right:
+        table = upload(_("Their counts as a spreadsheet, unless the boundaries hold them"), "survey-table")
+    if boundaries is None:
+        return None
+    with st.spinner(_("Counting the people in your areas…")):
+        return read_asking(partial(_compared, run, current_language(), table), boundaries)
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Run: lambda run: str(run.folder)})
+def _compared(run: Run, language: str, table: Path | None, boundaries: Path, **answers: Any) -> Comparison:
+    """The language is part of the cache's key, because the comparison holds sentences."""
+    return survey_comparison(run, CensusLevel(boundaries=boundaries, table=table, **answers))

@@ -1,0 +1,18 @@
+"""The Train page: make a grid, watch it being made, and look after earlier runs."""
+
+import streamlit as st
+
+from dashboard import job_panel, session
+from dashboard.display import heading
+from dashboard.pages.train.form import show_form
+from dashboard.pages.train.runs import show_runs
+from popengine.messages import _
+
+
+def show() -> None:
+    heading(_("Train"), _("Spread the census over a grid. The settings shown suit most regions."))
+    slug = session.need_slug()
+    job_panel.show(slug)
+    with st.container(border=True):
+        show_form(slug, session.need_region())
+    show_runs(slug)
