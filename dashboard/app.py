@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import session
 from dashboard.display import plain
@@ -21,8 +22,9 @@ def main() -> None:
     st.html(THEME / "style.css")
     shown = st.navigation([page(name) for name in PAGES])
     st.set_page_config(page_title=f"{shown.title} · PopEngine")
+    corner = st.container(key="corner")  # seen only while the sidebar is closed
     with st.sidebar:
-        _choose_region()
+        _choose_region(corner)
         _choose_language()
         _remember_choices()
     try:
@@ -45,7 +47,7 @@ def explained(error: Exception) -> str:
     return _("Something went wrong. Reload the page to try again. The window that runs PopEngine shows the details.")
 
 
-def _choose_region() -> None:
+def _choose_region(corner: DeltaGenerator) -> None:
     regions = session.workspace().regions()
     slug = session.current_slug()
     if slug not in regions:
@@ -63,7 +65,8 @@ def _choose_region() -> None:
         session.select(slug, choice)
         st.rerun()
     if regions[slug].simulated or (run and run.record.region.simulated):
-        st.badge(_("Simulated data"), icon=":material/science:", color="orange")
+        for place in (st.container(), corner):
+            place.badge(_("Simulated data"), icon=":material/science:", color="orange")
 
 
 def _last_used() -> list[str]:

@@ -37,6 +37,10 @@ def select(slug: str | None, run_id: str | None = None) -> None:
     st.session_state.update(slug=slug, run_id=run_id)
 
 
+def follows_newest() -> bool:
+    return st.session_state.get("run_id") is None
+
+
 def current_slug() -> str | None:
     return st.session_state.get("slug")
 
@@ -81,7 +85,9 @@ def need_run() -> Run:
     job_panel.show(slug)
     if any(job.active and job.out for job in workspace().queue.jobs(slug)):
         _stop(_("The first grid is on its way"), _("This page fills in by itself when the grid is ready."))
-    _stop(_("This region has no grid yet"), _("Making one takes about a minute, and needs no settings."), "train")
+    return _stop(
+        _("This region has no grid yet"), _("Making one takes about a minute, and needs no settings."), "train"
+    )
 
 
 def _stop(title: str, hint: str, page_name: str | None = None) -> NoReturn:

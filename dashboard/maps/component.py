@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import geopandas as gpd
 import streamlit as st
+from shapely.geometry import shape
 
 from dashboard.maps.frame import STATIC
 from dashboard.maps.layers import Layer
 from popengine.messages import _
-from popengine.results.density import Bounds
+from popengine.results.areas import MAX_DISTANCE_M, around
+from popengine.results.density import LON_LAT, Bounds
 
 BRIDGE = (STATIC / "bridge.js").read_text(encoding="utf-8")
 
@@ -26,6 +29,15 @@ class MapState:
 
 def map_state(key: str) -> MapState:
     return st.session_state.setdefault(f"map-state:{key}", MapState())
+
+
+def drawn_shapes(drawings: Sequence[dict[str, Any]]) -> gpd.GeoSeries:
+    """Drawings as polygons, with circles true on the ground."""
+    shapes = gpd.GeoSeries([shape(drawing) for drawing in drawings], crs=LON_LAT)
+    for index, drawing in enumerate(drawings):
+        if "radius_m" in drawing:
+            shapes[index] = around(shapes[[index]], drawing["radius_m"]).to_crs(LON_LAT).iloc[0]
+    return shapes
 
 
 def show_map(
@@ -47,7 +59,12 @@ def show_map(
         state.point = tuple(st.session_state[element]["click"])
 
     def drawn() -> None:
-        state.drawings.append(st.session_state[element]["drawing"])
+        drawing = st.session_state[element]["drawing"]
+        if 0 < drawing.get("radius_m", 1) <= MAX_DISTANCE_M:
+            state.drawings.append(drawing)
+            state.point = None
+        else:
+            st.toast(_("A circle's radius can be up to {most:,} m. Draw a polygon instead.", most=MAX_DISTANCE_M))
 
     scales = dict.fromkeys(layer.scale for layer in layers if layer.scale)
     data = {

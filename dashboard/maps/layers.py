@@ -13,6 +13,7 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 from PIL import Image
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -21,6 +22,7 @@ from dashboard.published import Published
 from popengine.results.colours import Scale, density_scale
 from popengine.results.density import LON_LAT, Bounds, raster_bounds, read_tile
 
+ACCENT = "#0b6e8a"
 KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
 FINEST_DETAIL = 1 / 20_000
 """Outlines are simplified to this share of their layer's width."""
@@ -84,8 +86,12 @@ def shape_layer(
 def _send_tile(request: Request) -> Response:
     path, scale, per_ha = _rasters.find(request)
     x, y, zoom = (request.path_params[name] for name in "xyz")
+    try:
+        values = read_tile(path, x, y, zoom, per_ha=per_ha)
+    except OSError as error:  # its run was deleted, or has just been finished and renamed
+        raise HTTPException(404) from error
     picture = io.BytesIO()
-    Image.fromarray(scale.rgba(read_tile(path, x, y, zoom, per_ha=per_ha))).save(picture, "PNG", compress_level=1)
+    Image.fromarray(scale.rgba(values)).save(picture, "PNG", compress_level=1)
     return Response(picture.getvalue(), media_type="image/png", headers=KEEP)
 
 

@@ -52,6 +52,18 @@ def diverging_scale(title: str, breaks: Sequence[float]) -> Scale:
     return Scale(title, tuple(breaks), DIVERGING)
 
 
+def difference_scale(title: str, values: ArrayLike) -> Scale:
+    """Symmetric about zero, with only the largest few differences in the outer classes."""
+    sizes = np.abs(np.asarray(values, dtype=float))
+    limit = np.quantile(sizes[sizes > 0], 0.99) if (sizes > 0).any() else 1
+    steps = [float(f"{limit / divisor:.1g}") for divisor in (20, 5, 1)]
+    return diverging_scale(title, [*(-step for step in reversed(steps)), *steps])
+
+
+def reliability_scale() -> Scale:
+    return Scale(_("Uncertainty, ± per cent"), (25, 50, 75, 100, 200, 400), SEQUENTIAL)
+
+
 def quantile_scale(title: str, values: ArrayLike) -> Scale:
     """Up to seven classes of about equal size. The lowest value, often a mass of zeros, counts once."""
     finite = np.ma.masked_invalid(np.asarray(values, dtype=float)).compressed()

@@ -44,10 +44,11 @@ def raster_bounds(path: Path) -> Bounds:
         return transform_bounds(raster.crs, LON_LAT, *raster.bounds)
 
 
-def raster_sample(path: Path) -> NDArray[np.floating]:
+def raster_sample(path: Path, *, per_ha: bool = False) -> NDArray[np.floating]:
     """Evenly spread values, enough to choose a colour scale from."""
     with Reader(str(path)) as reader:
-        return reader.preview(indexes=1, max_size=512).array.compressed()
+        values = reader.preview(indexes=1, max_size=512).array.compressed()
+        return values / _area_ha(reader.dataset, reader.width / 2, reader.height / 2) if per_ha else values
 
 
 def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray[np.floating]:

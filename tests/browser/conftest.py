@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from popengine.workspace import Workspace
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 45_000
 IDLE = """() => {
     const app = document.querySelector('[data-testid=stApp]');
     const idle = app?.dataset.testScriptState === 'notRunning' && app.querySelector('[data-testid=stSidebarNav]')
@@ -32,7 +32,7 @@ class Served:
 
 @contextmanager
 def _serving(workspace, *options, **environment):
-    command = [sys.executable, "-c", "from popengine.cli import main; main()", "dashboard", "--no-browser", "--port=0"]
+    command = [sys.executable, "-m", "popengine", "dashboard", "--no-browser", "--port=0"]
     with subprocess.Popen(
         [*command, f"--workspace={workspace}", *options],
         stdout=subprocess.PIPE,

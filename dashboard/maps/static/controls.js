@@ -60,9 +60,11 @@ const Legend = L.Control.extend({
 class Tools {
   constructor(map, goHome, onDrawn) {
     Object.assign(this, { map, goHome, controls: [] });
-    map.on("draw:drawstart", () => (this.drawing = true));
-    // The click that ends a drawing comes after this event, and must not pick a cell.
-    map.on("draw:drawstop", () => setTimeout(() => (this.drawing = false), 200));
+    const { classList } = map.getContainer();
+    map.on("draw:drawstart", () => classList.add("drawing"));
+    map.on("draw:drawstop", () => classList.remove("drawing"));
+    // Asked when the press begins: the click that ends a drawing comes after the drawing has stopped.
+    addEventListener("pointerdown", () => (this.drawing = classList.contains("drawing")), true);
     map.on("draw:created", ({ layer }) => onDrawn({ ...layer.toGeoJSON(7).geometry, radius_m: layer.getRadius?.() }));
   }
 

@@ -46,6 +46,7 @@ class Layers {
     const renderer = (this.canvases[pane] ??= L.canvas({ pane }));
     const layer = L.geoJSON(null, {
       renderer,
+      smoothFactor: 0.4,
       style: ({ properties: { fill }, geometry: { type } }) => ({
         color: fill && type.includes("Line") ? fill : colour,
         weight: fill && type.includes("Polygon") ? 0.4 : weight,

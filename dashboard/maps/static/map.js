@@ -24,7 +24,7 @@ function start(map) {
       const stillThere = view.bounds && data.home && corners(view.bounds).intersects(corners(data.home));
       stillThere ? map.setView(view.centre, view.zoom, { animate: false }) : goHome();
     }
-    if (data.focus && String(data.focus) !== view.focus) map.fitBounds(corners(data.focus).pad(0.3), { maxZoom: 16 });
+    if (data.focus && String(data.focus) !== view.focus) map.fitBounds(corners(data.focus).pad(0.3), { maxZoom: 16, animate: false });
     remember({ focus: String(data.focus) });
     layers.show(data);
     swipe.show(data, view.divider ?? 0.5);

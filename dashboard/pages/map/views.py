@@ -1,0 +1,77 @@
+"""Everything that can be put on either side of the swipe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from dashboard import session
+from dashboard.maps import Layer, grid_layer, raster_layer, shape_layer
+from dashboard.pages.map.places import places_of
+from popengine.messages import _
+from popengine.results.colours import density_scale, difference_scale, quantile_scale, reliability_scale
+from popengine.results.covariates import covariate_labels, covariate_raster
+from popengine.results.density import raster_sample
+from popengine.results.difference import difference
+from popengine.results.run import RELIABILITY, Run
+
+_sample = st.cache_resource(max_entries=16, show_spinner=False)(raster_sample)
+
+
+@dataclass(frozen=True)
+class View:
+    label: str
+    layer: Callable[[], Layer]
+    grid: Path | None = None
+    """Its people per cell, if it is a population grid."""
+    note: str = ""
+
+
+def views_of(slug: str, run: Run) -> dict[str, View]:
+    """The chosen run comes first."""
+    runs, labels = {run.folder.name: run} | session.workspace().runs(slug), session.run_labels(slug)
+    views = {f"run:{key}": _grid(_("Our grid: {name}", name=labels[key]), one.grid) for key, one in runs.items()}
+    views |= {f"reference:{name}": _reference(run, name) for name in run.references}
+    views["census"] = View(_("Census by unit"), partial(_census, run))
+    if (reliability := run.folder / RELIABILITY).exists():
+        note = _("Uncertainty is half the width of the 80% range, in per cent of the estimate. Lower is better.")
+        views["reliability"] = View(
+            _("Uncertainty"), partial(raster_layer, reliability, reliability_scale()), note=note
+        )
+    for name, label in covariate_labels(run).items():
+        views[f"covariate:{name}"] = View(_("Input: {name}", name=label), partial(_covariate, run, name, label))
+    return views
+
+
+def reference_label(run: Run, name: str) -> str:
+    year = run.metrics["references"][name]["year"]
+    return f"{name} ({year})" if year and str(year) not in name else name
+
+
+def difference_layer(first: View, second: View) -> Layer:
+    assert first.grid and second.grid
+    path = difference(first.grid, second.grid)
+    title = _("Difference, people per hectare")
+    return raster_layer(path, difference_scale(title, _sample(path, per_ha=True)), per_ha=True)
+
+
+def _grid(label: str, path: Path, note: str = "") -> View:
+    return View(label, partial(grid_layer, path), path, note)
+
+
+def _reference(run: Run, name: str) -> View:
+    ambient = run.metrics["references"][name]["ambient"]
+    note = _("LandScan counts where people are over 24 hours, not where they live.") if ambient else ""
+    return _grid(reference_label(run, name), run.references[name], note)
+
+
+def _census(run: Run) -> Layer:
+    units = places_of(run, "units")
+    return shape_layer(units, values=units["people_per_ha"], scale=density_scale())
+
+
+def _covariate(run: Run, name: str, label: str) -> Layer:
+    path = covariate_raster(run, name)
+    return raster_layer(path, quantile_scale(label, _sample(path)))

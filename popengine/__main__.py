@@ -1,0 +1,3 @@
+from popengine.cli import main
+
+main()

@@ -1,0 +1,50 @@
+import shutil
+
+import httpx
+from playwright.sync_api import expect
+
+from popengine.messages import _, language
+
+
+def chinese(message):
+    chosen = language.set("zh")
+    try:
+        return _(message)
+    finally:
+        language.reset(chosen)
+
+
+def test_the_language_follows_the_browser_until_it_is_switched(visit, settle):
+    page = visit(locale="zh-CN")
+    expect(page.locator("html")).to_have_attribute("lang", "zh")
+    expect(page.get_by_test_id("stSidebar")).to_contain_text(chinese("Simulated data"))
+    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(chinese("Accuracy"))
+    page.get_by_text("English", exact=True).click()
+    expect(page.locator("html")).to_have_attribute("lang", "en")
+    expect(page.get_by_role("combobox", name="Show")).to_have_value("Our grid: cells, 100 m")
+    page.reload()
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("Simulated data")
+
+
+def test_a_region_with_only_a_damaged_run_says_what_to_do_next(served, visit):
+    shutil.copytree(served.workspace / "regions" / "small", served.workspace / "regions" / "untried")
+    (served.workspace / "runs" / "untried" / "broken").mkdir(parents=True)
+    page = visit(region="untried")
+    page.get_by_role("button", name="Go to Train").click()
+    expect(page).to_have_title("Train · PopEngine")
+
+
+def test_an_unreadable_grid_gives_a_message_and_no_traceback(served, visit):
+    shutil.copytree(served.workspace / "regions" / "small", served.workspace / "regions" / "torn")
+    run = shutil.copytree(served.workspace / "runs" / "small" / "first", served.workspace / "runs" / "torn" / "one")
+    (run / "population.tif").write_bytes(b"not a picture")
+    page = visit(region="torn")
+    expect(page.get_by_role("alert")).to_contain_text("could not be read")
+    expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def test_only_what_a_page_has_offered_can_be_fetched(served):
+    with httpx.Client(base_url=served.url, trust_env=False) as client:
+        for path in ("downloads/population.tif", "maps/tiles/first/1/1/1.png", "maps/shapes/units"):
+            assert client.get(path).status_code == 404
+        assert client.get("maps/frame", headers={"host": "other.example"}).status_code == 403

@@ -1,0 +1,153 @@
+import io
+import shutil
+
+import duckdb
+import geopandas as gpd
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from PIL import Image
+from playwright.sync_api import expect
+from pyproj import Transformer
+
+from popengine.results.counts import count_people
+
+AWKWARD_NAME = "<b>x</b> **=1+1** {{7*7}} :red[a] :smile: $a$ www.a.org"
+LOADED = "document.querySelector('.leaflet-tile') && !document.querySelector('.leaflet-tile:not(.leaflet-tile-loaded)')"
+
+
+def map_of(page):
+    frame = page.locator("iframe[title=Map]").element_handle().content_frame()
+    frame.wait_for_function(LOADED)
+    return frame
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.keyboard.type(option[:12])
+    page.get_by_role("option", name=option).first.click()
+
+
+def on_screen(page, x, y):
+    """A place on the map, given in pixels from its centre."""
+    box = map_of(page).locator(".leaflet-container").bounding_box()
+    return box["x"] + box["width"] // 2 + x, box["y"] + box["height"] // 2 + y
+
+
+def on_ground(page, x, y):
+    script = """([x, y]) => { const place = map.containerPointToLatLng(map.getSize().divideBy(2).floor().add([x, y]));
+        return [place.lng, place.lat]; }"""
+    return map_of(page).evaluate(script, [x, y])
+
+
+def drag(page, start, end):
+    page.mouse.move(*on_screen(page, *start))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, *end), steps=3)
+    page.mouse.up()
+
+
+def strip(page, x):
+    """The pixels of an upright strip of the map, once its tiles have faded in."""
+    left, top = on_screen(page, x, -150)
+    map_of(page).wait_for_function("[...document.querySelectorAll('.leaflet-tile')].every(t => t.style.opacity == 1)")
+    picture = page.screenshot(clip={"x": left, "y": top, "width": 40, "height": 300})
+    return np.asarray(Image.open(io.BytesIO(picture)), dtype=int)
+
+
+def alike(first, second):
+    return np.abs(first - second).mean() < 1
+
+
+def test_the_swipe_shows_one_grid_on_each_side(visit, settle):
+    page = visit()
+    expect(map_of(page).locator(".name").first).to_be_visible()
+    ours = [strip(page, x) for x in (-100, 100)]
+    choose(page, "Compare with", "Simulated 1 km grid")
+    expect(map_of(page).locator(".side.right")).to_contain_text("Simulated 1 km grid")
+    assert alike(strip(page, -100), ours[0])
+    assert not alike(strip(page, 100), ours[1])
+
+    drag(page, (0, 0), (-200, 0))
+    assert not alike(strip(page, -100), ours[0])
+    drag(page, (-200, 0), (200, 0))
+    assert alike(strip(page, 100), ours[1])
+    expect(map_of(page).locator(".legend")).to_have_count(1)
+
+    page.get_by_text("Difference", exact=True).click()
+    expect(map_of(page).locator(".legend")).to_contain_text("Difference")
+    expect(map_of(page).locator(".divider")).to_be_hidden()
+
+
+def test_a_click_gives_every_grids_value(visit, small_run):
+    page = visit()
+    lon, lat = small_run.sql("SELECT lon, lat FROM cells ORDER BY people DESC LIMIT 1").iloc[0]
+    map_of(page).evaluate("place => void map.setView(place, 16, {animate: false})", [lat, lon])
+    page.mouse.click(*on_screen(page, 0, 0))
+    for label, path in {"Our grid": small_run.grid, **small_run.references}.items():
+        with rasterio.open(path) as raster:
+            place = Transformer.from_crs(4326, raster.crs, always_xy=True).transform(lon, lat)
+            people = next(raster.sample([place]))[0]
+        expect(page.locator(".st-key-clicked tr", has_text=label).first).to_contain_text(f"{people:,.1f}")
+
+
+def test_drawings_are_counted_and_outlive_changes_of_layer_and_page(visit, settle, small_run):
+    page = visit()
+    corners = [(-150, -120), (140, -100), (20, 160)]
+    map_of(page).get_by_title("Draw a polygon").click()
+    for corner in [*corners, corners[0]]:
+        page.mouse.move(*on_screen(page, *corner), steps=2)
+        page.mouse.click(*on_screen(page, *corner), delay=20)
+        page.wait_for_timeout(100)  # Leaflet.draw ignores a corner that follows another at once
+    triangle = gpd.GeoSeries([shapely.Polygon([on_ground(page, *corner) for corner in corners])], crs=4326)
+    count = count_people(small_run, triangle, references=True).iloc[0]
+    card = page.locator(".st-key-area-1")
+    people = int(card.get_by_test_id("stMetricValue").inner_text().replace(",", ""))
+    assert people == pytest.approx(count["people"], rel=0.02)
+    expect(card).to_contain_text("Likely between")
+    expect(card).to_contain_text("Simulated 1 km grid")
+
+    map_of(page).evaluate("void map.zoomOut(2, {animate: false})")
+    map_of(page).get_by_title("Draw a circle").click()
+    drag(page, (0, 0), (200, 0))
+    expect(page.locator(".st-key-area-2")).to_contain_text(f"{small_run.record.people:,.0f}")
+
+    view = on_ground(page, 100, 100)
+    choose(page, "Show", "Census by unit")
+    page.get_by_role("link", name="Export").click()
+    expect(card).to_be_hidden()
+    settle(page).get_by_role("link", name="Map").first.click()
+    expect(page.get_by_role("combobox", name="Show")).to_have_value("Census by unit")
+    choose(settle(page), "Show", "Our grid")
+    assert on_ground(page, 100, 100) == pytest.approx(view, abs=5e-4)
+    expect(card).to_be_visible()
+    card.get_by_role("button", name="Remove").click()
+    expect(page.locator(".st-key-area-2")).to_be_hidden()
+
+
+def test_a_units_name_stays_text(served, visit, settle):
+    shutil.copytree(served.workspace / "regions" / "small", served.workspace / "regions" / "awkward")
+    run = shutil.copytree(served.workspace / "runs" / "small" / "first", served.workspace / "runs" / "awkward" / "one")
+    with duckdb.connect(run / "results.duckdb") as database:
+        database.execute("UPDATE units SET name = ? WHERE people = (SELECT max(people) FROM units)", [AWKWARD_NAME])
+    page = visit(region="awkward")
+    choose(page, "Find a place", AWKWARD_NAME)
+    map_of(page).wait_for_function("map.getZoom() > 14")
+    settle(page).mouse.click(*on_screen(page, 0, 0))
+    expect(map_of(page).locator(".leaflet-tooltip")).to_contain_text(AWKWARD_NAME)
+    title = page.locator(".st-key-clicked strong").first
+    assert title.inner_text().replace("\u2060", "").startswith(AWKWARD_NAME)
+    assert title.locator("a, b, span, strong").count() == 0
+
+
+def test_offset_tiles_turn_drawing_off(served, visit):
+    page = visit()
+    page.get_by_role("button", name="Style").click()
+    choose(page, "Basemap", "Your own tile server")
+    page.get_by_label("XYZ or WMTS address").fill(served.url + "maps/static/gaode/{z}/{x}/{y}.png")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("drawing is turned off")).to_be_visible()
+    frame = page.frame_locator("iframe[title=Map]")
+    expect(frame.get_by_title("Draw a polygon")).to_have_count(0)
+    expect(frame.get_by_text("The basemap cannot be reached.")).to_be_visible()

@@ -1,0 +1,82 @@
+from urllib.parse import urlsplit
+
+import pytest
+from starlette.applications import Starlette
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route, WebSocketRoute
+from starlette.testclient import TestClient
+from starlette.websockets import WebSocketDisconnect
+
+from dashboard import access
+
+PATHS = ["/", "/export", "/maps/tiles/a/1/1/1.png", "/downloads/a", "/media/a.png", "/_stcore/upload_file/a/b"]
+
+
+async def greet(socket):
+    await socket.accept()
+    await socket.send_text("secret")
+
+
+def client(password=None, hosts=access.LOOPBACK_NAMES, public="", address="http://localhost:8501"):
+    """A visitor to a stand-in for the dashboard, in this process."""
+    echo = Route(
+        "/{rest:path}", lambda request: PlainTextResponse(f"secret {request.url.path}"), methods=["GET", "PUT"]
+    )
+    gate = access.Gate(Starlette(routes=[echo, WebSocketRoute("/ws", greet)]), password, hosts, urlsplit(public))
+    return TestClient(gate, base_url=address)
+
+
+def hears(visitor, **headers):
+    try:
+        with visitor.websocket_connect("ws://localhost:8501/ws", headers=headers) as socket:
+            return socket.receive_text() == "secret"
+    except WebSocketDisconnect:
+        return False
+
+
+@pytest.fixture(autouse=True)
+def no_delay(monkeypatch):
+    monkeypatch.setattr(access, "WRONG_PASSWORD_DELAY_S", 0)
+
+
+@pytest.mark.parametrize("host", ["localhost", "localhost:8501", "127.0.0.1:8501", "[::1]:8501", "[::1]"])
+def test_loopback_names_need_no_password(host):
+    assert client().get("/", headers={"host": host}).text == "secret /"
+
+
+@pytest.mark.parametrize("host", ["other.example", "localhost.other.example:8501", "other.example:80@localhost", ""])
+def test_foreign_hosts_are_refused_on_loopback(host):
+    assert client().get("/", headers={"host": host}).status_code == 403
+    assert not hears(client(), host=host)
+
+
+@pytest.mark.parametrize("origin", ["http://other.example", "http://localhost:9999", "null"])
+def test_other_sites_cannot_open_the_websocket(origin):
+    assert hears(client(), origin="http://localhost:8501")
+    assert not hears(client(), origin=origin)
+
+
+def test_a_password_guards_everything_but_the_health_check():
+    visitor = client("密码 one", hosts=None)
+    assert visitor.get("/_stcore/health").status_code == 200
+    assert "not the password" in visitor.post("/", data={"token": "密码 two"}).text
+    assert {visitor.request(verb, path).status_code for path in PATHS for verb in ("GET", "PUT")} == {401}
+    assert not hears(visitor)
+
+    assert visitor.post("/", data={"token": "密码 one"}).text == "secret /"
+    assert {visitor.request(verb, path).status_code for path in PATHS for verb in ("GET", "PUT")} == {200}
+    assert hears(visitor)
+
+
+def test_a_token_leaves_the_address_and_is_not_the_cookie():
+    visitor = client("abc")
+    assert str(visitor.get("/?token=abc").url) == "http://localhost:8501/"
+    assert "abc" not in visitor.cookies.values()
+
+
+def test_a_sub_path_works_whether_or_not_the_proxy_strips_it():
+    visitor = client(
+        hosts=("office.example",), public="https://office.example/people", address="https://office.example"
+    )
+    assert visitor.get("/people/export").text == visitor.get("/export").text == "secret /export"
+    assert str(visitor.get("/people").url) == "https://office.example/people/"
