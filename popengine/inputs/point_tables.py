@@ -51,7 +51,9 @@ def read_point_table(layer: Layer) -> gpd.GeoDataFrame:
 def _coordinate_columns(table: pd.DataFrame, layer: Layer) -> tuple[str, str]:
     if layer.x:
         x = find_column(table, layer.x, layer.path, "x")
-        return x, find_column(table, layer.y, layer.path, "y") if layer.y else dict(_pairs(table)).get(x, x)
+        if y := layer.y or dict(_pairs(table)).get(x) or (_pair(table[x])[0].notna().any() and x):
+            return x, find_column(table, y, layer.path, "y")
+        raise Question(_("Choose the column of {file} that holds the latitude.", file=layer.path.name), "y", table)
     pairs = _pairs(table)
     # A file may give each place twice, as the web map had it and converted.
     for wanted in (layer.datum or "wgs84", None, "gcj02", "bd09", "wgs84"):

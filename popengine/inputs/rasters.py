@@ -27,6 +27,10 @@ Values = NDArray[np.float32]
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # such a file gets a message of ours
 
 
+class UnreadableRasterError(PopEngineError):
+    """A file is damaged, or is of a format that is not accepted."""
+
+
 def open_raster(path: Path) -> DatasetReader:
     """A raster that reads no other file than its own parts, to be used in a `with` block."""
     raster = _opened(path, DRIVERS.get(path.suffix.lower()))
@@ -105,8 +109,8 @@ def _opened(path: Path, driver: str | None) -> DatasetReader:
     return raster
 
 
-def _unreadable(path: Path) -> PopEngineError:
-    return PopEngineError(
+def _unreadable(path: Path) -> UnreadableRasterError:
+    return UnreadableRasterError(
         _(
             "{file} is damaged, or is not a raster that holds its own pixels. Use a GeoTIFF, or an .img, .asc or .bil "
             "file. For a VRT, give the tiles that it points to.",

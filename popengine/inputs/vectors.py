@@ -36,7 +36,8 @@ def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
     frame = read_layer(layer)
     keys = [key for key in (*TEXT_COLUMNS, *NUMBER_RANGES) if getattr(layer, key)]
     columns = {key: find_column(frame, getattr(layer, key), layer.path, key) for key in keys}
-    source = corrected(frame.geometry, layer.datum or frame.attrs.get("datum"), layer.shift)
+    datum = layer.datum or frame.attrs.get("datum")
+    source = corrected(frame.geometry, datum, layer.shift)
     # Filtering comes first, because far-off shapes may have no place in the grid's projection.
     window = Transformer.from_crs(crs, source.crs, always_xy=True).transform_bounds(*bounds)
     shapes = source.to_numpy()
@@ -55,7 +56,7 @@ def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
         raise Question(problem, "kind")
     values = {key: cleaned(frame[name].iloc[rows[kept]], key).array for key, name in columns.items()}
     features = gpd.GeoDataFrame(values, geometry=gpd.array.GeometryArray(shapes[kept], crs=crs))
-    features.attrs = {"crs": source.crs, "unplaced": int(np.isnan(boxes[:, 0]).sum())}
+    features.attrs = {"crs": source.crs, "datum": datum, "unplaced": int(np.isnan(boxes[:, 0]).sum())}
     return features
 
 

@@ -30,6 +30,18 @@ RASTER_KINDS: dict[Kind, str] = {
     "continuous": N_("Other raster"),
 }
 KINDS: dict[Kind, str] = {**VECTOR_KINDS, "osm": N_("OpenStreetMap extract"), **RASTER_KINDS}
+COLUMN_LABELS = {
+    "floors": N_("Floors"),
+    "height_m": N_("Height in metres"),
+    "floor_area_m2": N_("Floor area in m²"),
+    "footprint_m2": N_("Footprint in m²"),
+    "year_built": N_("Year built"),
+    "use": N_("Use"),
+    "setting": N_("Urban or rural"),
+    "category": N_("Category"),
+}
+COLUMN_KEYS = dict.fromkeys(VECTOR_KINDS, ["category"]) | {"buildings": list(COLUMN_LABELS)[:-1]}
+"""The keys that name columns, for each kind of vector layer."""
 
 
 class DataFile(Section):

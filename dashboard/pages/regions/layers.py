@@ -1,0 +1,92 @@
+"""The Layers tab: a region's layers and reference grids, with what each covers, and the way to add more."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from dashboard.display import plain
+from dashboard.pages.regions import layer_form
+from dashboard.pages.regions.editing import Editor
+from dashboard.pages.regions.extent import Extent, extent_of
+from dashboard.pages.regions.layer_draft import Draft, current_draft, delete_if_unused
+from popengine.errors import PopEngineError
+from popengine.inputs.archives import save_uploads
+from popengine.inputs.findings import WHOLE
+from popengine.inputs.suggestions import suggested_name, uploaded_path
+from popengine.messages import N_, _
+from popengine.region import Layer, Reference, Region
+from popengine.region.layers import KINDS
+
+TABLES = {
+    "layers": (
+        N_("Layers"),
+        N_("What shows where people live: buildings, POIs, roads, land use, night lights or an OpenStreetMap extract."),
+        N_("Add a layer: one file, the parts of a shapefile, or the tiles of a raster"),
+    ),
+    "references": (
+        N_("Reference grids"),
+        N_("Other population grids, such as WorldPop or LandScan. They are compared with yours, and never shape it."),
+        N_("Add a reference grid: a national or global file is cut down to the region"),
+    ),
+}
+
+
+def show(region: Region, path: Path) -> None:
+    editor, extent = Editor(path.parent.name, region), extent_of(region)
+    if draft := current_draft(editor.slug):
+        layer_form.show(draft, extent)
+        return
+    for table, column in zip(TABLES, st.columns(2, gap="large"), strict=True):
+        with column:
+            title, purpose, invitation = TABLES[table]
+            st.subheader(_(title), anchor=False)
+            st.caption(_(purpose))
+            _uploader(editor, table, _(invitation))
+            for name, file in getattr(region, table).items():
+                _entry(editor, extent, table, name, file)
+            if table == "layers" and not region.layers:
+                st.info(_("No files of your own? The Open data tab gets layers for you."), icon=":material/info:")
+
+
+def _uploader(editor: Editor, table: str, label: str) -> None:
+    key = f"add:{table}:{editor.slug}:{st.session_state.get('layers_uploaded', 0)}"
+
+    def start() -> None:
+        st.session_state["layers_uploaded"] = st.session_state.get("layers_uploaded", 0) + 1  # empties the box
+        paths = save_uploads(st.session_state[key], editor.file.parent)
+        try:
+            path = uploaded_path(paths)
+            Draft(slug=editor.slug, table=table, name=suggested_name(path), path=path).keep()
+        except PopEngineError as error:
+            st.error(plain(error), icon=":material/error:")
+            for path in paths:
+                delete_if_unused(editor.slug, path)
+
+    st.file_uploader(label, accept_multiple_files=True, key=key, on_change=start)
+
+
+def _entry(editor: Editor, extent: Extent, table: str, name: str, file: Layer | Reference) -> None:
+    def remove() -> None:
+        editor.save(**{table: {other: kept for other, kept in getattr(editor.region, table).items() if other != name}})
+        delete_if_unused(editor.slug, file.path)
+
+    chosen = file.model_dump(mode="json", exclude={"path"})
+    draft = Draft(slug=editor.slug, table=table, name=name, path=file.path, chosen=chosen, replaces=name)
+    with st.container(border=True, horizontal=True, vertical_alignment="center", key=editor.key(f"{table}:{name}")):
+        with st.container(gap=None):
+            st.markdown(f"**{plain(name)}**")
+            facts = [_(KINDS[file.kind]) if isinstance(file, Layer) else None, file.year, _coverage(extent, file)]
+            st.caption(" · ".join(str(fact) for fact in facts if fact))
+        st.button(_("View"), key=editor.key(f"view:{table}:{name}"), on_click=draft.keep)
+        with st.popover(_("Remove")):
+            st.button(_("Remove it from the region"), key=editor.key(f"remove:{table}:{name}"), on_click=remove)
+            st.caption(_("Earlier runs stay as they are."))
+
+
+def _coverage(extent: Extent, file: Layer | Reference) -> str:
+    try:
+        covered = extent.inspect(file).covered
+    except PopEngineError:
+        return f":red[{_('Cannot be used: view it to see why')}]"
+    text = _("covers {share:.0%}", share=covered)
+    return text if covered >= WHOLE else f":orange[{text}]"

@@ -1,0 +1,98 @@
+"""The Open data tab: the sources with their sizes and licences. Nothing is contacted until the planner asks."""
+
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from dashboard import job_panel, session
+from dashboard.display import number
+from dashboard.pages.regions.extent import Extent, extent_of
+from popengine.inputs.archives import save_uploads
+from popengine.messages import _
+from popengine.open_data.download import add_archive, download_into_region
+from popengine.open_data.network import Network
+from popengine.open_data.place import Place
+from popengine.open_data.sources import BY_HAND, SOURCES, rough_megabytes, suggested_sources
+from popengine.region import Region
+
+WIDTHS = (5, 1, 2, 4, 2)
+
+
+def show(region: Region, path: Path) -> None:
+    slug, extent, workspace = path.parent.name, extent_of(region), session.workspace()
+    job_panel.show(slug)
+    action = st.container(horizontal=True, vertical_alignment="center")
+    names = _sources(slug, region, extent.place)
+    network = _network()
+    _offline(slug, extent, path.parent)
+    with st.expander(_("LandScan and GPW")):
+        st.write(_("These cannot be fetched for you. Get them yourself, and add them as reference grids under Layers."))
+        st.markdown("\n".join(f"- [{name}]({page}): {_(advice)}" for name, (page, advice) in BY_HAND.items()))
+
+    def start() -> None:
+        change = partial(workspace.change_region, slug)
+        task = partial(download_into_region, extent.place, names, network, path.parent, change)
+        workspace.queue.submit(slug, _("Getting open data"), task)
+
+    busy = any(job.active and not job.out for job in workspace.queue.jobs(slug))
+    action.button(
+        _("Get open data"), type="primary", icon=":material/download:", disabled=busy or not names, on_click=start
+    )
+    total = number(sum(rough_megabytes(SOURCES[name], extent.place) for name in names))
+    action.caption(
+        _(
+            "Roughly {size} MB in all. The publishers learn the area that you ask for, and nothing of your census.",
+            size=total,
+        )
+    )
+
+
+def _sources(slug: str, region: Region, place: Place) -> list[str]:
+    """A row for each source, and the names of those that are ticked."""
+    fetched = {file.path.stem: file.downloaded for file in (*region.layers.values(), *region.references.values())}
+    suggested, ticked = suggested_sources(place), []
+    with st.container(border=True, gap="xxsmall"):
+        titles = (_("Source"), _("Year"), _("Rough size"), _("Licence"), _("Fetched on"))
+        for column, title in zip(st.columns(WIDTHS), titles, strict=True):
+            column.caption(title)
+        for name, source in SOURCES.items():
+            tick, *cells = st.columns(WIDTHS, vertical_alignment="center")
+            day = fetched.get(name)
+            if tick.checkbox(_(source.title), name in suggested and not day, key=f"source:{slug}:{name}:{day}"):
+                ticked.append(name)
+            size = _("{size} MB", size=number(rough_megabytes(source, place)))
+            for cell, fact in zip(cells, (source.year(place) or _("Latest"), size, source.licence, day), strict=True):
+                cell.text(fact or "–")
+    return ticked
+
+
+def _network() -> Network:
+    with st.expander(_("Proxy and mirror")), st.container(horizontal=True):
+        proxy = st.text_input(_("Proxy"), placeholder=_("The system's own"), key="proxy", help="`http://HOST:PORT`")
+        mirror = st.text_input(
+            _("Mirror"),
+            placeholder=_("As set on the server") if os.environ.get("POPENGINE_MIRROR") else _("None"),
+            key="mirror",
+            help=_("A server that has each `https://HOST/PATH` at `MIRROR/HOST/PATH`."),
+        )
+    return Network(mirror.strip() or None, proxy.strip() or None)
+
+
+def _offline(slug: str, extent: Extent, folder: Path) -> None:
+    key = f"archive:{slug}:{st.session_state.get('archives_added', 0)}"
+
+    def add() -> None:
+        st.session_state["archives_added"] = st.session_state.get("archives_added", 0) + 1  # empties the box
+        with tempfile.TemporaryDirectory() as scratch:
+            for archive in save_uploads([st.session_state[key]], Path(scratch)):
+                add_archive(archive, extent.outline, folder, partial(session.workspace().change_region, slug))
+        st.toast(_("The archive's layers are now in the region."))
+
+    box = ",".join(f"{edge:.3f}" for edge in extent.outline.bounds)
+    with st.expander(_("No internet on this computer?")):
+        st.write(_("Run this on a computer that has PopEngine and the internet. It needs none of your files."))
+        st.code(f"popengine download --bbox={box} --year {extent.place.year} --archive open-data.zip", None)
+        st.file_uploader(_("Then bring open-data.zip here"), type="zip", key=key, on_change=add)

@@ -1,0 +1,1 @@
+"""Open layers and reference grids, fetched for a region when the planner asks."""

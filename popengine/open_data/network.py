@@ -1,0 +1,137 @@
+"""Files on a publisher's server: read in parts where it allows that, and otherwise downloaded once into the cache."""
+
+import hashlib
+import io
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import httpx
+
+from popengine.storage import cache_folder, replacing
+
+Result = TypeVar("Result")
+
+ATTEMPTS = 3
+_BUFFER_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class Network:
+    """How the publishers are reached."""
+
+    mirror: str | None = None
+    """A server that has each https://HOST/PATH at MIRROR/HOST/PATH. POPENGINE_MIRROR when left out."""
+    proxy: str | None = field(default=None, repr=False)
+    """The system's own, or HTTPS_PROXY, when left out."""
+    timeout_s: float = 60
+    """How long a silent server is waited for."""
+
+    def url(self, address: str) -> str:
+        mirror = self.mirror or os.environ.get("POPENGINE_MIRROR")
+        return f"{mirror.rstrip('/')}/{address.removeprefix('https://')}" if mirror else address
+
+    @contextmanager
+    def connect(self, on_part: Callable[[int, int], None]) -> Iterator["Connection"]:
+        """Raises, as it ends, any fault that was met while another library was reading."""
+        options: dict[str, Any] = {"headers": {"Accept-Encoding": "identity"}, "follow_redirects": True}
+        with httpx.Client(proxy=self.proxy or None, timeout=self.timeout_s, **options) as client:
+            connection = Connection(self, client, on_part)
+            try:
+                yield connection
+            finally:
+                if connection.fault:
+                    raise connection.fault
+
+
+@dataclass
+class Connection:
+    """The requests for one source."""
+
+    network: Network
+    client: httpx.Client
+    on_part: Callable[[int, int], None]
+    fault: httpx.HTTPError | None = None
+    cached: list[Path] = field(default_factory=list)
+
+    def locate(self, address: str, *, whole: bool = False) -> "Path | Remote":
+        """The file in the cache, or on its server if that serves parts and they will do."""
+        url = self.network.url(address)
+        path = cache_folder() / "open-data" / hashlib.sha256(url.encode()).hexdigest()[:16] / f"file{Path(url).suffix}"
+
+        def take(response: httpx.Response) -> Path | Remote:
+            if response.status_code == httpx.codes.PARTIAL_CONTENT:
+                return Remote(self, address, int(response.headers["Content-Range"].rpartition("/")[2]))
+            size = int(response.headers.get("Content-Length", 0))
+            with replacing(path) as partial, partial.open("wb") as file:
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+                    self.on_part(file.tell(), max(size, file.tell()))
+            return path
+
+        self.cached.append(path)
+        return path if path.exists() else self.get(address, take, None if whole else range(1))
+
+    def get(self, address: str, take: Callable[[httpx.Response], Result], part: range | None = None) -> Result:
+        """Tries again after a break, a silence or a server's passing error."""
+        headers = {"Range": f"bytes={part.start}-{part.stop - 1}"} if part else {}
+        attempt = 1
+        while True:
+            try:
+                with self.client.stream("GET", self.network.url(address), headers=headers) as response:
+                    return take(response.raise_for_status())
+            except httpx.HTTPError as error:
+                if attempt == ATTEMPTS or (isinstance(error, httpx.HTTPStatusError) and error.response.is_client_error):
+                    raise
+            time.sleep(attempt * self.network.timeout_s / 60)
+            attempt += 1
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A file that stays on its server."""
+
+    connection: Connection
+    address: str
+    size: int
+
+    def open(self, mode: str = "rb") -> BinaryIO:
+        return io.BufferedReader(_Ranges(self), _BUFFER_BYTES)
+
+    def read(self, part: range) -> bytes:
+        """Nothing after a fault, which is kept for later: an exception cannot pass through GDAL."""
+
+        def take(response: httpx.Response) -> bytes:
+            if response.status_code != httpx.codes.PARTIAL_CONTENT or len(response.read()) != len(part):
+                raise httpx.ReadError("the server sent other bytes than were asked for")
+            return response.content
+
+        try:
+            return self.connection.get(self.address, take, part) if part and not self.connection.fault else b""
+        except httpx.HTTPError as error:
+            self.connection.fault = error
+            return b""
+
+
+class _Ranges(io.RawIOBase):
+    def __init__(self, remote: Remote) -> None:
+        self.remote, self.position = remote, 0
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.position = offset + (0, self.position, self.remote.size)[whence]
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.remote.read(range(self.position, min(self.position + len(buffer), self.remote.size)))
+        buffer[: len(data)] = data
+        self.position += len(data)
+        return len(data)
