@@ -65,7 +65,7 @@ def without_search(settings: Settings, stack: Stack) -> Settings:
 
 def expected_seconds(settings: Settings, units: int, covariates: int, validate: bool) -> float:
     """About how long one core takes for all the fits of a `popse` or `yuxi` run, without the passes over the cells."""
-    search, given = settings.search, _given(settings)
+    search, given = settings.search, given_parameters(settings)
     stack = (FOLDS + 1) * sum(fit_seconds(name, given[name].get("trees", 100), units * covariates) for name in given)
     longest = sum(fit_seconds(name, search.trees[1], units * covariates) for name in given)
     grid = FOLDS * (search.depth[1] - search.depth[0] + 1) * longest
@@ -74,7 +74,7 @@ def expected_seconds(settings: Settings, units: int, covariates: int, validate: 
     return searched * (searching + stack) + unsearched * stack
 
 
-def _given(settings: Settings) -> dict[LearnerName, Values]:
+def given_parameters(settings: Settings) -> dict[LearnerName, Values]:
     names = settings.learners or PAPER_STACKS[settings.method][0]
     return {name: settings.parameters.get(name, Parameters()).model_dump(exclude_none=True) for name in names}
 
@@ -82,7 +82,7 @@ def _given(settings: Settings) -> dict[LearnerName, Values]:
 def _tuned(
     values: NDArray, target: NDArray, settings: Settings
 ) -> tuple[dict[LearnerName, Values], pd.DataFrame | None]:
-    given = _given(settings)
+    given = given_parameters(settings)
     for name in given:
         # Libraries are loaded now, since threads that import at the same time can see half-made modules.
         estimator(name, {}, settings.seed, len(target))
