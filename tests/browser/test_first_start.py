@@ -1,0 +1,39 @@
+import socket
+
+import pytest
+import rasterio
+from playwright.sync_api import expect
+
+from popengine.workspace import Workspace
+
+RUN_MS = 240_000
+
+
+def test_from_the_first_screen_through_a_run_to_a_geotiff(serving, new_tab, settle, download, tmp_path):
+    """On an empty workspace, as an office would serve it: with a token, and under a sub-path."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    public = f"http://127.0.0.1:{port}/office/people"
+    with serving(tmp_path / "workspace", f"--port={port}", f"--public-url={public}") as served:
+        expect(new_tab(public).get_by_label("Password or token")).to_be_visible()
+        page = new_tab(served.url)
+        expect(page.frame_locator("iframe[title=Map]").locator(".leaflet-tile-loaded").first).to_be_visible(
+            timeout=RUN_MS
+        )
+        expect(page.get_by_test_id("stSidebar").get_by_text("Simulated data")).to_be_visible()
+
+        page.get_by_role("combobox", name="Region").click()
+        page.get_by_role("option", name="Olinda").click()
+        settle(page).get_by_test_id("stSidebarNav").get_by_role("link", name="Train").click()
+        page.get_by_label("Name", exact=True).fill("My own run")
+        page.keyboard.press("Tab")
+        settle(page).get_by_role("button", name="Make the grid").click()
+        expect(page.get_by_role("button", name="Cancel").first).to_be_visible()
+        expect(page.get_by_role("combobox", name="Run", exact=True)).to_have_value("My own run", timeout=RUN_MS)
+
+        page.get_by_test_id("stSidebarNav").get_by_role("link", name="Map").click()
+        expect(page.get_by_text("377,779 people")).to_be_visible()
+        page.get_by_test_id("stSidebarNav").get_by_role("link", name="Export").click()
+        with rasterio.open(download(page, "GeoTIFF")) as grid:
+            assert grid.read(1, masked=True).sum(dtype=float) == pytest.approx(377_779, abs=0.4)
+        assert len(Workspace(served.workspace).runs("olinda")) == 2
