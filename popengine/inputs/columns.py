@@ -23,7 +23,10 @@ _PARENT = (
     "parent|county|district|town|province|prefecture|region|state|city|municip|上级|所属|省|市|县|縣|区|區|镇|乡|街道"
 )
 _NOT_PLACE = "level|type|class|sex|gender|note|remark|descr|层级|级别|类型|分类|城乡|性别|性別|备注"
-_PEOPLE = "人口|人数|人數|인구|pop(?:ula[a-zçã]+|n)?|persons?|people|residents?|inhabitants|habitant[a-z]*|einwohner|poblaci[oó]n"
+_PEOPLE = (
+    "人口|人数|人數|인구|pop(?:ula[a-zçã]+|n)?|persons?|people|residents?|inhabitants|habitant[a-z]*|einwohner"
+    "|poblaci[oó]n"
+)
 _NOT_PEOPLE = (
     "比|率|%|密度|面积|面積|户数|戶數|[庭体]户|男|女|岁|歲|城镇|乡村|农业|流动|出生|死亡|增|人均"
     "|dens|share|percent|pct|ratio|rate|area$|households|male|women|(?<![a-z])age|urban|rural|growth|change|capita"
@@ -140,15 +143,20 @@ def _suits(role: str, frame: pd.DataFrame, label: str, found: dict[str, str], gi
     if label in taken:
         return False
     if role == "parent":
-        return frame[label].nunique() < max((frame[other].nunique() for other in taken if other), default=0)
-    is_code = _has(_CODE, label) or not _is_words(frame[label])
-    return not is_code if role == "name" else is_code and frame[label].nunique() > 1
+        finest = max((frame[other].nunique() for other in taken if other), default=0)
+        return frame[label][frame[label] != ""].nunique() <= min(finest, len(frame) - 1)
+    is_code = _has(_CODE, label) or not (_has(_NAME, label) or _is_words(frame[label]))
+    return (
+        not is_code
+        if role == "name"
+        else is_code and (frame[label].nunique() > 1 or "E+" in frame[label].iloc[0] or len(frame) == 1)
+    )
 
 
 def _best_pair(left: dict[str, set[str]], right: dict[str, set[str]]) -> tuple[str, ...]:
     """The two columns with most values in common, if those are a fair part of the shorter one."""
     shared = {
-        (one, other): (count, len(values) + len(others))
+        (one, other): (count, len(values) + len(others), _has(_NAME, one))
         for one, values in left.items()
         for other, others in right.items()
         if (count := len(values & others)) and count * 4 >= min(len(values), len(others))

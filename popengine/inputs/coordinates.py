@@ -42,6 +42,13 @@ def checked_crs(
     return frame
 
 
+def crs_label(code: str) -> str:
+    try:
+        return f"{CRS(code).name} ({code})"
+    except CRSError:
+        return code
+
+
 def _fits(crs: CRS, easting: float, in_degrees: bool, stated: bool) -> bool:
     if crs.is_geographic:
         return in_degrees
@@ -49,7 +56,9 @@ def _fits(crs: CRS, easting: float, in_degrees: bool, stated: bool) -> bool:
     if projection is None or projection.method_name != "Transverse Mercator":
         return stated or not in_degrees
     metres = crs.axis_info[0].unit_conversion_factor
-    origin_m = next(part.value * part.unit_conversion_factor for part in projection.params if "easting" in part.name)
+    origin_m = next(
+        float(part.value) * part.unit_conversion_factor for part in projection.params if "easting" in part.name
+    )
     return (stated or not in_degrees) and abs(easting * metres - origin_m) < (5e5 if origin_m > 1e7 else 3e6)
 
 

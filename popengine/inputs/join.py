@@ -54,10 +54,7 @@ def join_level(reading: Reading, above: gpd.GeoDataFrame | None) -> Join:
     rows = reading.rows.join(reading.counts.set_axis(numbers[1:], axis=1))
     rows = rows.assign(status=np.where(rows["population"].isna(), "no_count", "unplaced"), rows_sum=np.nan)
     rows["key"] = unique_keys(rows)
-    if level.table:
-        rows = _with_subtotals(rows, places, numbers, level, notes)
-    else:
-        rows = rows[~place_of.duplicated()]
+    rows = _with_subtotals(rows, places, numbers, level, notes) if level.table else rows[~place_of.duplicated()]
     counted = rows[rows["status"] == "unplaced"]
     if level.table or level.id:
         counted = without_duplicates(counted, numbers, level, level.table or level.boundaries)
@@ -82,14 +79,16 @@ def join_level(reading: Reading, above: gpd.GeoDataFrame | None) -> Join:
 
 def _places(reading: Reading, above: gpd.GeoDataFrame | None, notes: list[str]) -> tuple[gpd.GeoDataFrame, pd.Series]:
     """The features with the parts of each unit merged, and the place of each feature."""
-    features = reading.features if above is None else reading.features.to_crs(above.crs)
-    features = features.set_geometry(unit_shapes(features.geometry, reading.level, above, notes))
+    shapes = unit_shapes(reading.features.geometry, reading.level, above, notes)
+    features = gpd.GeoDataFrame(reading.features.drop(columns="geometry"), geometry=shapes)
     if above is not None and reading.level.table and not reading.level.boundary_parent:
         by_code = reading.rows["parent"].map(code_key).isin(above["id"].map(code_key)).any()
         features["parent"] = np.append(above["id" if by_code else "name"], "")[containing(features.geometry, above)]
     names = reading.rows["name"].map(folded)
     own_names = features["name"].map(folded)
-    namesakes = names[names.duplicated()] if reading.level.table else []
+    namesakes = (
+        names[names.duplicated()] if reading.level.table and reading.level.duplicates not in ("add", "first") else []
+    )
     is_doubtful = (own_names == "") | (own_names.isin(namesakes) & (features["parent"] == ""))
     by_name = (features["parent"] + "/" + own_names).mask(is_doubtful, features.index.astype("str"))
     identity = features["id"].where(features["id"] != "", "/" + by_name)

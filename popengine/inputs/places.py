@@ -7,6 +7,7 @@ import shapely
 
 from popengine.errors import PopEngineError
 from popengine.inputs.boundaries import polygons_only
+from popengine.inputs.datum import is_ballpark
 from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.region import CensusLevel
@@ -20,6 +21,16 @@ def unit_shapes(
 ) -> gpd.GeoSeries:
     """A valid polygon for each feature, empty where it has no area. Points get the area that is nearest to them."""
     file = level.boundaries.name
+    if is_ballpark(shapes.crs):
+        notes.append(
+            _(
+                "{file} is in {crs}, which has no published shift to WGS 84, so it may lie about 100 m from other "
+                "layers. Give its `shift` if you know it.",
+                file=file,
+                crs=shapes.crs.name,
+            )
+        )
+    shapes = shapes if above is None else shapes.to_crs(above.crs)
     if shapes.geom_type.dropna().isin(["Point", "MultiPoint"]).all() and above is not None:
         notes.append(
             _("{file} has points, so its areas are approximate: each is the land nearest its point.", file=file)

@@ -61,6 +61,9 @@ def read_level(level: CensusLevel) -> Reading:
     fields, shapes = level_boundaries(level)
     rows = place_labels(table, (level.id, level.name, level.parent), path, "id")
     if level.table:
+        if not (level.id or level.name):
+            problem = _("It is not clear which column of {file} names the places.", file=path.name)
+            raise Question(problem, "name", table.columns)
         ask_which_rows(table, rows, level, path)
         limits.CENSUS_UNITS.enforce(len(rows), path.name)
         columns = level.boundary_id, level.boundary_name, level.boundary_parent

@@ -11,17 +11,20 @@ from popengine.errors import PopEngineError
 from popengine.inputs import limits
 from popengine.inputs.archives import check_file
 from popengine.inputs.boundaries import read_vector
-from popengine.inputs.tables import cell_text, read_table
+from popengine.inputs.datum import corrected
+from popengine.inputs.point_tables import read_point_table
+from popengine.inputs.tables import TABLE_SUFFIXES, cell_text, read_table
 from popengine.messages import _
-from popengine.region import CensusLevel
+from popengine.region import CensusLevel, Layer
 from popengine.storage import content_hash
 
 
 def level_boundaries(level: CensusLevel) -> tuple[pd.DataFrame, gpd.GeoSeries]:
     """The features' attributes as text, and their shapes, both numbered from 1."""
     check_file(level.boundaries)
-    options = level.model_dump(include={"layer", "crs", "swap_axes"}) | {"encoding": level.boundary_encoding}
-    return _boundaries(level.boundaries, content_hash(level.boundaries), **options)
+    keys = level.model_dump(include={"layer", "crs", "swap_axes", "datum", "shift"})
+    source = Layer(kind="areas", path=level.boundaries, sheet=level.sheet, encoding=level.boundary_encoding, **keys)
+    return _boundaries(source, content_hash(level.boundaries))
 
 
 def level_table(level: CensusLevel) -> pd.DataFrame:
@@ -35,13 +38,16 @@ def level_table(level: CensusLevel) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=4)
-def _boundaries(path: Path, _version: str, **options: Any) -> tuple[pd.DataFrame, gpd.GeoSeries]:
-    frame = read_vector(path, limit=limits.CENSUS_UNITS, **options)
+def _boundaries(source: Layer, _version: str) -> tuple[pd.DataFrame, gpd.GeoSeries]:
+    path, options = source.path, source.model_dump(include={"layer", "crs", "swap_axes", "encoding"})
+    is_sheet = path.suffix.lower() in TABLE_SUFFIXES
+    frame = read_point_table(source) if is_sheet else read_vector(path, limit=limits.CENSUS_UNITS, **options)
     if frame.empty:
-        raise PopEngineError(_("{file} has no features. Export it again with none selected.", file=path.name))
+        raise PopEngineError(_("{file} has no features. Export it again from a GIS.", file=path.name))
     frame.index = pd.RangeIndex(1, len(frame) + 1)
     fields = pd.DataFrame(frame.drop(columns=frame.geometry.name)).astype(object).map(cell_text, na_action="ignore")
-    return fields.astype("str").fillna("").apply(lambda column: column.str.strip()), frame.geometry
+    shapes = corrected(frame.geometry, source.datum or frame.attrs.get("datum"), source.shift)
+    return fields.astype("str").fillna("").apply(lambda column: column.str.strip()), shapes
 
 
 @lru_cache(maxsize=4)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -53,10 +54,12 @@ def outline(
         is_near = (is_total[row] or not labels.iloc[row]) and people[row] >= 0.9 * rest > 0
         if row not in members and (is_exact or is_near):
             members[int(row)], dropped[row] = np.delete(np.arange(len(people)), row), True
+    is_part = labels.str.match("其中|ofwhich").to_numpy() & ~placed
     for row in [row for row in members if placed[row] or forced.get(row) is False]:
-        dropped[members.pop(row)] |= placed[row] and row not in forced
-        dropped[row] = False
-    dropped |= labels.str.match("其中|ofwhich").to_numpy() & ~placed
+        group, dropped[row] = members.pop(row), False
+        is_part[group] |= placed[row] and row not in forced
+    members = {row: group for row, group in members.items() if not is_part[row]}
+    dropped |= is_part
     dropped[list(forced)] = list(forced.values())
     headings = np.full(len(rows), "", dtype=object)
     for row, group in sorted(members.items(), key=lambda found: -len(found[1])):
@@ -102,7 +105,7 @@ def _running_sums(
         first = min((max(after - 1, 0), max(after, 0)), key=lambda at: abs(running[-1] - running[at] - count))
         if roots and count and abs(running[-1] - running[first] - count) <= tolerance(step, len(roots) - first):
             start = starts.get(roots[first], roots[first])
-            if not placed[row] or (placed_before[row] == placed_before[start] and row - start > 1):
+            if not placed[row] or placed_before[row] == placed_before[start]:
                 starts[row] = start
                 del roots[first:], running[first + 1 :]
         roots.append(row)
@@ -125,5 +128,5 @@ def _by_structure(rows: pd.DataFrame, known_parents: set[str]) -> Iterator[tuple
         group = children[names[row]]
         yield int(row), group[group != row]
     heads = [] if any(children) else [row for row, name in enumerate(names) if name in known_parents]
-    for row, end in zip(heads, [*heads[1:], len(rows)], strict=False):
-        yield row, np.arange(row + 1, end)
+    for head, end in pairwise([*heads, len(rows)]):
+        yield head, np.arange(head + 1, end)

@@ -35,8 +35,10 @@ def read_table(
     check_file(path, limits.TABLE_MB)
     is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
     rows = _sheet_rows(path, sheet) if is_workbook else _csv_rows(path, encoding)
-    limits.TABLE_CELLS.enforce(len(rows) * max(map(len, rows), default=0), path.name)
-    cells = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype="str").fillna("")
+    width = max(map(len, rows), default=0)
+    limits.TABLE_CELLS.enforce(len(rows) * width, path.name)
+    padded = [row if len(row) == width else row + [""] * (width - len(row)) for row in rows]
+    cells = pd.DataFrame(padded, index=range(1, len(rows) + 1), dtype="str")
     cells = cells.apply(lambda column: column.str.strip())
     table = split_header(cells.loc[cells.ne("").any(axis=1), cells.ne("").any()], header_row)
     if table.empty:
@@ -51,7 +53,10 @@ def sheet_names(path: Path) -> list[str]:
     if path.suffix.lower() not in WORKBOOK_SUFFIXES:
         return []
     with _workbook(path) as workbook:
-        return [name for name in workbook.sheet_names if workbook.get_sheet_by_name(name).height > 1]
+        names = workbook.sheet_names
+        return [
+            n for n in names if len(names) == 1 or workbook.get_sheet_by_name(n, load_merged_cells=False).height > 1
+        ]
 
 
 def find_column(table: pd.DataFrame, wanted: str, path: Path, key: str | None = None) -> str:
@@ -91,7 +96,7 @@ def _sheet_rows(path: Path, sheet: str | None) -> list[list[str]]:
         if name not in workbook.sheet_names:
             problem = _("{file} has no sheet called {sheet}.", file=path.name, sheet=name)
             raise Question(problem, "sheet", workbook.sheet_names)
-        page = workbook.get_sheet_by_name(name)
+        page = workbook.get_sheet_by_name(name, load_merged_cells=False)
         limits.TABLE_CELLS.enforce((page.total_height + 1) * (page.total_width + 1), path.name)
         return [list(map(cell_text, row)) for row in page.to_python(skip_empty_area=False)]
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from popengine.region.layers import Datum, Shift
 from popengine.region.section import RegionPath, Section
 
 
@@ -16,7 +17,8 @@ class CensusLevel(Section):
     layer: str | None = None
     crs: str | None = None
     swap_axes: bool = False
-    datum: Literal["wgs84", "gcj02", "bd09"] = "wgs84"
+    datum: Datum | None = None
+    shift: Shift | None = None
     boundary_encoding: str | None = None
     boundary_id: str | None = None
     boundary_name: str | None = None
@@ -38,12 +40,12 @@ class CensusLevel(Section):
     basis: Literal["resident", "registered"] | None = None
     credit: str | None = None
 
-    rows: dict[str, str] = {}
+    rows: dict[str, str] = Field(default_factory=dict)
     """Use only the rows with these values in these columns."""
     duplicates: Literal["add", "first", "separate"] | None = None
-    subtotals: dict[str, bool] = {}
+    subtotals: dict[str, bool] = Field(default_factory=dict)
     """Rows that are, or are not, sums of other rows, whatever they look like."""
-    matches: dict[str, tuple[str, ...]] = {}
+    matches: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The boundaries of a row. Rows that share a boundary are merged into one unit."""
     leave_out: tuple[str, ...] = ()
     scale_to_totals: bool = False

@@ -1,0 +1,53 @@
+"""`popengine check`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from popengine.errors import PopEngineError
+from popengine.messages import _
+
+
+def check(
+    region_file: Annotated[Path, Argument(help="A region.toml, or its folder.")],
+    as_json: Annotated[bool, Option("--json", help="Print the findings as JSON.")] = False,
+) -> None:
+    """Read and join a region's inputs without modelling. Exits with 2 if a run could not start."""
+    from popengine.inputs.check import check_region
+    from popengine.region import read_region
+
+    found = check_region(read_region(region_file))
+    print(json.dumps(found, indent=2, ensure_ascii=False) if as_json else "\n".join(_lines(found)))
+    if found["problems"]:
+        raise PopEngineError("\n".join(found["problems"]))
+
+
+def _lines(found: dict[str, Any]) -> Iterator[str]:
+    for level in found["levels"]:
+        people = f"{level['population']:,.0f}"
+        yield _("{file}: {units} units with {people} people.", file=level["file"], units=level["units"], people=people)
+        read_as = (
+            f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in level["understood"].items() if value
+        )
+        yield "  " + _("Read with {keys}.", keys=", ".join(read_as))
+        if level["subtotal_rows"]:
+            yield "  " + _("Subtotals and parts, not counted again: {count} rows.", count=level["subtotal_rows"])
+        for row in level["rows_without_boundary"]:
+            about = {"row": row["row"], "unit": _label(row), "people": f"{row['population']:,.0f}"}
+            hint = " " + _("Perhaps {boundary}?", boundary=row["suggestion"]) if row["suggestion"] else ""
+            yield "  " + _("No boundary for row {row}: {unit}, {people} people.", **about) + hint
+        for place in level["boundaries_without_row"]:
+            yield "  " + _("No row for the boundary {unit}.", unit=_label(place))
+    yield from found["notes"]
+    for layer in found["layers"]:
+        covered = "" if layer["covered"] is None else _("It covers {share:.0%} of the region.", share=layer["covered"])
+        yield " ".join(filter(None, [f"{layer['name']} ({layer['kind']}):", covered, *layer["notes"], layer["error"]]))
+    if not found["problems"]:
+        yield _("Ready to run, with {people} people.", people=f"{found['total_population']:,.0f}")
+
+
+def _label(record: dict[str, Any]) -> str:
+    return record["key"] if record["name"] in record["key"] else f"{record['key']} {record['name']}"

@@ -1,0 +1,63 @@
+"""What a region's inputs hold and what is wrong with them, without any modelling."""
+
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from popengine.errors import PopEngineError
+from popengine.inputs.census import census_outline, finished_census, join_census
+from popengine.inputs.columns import ROLES
+from popengine.inputs.findings import layer_findings
+from popengine.inputs.join import Join
+from popengine.inputs.levels import finest
+from popengine.region import Region
+
+
+def check_region(region: Region) -> dict[str, Any]:
+    """The findings as JSON values, the finest level's at the top. A run can start if `problems` is empty."""
+    joined = join_census(region)
+    notes, problems = joined.notes, []
+    try:
+        notes = finished_census(joined).decisions
+    except PopEngineError as error:
+        problems.append(str(error))
+    assert joined.every is not None
+    people = float(finest(joined.every)["population"].sum())
+    layers = layer_findings(region, census_outline(region), people) if region.layers or region.references else []
+    levels = [_level(join) for join in joined.joins]
+    return levels[-1] | {
+        "total_population": _count(people),
+        "levels": levels,
+        "layers": [asdict(finding) for finding in layers],
+        "notes": list(notes),
+        "problems": problems + [finding.error for finding in layers if finding.error],
+    }
+
+
+def _level(join: Join) -> dict[str, Any]:
+    understood = {*ROLES, *(f"boundary_{role}" for role in ROLES), "population", "counts", "unit", "basis"}
+    row_columns = ["key", *ROLES, "population"]
+    return {
+        "file": (join.level.table or join.level.boundaries).name,
+        "understood": join.level.model_dump(include=understood),
+        "units": len(join.units),
+        "population": _count(join.units["population"].sum()),
+        "unplaced_population": _count(join.unplaced_people),
+        "rows_without_boundary": _records(join.having("unplaced")[[*row_columns, "suggestion"]]),
+        "boundaries_without_row": join.places_without_row[["key", *ROLES]].to_dict("records"),
+        "rows_left_out": _records(join.having("left_out")[row_columns]),
+        "rows_without_count": _records(join.having("no_count")[row_columns]),
+        "subtotal_rows": len(join.having("subtotal")),
+    }
+
+
+def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    records = rows.reset_index(names="row").to_dict("records")
+    return [
+        {key: _count(value) if isinstance(value, float) else value for key, value in row.items()} for row in records
+    ]
+
+
+def _count(value: float) -> float | None:
+    return None if pd.isna(value) else int(value) if value == int(value) else float(value)
