@@ -63,18 +63,17 @@ def cut(run: Run, shapes: NDArray[np.object_]) -> pd.DataFrame:
     polygons, area = shapely.get_parts(shapes, return_index=True)
     ids, units = _units_near(run, polygons)
     polygon, unit = shapely.STRtree(units).query(polygons, "intersects")
-    shapely.prepare(polygons)
-    shapely.prepare(units)
-    holds_unit = shapely.contains_properly(polygons[polygon], units[unit])
-    piece = np.where(holds_unit, units[unit], polygons[polygon])
-    crossing = ~holds_unit & ~shapely.contains_properly(units[unit], piece)
-    piece[crossing] = _intersections(piece[crossing], units[unit[crossing]])
-    whole = holds_unit.copy()
-    nearly = crossing & (shapely.area(piece) > 0.99 * shapely.area(units)[unit])
-    whole[nearly] = _is_sliver(shapely.difference(units[unit[nearly]], piece[nearly]))
-    piece[whole] = units[unit[whole]]
-    pieces = pd.DataFrame({"area": area[polygon], "unit": ids[unit], "shape": piece, "whole": whole})
-    return pieces[whole | ~_is_sliver(piece)].reset_index(drop=True)
+    parts, pair = shapely.get_parts(_intersections(polygons[polygon], units[unit]), return_index=True)
+    solid = ~_is_sliver(parts)
+    pairs, piece = np.unique(np.stack([area[polygon], unit])[:, pair[solid]], axis=1, return_inverse=True)
+    order, (area, unit) = np.argsort(piece, kind="stable"), pairs
+    pieces = shapely.multipolygons(parts[solid][order], indices=piece[order], out=np.empty(len(area), object))
+    share = shapely.area(pieces) / shapely.area(units)[unit]
+    whole, nearly = share > 1 - 1e-12, (share > 0.99) & (share <= 1 - 1e-12)
+    whole[nearly] = _is_sliver(shapely.difference(units[unit[nearly]], pieces[nearly]))
+    return pd.DataFrame(
+        {"area": area, "unit": ids[unit], "shape": np.where(whole, units[unit], pieces), "whole": whole}
+    )
 
 
 def people_in(run: Run, pieces: pd.DataFrame) -> NDArray[np.float64]:
@@ -109,7 +108,7 @@ def tally(run: Run, parts: pd.DataFrame, group: NDArray[np.int64], groups: int) 
     calibration = run.sql("FROM calibration") if "calibration" in run.tables else None
     counts = interval(calibration, people, census)
     counts.insert(0, "people", people.sum(axis=1))
-    return counts.join(pd.DataFrame(people @ per_person(run), columns=run.record.counts), rsuffix="_count")
+    return counts.join(pd.DataFrame(people @ per_person(run), columns=run.record.counts), suffixes=("", "_count"))
 
 
 def per_person(run: Run) -> NDArray[np.float64]:
@@ -142,12 +141,20 @@ def _units_near(run: Run, shapes: NDArray[np.object_]) -> tuple[NDArray[np.int64
     near = run.sql(query, *rows, *cols)
     units = shapely.from_wkb([bytes(boundary) for boundary in near["boundary"]])
     if drawn := run.record.region.model.area.shape:
-        units = _intersections(units, project(gpd.GeoSeries.from_wkt([drawn], crs=4326).segmentize(0.01), grid)[0])
+        (outline,), _area_m2 = project(gpd.GeoSeries.from_wkt([drawn], crs=4326).segmentize(0.01), grid)
+        units = polygons_only(gpd.GeoSeries(units).intersection(outline)).to_numpy()
     return near["unit"].to_numpy(np.int64), units
 
 
-def _intersections(shapes: NDArray[np.object_], others: NDArray[np.object_]) -> NDArray[np.object_]:
-    return polygons_only(gpd.GeoSeries(shapely.intersection(shapes, others))).to_numpy()
+def _intersections(shapes: NDArray[np.object_], units: NDArray[np.object_]) -> NDArray[np.object_]:
+    """Most pairs lie one within the other, which is far quicker to see than to cut."""
+    shapely.prepare(shapes)
+    shapely.prepare(units)
+    holds_unit = shapely.contains_properly(shapes, units)
+    found = np.where(holds_unit, units, shapes)
+    crossing = ~holds_unit & ~shapely.contains_properly(units, shapes)
+    found[crossing] = shapely.intersection(shapes[crossing], units[crossing])
+    return found
 
 
 def _is_sliver(shapes: NDArray[np.object_]) -> NDArray[np.bool_]:

@@ -140,4 +140,4 @@ def _tables(run: Run, by_class: pd.DataFrame, once: pd.DataFrame) -> dict[str, p
 def _by_place(run: Run, parts: pd.DataFrame, place: np.ndarray, places: pd.DataFrame) -> pd.DataFrame:
     counts = tally(run, parts, place, len(places))
     counts.insert(1, "share_pct", 100 * counts["people"] / places["population"])
-    return places.join(counts, rsuffix="_count").query("people > 0").sort_values("people", ascending=False)
+    return places.join(counts, suffixes=("", "_count")).query("people > 0").sort_values("people", ascending=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,12 +13,11 @@ import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.features import rasterize
-from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from popengine.errors import PopEngineError
-from popengine.grid.tiles import tiles
+from popengine.grid.tiles import Workers, tiles
 from popengine.inputs.raster_files import opened_tiles, raster_paths, usable_raster
 from popengine.inputs.rasters import DRIVERS, open_raster, read_values
 from popengine.messages import _
@@ -29,6 +29,7 @@ from popengine.results.run import Run
 MAX_CLASSES = 100
 TILE_SAMPLES = 1280
 """Along a tile's side."""
+NOBODY = pd.DataFrame({"class": [], "unit": [], "people": []}, dtype=int)
 
 
 @dataclass(frozen=True)
@@ -45,19 +46,17 @@ class Hazard:
 def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd.DataFrame:
     """The `people` of each `unit` in each `class`: a band above one of `bands`, or else a value other than 0."""
     grid, limits = grid_of(run), np.unique(np.float32(bands))
+    if len(limits) > MAX_CLASSES:
+        raise PopEngineError(_("Give at most {most} bands.", most=MAX_CLASSES))
     samples = 10 if run.record.cells < 1e6 else 5
     units = run.shapes().geometry.to_numpy()
-    found, seen = [], set()
-    with open_raster(hazard.path) as raster:
-        for tile in tiles(under(np.array([hazard.footprint]), grid), TILE_SAMPLES // samples):
-            if len(cells := cell_units(run, tile, grid).query("people > 0")):
-                values, people = _sample(raster, tile, samples, cells, units)
-                codes = np.searchsorted(limits, values) * ~np.isnan(values) if bands else np.nan_to_num(values)
-                found.append(_sum_by_code(cells["unit"].to_numpy(), codes, people))
-                seen.update(found[-1]["class"])
-                _check_classes(seen, hazard.name)
-    parts = pd.concat(found) if found else pd.DataFrame({"class": [], "unit": [], "people": []}, dtype=int)
-    parts = parts.groupby(["class", "unit"], as_index=False).sum()
+    under_hazard = tiles(under(np.array([hazard.footprint]), grid), TILE_SAMPLES // samples)
+    found, seen = [NOBODY], set()
+    for part in Workers().map(partial(_count_tile, run, hazard.path, limits, samples, units), under_hazard):
+        found.append(part)
+        seen.update(part["class"])
+        _check_classes(seen, hazard.name)
+    parts = pd.concat(found).groupby(["class", "unit"], as_index=False).sum()
     labels = dict(enumerate(band_labels(limits), 1)) if bands else {code: f"{code:.0f}" for code in sorted(seen)}
     return parts.assign(**{"class": pd.Categorical(parts["class"].map(labels), list(labels.values()))})
 
@@ -83,34 +82,49 @@ def band_labels(limits: NDArray[np.float32]) -> list[str]:
     return [*closed, _("Over {low}", low=ticks[-1])]
 
 
-def _sample(
-    raster: DatasetReader, tile: GeoBox, samples: int, cells: pd.DataFrame, units: NDArray[np.object_]
-) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-    """The raster at evenly spread points of each cell, and the people that each point stands for.
-
-    Only the points within the unit get its people, or the sea's values would be given to the coast.
-    """
+def _count_tile(
+    run: Run, path: Path, limits: NDArray[np.float32], samples: int, units: NDArray[np.object_], tile: GeoBox
+) -> pd.DataFrame:
+    """Read the raster at evenly spread points of each cell, and share the cell's people among them."""
+    cells = cell_units(run, tile, grid_of(run)).query("people > 0")
+    if cells.empty:
+        return NOBODY
     fine = tile.zoom_to((tile.height * samples, tile.width * samples))
-    row, col = np.divmod(cells["cell"].to_numpy(), tile.width)
+    codes = _by_cell(_codes(path, fine, limits), tile, cells)
+    mixed = (codes != codes[:, :1]).any(axis=1)
+    inside = _within_unit(cells[mixed], units, tile, fine)
+    points = inside.sum(axis=1)
+    shares = cells[mixed].assign(people=cells["people"][mixed] / points).iloc[np.arange(len(points)).repeat(points)]
+    parts = pd.concat([cells[~mixed], shares]).assign(**{"class": np.append(codes[~mixed, 0], codes[mixed][inside])})
+    return parts[parts["class"] != 0].groupby(["class", "unit"], as_index=False)["people"].sum()
 
-    def by_cell(image: NDArray[np.generic]) -> NDArray[np.generic]:
-        return image.reshape(tile.height, samples, tile.width, samples)[row, :, col].reshape(len(cells), -1)
 
-    place = {"crs": tile.crs.wkt, "transform": fine.transform, "width": fine.width, "height": fine.height}
-    with WarpedVRT(raster, **place, dtype="float32", nodata=np.nan, tolerance=0.01) as warped:
-        values = by_cell(read_values(warped, 1, Window(0, 0, fine.width, fine.height)))
+def _codes(path: Path, fine: GeoBox, limits: NDArray[np.float32]) -> NDArray[np.number]:
+    """Each point's class or band's number, or 0 for none."""
+    place = {"crs": fine.crs.wkt, "transform": fine.transform, "width": fine.width, "height": fine.height}
+    with (
+        open_raster(path) as raster,
+        WarpedVRT(raster, **place, dtype="float32", nodata=np.nan, tolerance=0.01) as warped,
+    ):
+        values = read_values(warped, 1, Window(0, 0, fine.width, fine.height))
+    return np.add.reduce(values > limits[:, None, None], dtype=np.uint8) if len(limits) else np.nan_to_num(values)
+
+
+def _within_unit(cells: pd.DataFrame, units: NDArray[np.object_], tile: GeoBox, fine: GeoBox) -> NDArray[np.bool_]:
+    """Only the points within a unit get its people, or the sea's values would be given to the coast."""
     near = cells["unit"].unique()
-    shapes = zip(shapely.clip_by_rect(units[near], *tile.pad(1).boundingbox), near, strict=True)
-    owner = rasterize(shapes, tuple(fine.shape), fill=-1, transform=fine.transform, dtype="int32")
-    inside = by_cell(owner) == cells[["unit"]].to_numpy()
-    inside[~inside.any(axis=1)] = True
-    return values, inside * (cells["people"].to_numpy() / inside.sum(axis=1))[:, None]
+    owner = np.full(tuple(fine.shape), -1, np.int32)
+    if len(near):
+        shapes = zip(shapely.clip_by_rect(units[near], *tile.pad(1).boundingbox), near, strict=True)
+        rasterize(shapes, out=owner, transform=fine.transform)
+    inside = _by_cell(owner, tile, cells) == cells[["unit"]].to_numpy()
+    return inside | ~inside.any(axis=1, keepdims=True)
 
 
-def _sum_by_code(unit: NDArray[np.int64], codes: NDArray[np.number], people: NDArray[np.float64]) -> pd.DataFrame:
-    kept = (codes != 0) & (people > 0)
-    points = pd.DataFrame({"class": codes[kept], "unit": np.repeat(unit, kept.sum(axis=1)), "people": people[kept]})
-    return points.groupby(["class", "unit"], as_index=False, sort=False).sum()
+def _by_cell(points: NDArray[np.number], tile: GeoBox, cells: pd.DataFrame) -> NDArray[np.number]:
+    samples = len(points) // tile.height
+    row, col = np.divmod(cells["cell"].to_numpy(), tile.width)
+    return points.reshape(tile.height, samples, tile.width, samples)[row, :, col].reshape(len(cells), samples**2)
 
 
 def _check_classes(codes: set[float], file: str) -> None:

@@ -7,16 +7,18 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import duckdb
-import pandas as pd
 import pyarrow as pa
 
 from popengine.errors import PopEngineError
 from popengine.messages import _
 
-Rows = pd.DataFrame | pa.RecordBatchReader
+if TYPE_CHECKING:
+    import pandas as pd
+
+Rows: TypeAlias = "pd.DataFrame | pa.RecordBatchReader"
 
 EXCEL_ROWS = 1_048_575
 FORMULA = r"^\s*([=+@]|-.*[^0-9.])"
@@ -41,7 +43,7 @@ def write_csv(rows: Rows, path: Path) -> None:
         _stream_csv(rows, file, keep_codes=True)
 
 
-def write_xlsx(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
+def write_xlsx(sheets: Mapping[str, "pd.DataFrame"], path: Path) -> None:
     """A workbook with a sheet for each table."""
     import xlsxwriter
 
@@ -73,7 +75,9 @@ def _inert(value: object) -> str:
 
 def _relation(database: duckdb.DuckDBPyConnection, rows: Rows) -> duckdb.DuckDBPyRelation:
     database.execute("SET enable_progress_bar = false")
-    return database.from_arrow(pa.table(rows.reset_index(drop=True)) if isinstance(rows, pd.DataFrame) else rows)
+    return database.from_arrow(
+        rows if isinstance(rows, pa.RecordBatchReader) else pa.table(rows.reset_index(drop=True))
+    )
 
 
 def _stream_csv(rows: Rows, stream: BinaryIO, *, keep_codes: bool) -> None:

@@ -29,10 +29,10 @@ def show_answer(runs: Mapping[str, Run], sql: str, key: str) -> None:
         with st.spinner(_("Asking the database")):
             frame = _first_rows(runs, sql, tuple((name, str(run.folder)) for name, run in runs.items()))
     except PopEngineError as error:
-        reason, _gap, place = str(error).partition("\n\nLINE")
+        reason, _gap, place = str(error).partition("\n\n")
         st.error(plain(reason), icon=":material/error:")
         if place:
-            st.code(f"LINE{place}", None)
+            st.code(place, None)
         return
     if frame.empty:
         st.info(_("The answer has no rows."))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree.ElementTree import Element, ElementTree, SubElement
@@ -19,7 +20,7 @@ from rasterio.enums import Resampling
 from rasterio.warp import reproject, transform_bounds
 
 from popengine.errors import PopEngineError
-from popengine.grid.tiles import tiles, window_of
+from popengine.grid.tiles import Workers, tiles, window_of
 from popengine.messages import _
 from popengine.results.areas import project
 from popengine.results.colours import density_scale
@@ -28,8 +29,9 @@ from popengine.results.exports.notes import metadata
 from popengine.results.geotiff import writing_cog
 from popengine.results.run import Run
 
-Pictures = Iterator[tuple[GeoBox, NDArray[np.floating]]]
-"""Tiles, each with its bands, in which cells outside the census are NaN."""
+Picture = tuple[GeoBox, NDArray[np.floating]]
+"""A tile with its bands, in which cells outside the census are NaN."""
+Pictures = Iterator[Picture]
 
 MAX_GROWTH = 20
 """Of the number of cells, in another CRS. More means that the CRS tears or stretches the region."""
@@ -55,7 +57,7 @@ def write_grid(run: Run, path: Path, options: GridOptions) -> None:
             source, (grid, pictures) = Path(folder, "clip.tif"), _own_cells(run, options)
             _write(run, source, grid, pictures)
         target = grid_in(grid, crs)
-        _write(run, path, target, _reprojected(source, grid, target))
+        _write(run, path, target, filter(None, Workers().map(partial(_reprojected, source, grid), tiles(target))))
 
 
 def parse_crs(text: str) -> CRS:
@@ -160,22 +162,19 @@ def _from_units(run: Run, pieces: pd.DataFrame, whole_numbers: bool) -> Pictures
         yield tile, picture.reshape(-1, *tile.shape)
 
 
-def _reprojected(source: Path, grid: GeoBox, target: GeoBox) -> Pictures:
+def _reprojected(source: Path, grid: GeoBox, tile: GeoBox) -> Picture | None:
     """Each cell's people are shared among the cells that it overlaps.
 
-    GDAL loses people along the edges of what it warps, so each tile is warped with a margin that is then dropped.
+    GDAL loses people along the edges of what it warps, so a tile is warped with a margin that is then dropped.
     """
+    padded = tile.pad(3)
+    part = under(np.array([padded.pad(3).footprint(grid.crs).geom]), grid)
     with rasterio.open(source) as raster:
-        for tile in tiles(target):
-            padded = tile.pad(3)
-            roi = grid.overlap_roi(grid.enclosing(padded.pad(3).footprint(grid.crs)))
-            if grid[roi].is_empty():
-                continue
-            people = raster.read(window=window_of(grid[roi], grid), masked=True)
-            if people.mask.all():
-                continue
-            picture = np.full((raster.count, *padded.shape), np.nan)
-            place = {"src_transform": grid[roi].transform, "src_crs": raster.crs, "src_nodata": np.nan}
-            place |= {"dst_transform": padded.transform, "dst_crs": target.crs.wkt, "dst_nodata": np.nan}
-            reproject(people.filled(np.nan), picture, resampling=Resampling.sum, warp_mem_limit=1024, **place)
-            yield tile, picture[:, 3:-3, 3:-3]
+        people = raster.read(window=window_of(part, grid), masked=True)
+    if people.mask.all():
+        return None
+    picture = np.full((len(people), *padded.shape), np.nan)
+    place = {"src_transform": part.transform, "src_crs": grid.crs.wkt, "src_nodata": np.nan}
+    place |= {"dst_transform": padded.transform, "dst_crs": tile.crs.wkt, "dst_nodata": np.nan}
+    reproject(people.filled(np.nan), picture, resampling=Resampling.sum, warp_mem_limit=1024, **place)
+    return tile, picture[:, 3:-3, 3:-3]

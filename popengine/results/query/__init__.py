@@ -1,6 +1,7 @@
 """Users' SQL over finished runs, each query in a process of its own that is watched for time and memory."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,14 +10,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import psutil
 import pyarrow as pa
 
 from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.results.run import DATABASE, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SANDBOX = Path(__file__).with_name("sandbox.py")
 OVERHEAD_BYTES = 300e6
@@ -48,7 +52,7 @@ def answer(
             yield pa.ipc.open_stream(file)
 
 
-def schema(run: Run) -> pd.DataFrame:
+def schema(run: Run) -> "pd.DataFrame":
     """The table, name and type of each column in a run's database."""
     return run.sql(
         """SELECT table_name AS "table", column_name AS name, data_type AS type FROM duckdb_columns()
@@ -102,4 +106,6 @@ def _refusal(cause: str, limits: Limits) -> PopEngineError:
         return PopEngineError(
             _("Queries can only read the runs' tables. They cannot change them or reach other files.")
         )
+    # DuckDB's line numbers count the lines that it wraps around the query.
+    cause = re.sub(r"(?m)^LINE \d+: ", lambda found: " " * len(found[0]), cause)
     return PopEngineError(_("The query could not be answered. {cause}", cause=cause))

@@ -49,14 +49,22 @@ def plain_columns(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
         elif kind.id in ("boolean", "float", "double") or kind.id.endswith(("int", "integer")):
             column = f"#{number}"
         else:
-            column = f"ST_AsText(ST_GeomFromWKB(#{number}))" if name == "boundary" else f"#{number}::VARCHAR"
+            is_shape = (name, kind.id) == ("boundary", "blob")
+            column = f"ST_AsText(ST_GeomFromWKB(#{number}))" if is_shape else f"#{number}::VARCHAR"
         columns.append(duckdb.SQLExpression(column).alias(name))
     return relation.select(*columns)
 
 
+def without_last_semicolon(sql: str) -> str:
+    """DuckDB nests the text in another query, which fails if a comment follows the last semicolon."""
+    text = sql.encode()
+    last = max((start for start, kind in duckdb.tokenize(sql) if kind != duckdb.token_type.comment), default=0)
+    return text[:last].decode() if text[last : last + 1] == b";" else sql
+
+
 def write_answer(databases: dict[str, str], sql: str, rows: int | None, seconds: float, memory_gb: float) -> None:
     database = locked_database(databases, seconds, memory_gb)
-    if (relation := database.sql(sql)) is None:
+    if (relation := database.sql(without_last_semicolon(sql))) is None:
         return
     batches = plain_columns(relation if rows is None else relation.limit(rows)).to_arrow_reader(BATCH_ROWS)
     with pa.ipc.new_stream(sys.stdout.buffer, batches.schema) as stream:
