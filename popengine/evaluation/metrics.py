@@ -38,7 +38,7 @@ def evaluate(
         estimates = {(name, HELD_OUT): people[scored] for name, people in holdout.estimates.items()}
         for name, path in references.items():
             published = people_in(path, hidden.geometry)
-            estimates[name, RESCALED] = rescale(published, area_km2, group, np.bincount(group, counted))
+            estimates[name, RESCALED] = rescale(published, area_km2, group, np.bincount(group, counted).astype(float))
             estimates[name, PUBLISHED] = published
         sizes = {
             "units": len(scored),

@@ -43,7 +43,7 @@ def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
         )
 
     def spread(share: Values) -> Values:
-        return np.bincount(pieces["area"], units.population.to_numpy()[pieces.unit] * share, len(areas))
+        return np.bincount(pieces["area"], units.population.to_numpy()[pieces.unit] * share, len(areas)).astype(float)
 
     estimates: Estimates = {(run.record.region.model.method, HELD_OUT): found.people.to_numpy()}
     estimates.setdefault(("area", HELD_OUT), spread(pieces.share.to_numpy()))

@@ -41,7 +41,7 @@ class Land:
     def centres(self, cells: ArrayLike) -> NDArray[np.float64]:
         """The x and y of cells, given by their flat index."""
         row, col = np.divmod(cells, self.side)
-        return np.column_stack(TRANSFORM @ (col + 0.5, row + 0.5))
+        return np.column_stack([TRANSFORM.c + (col + 0.5) * CELL_M, TRANSFORM.f - (row + 0.5) * CELL_M])
 
     def total(self, cells: ArrayLike, values: ArrayLike = 1.0) -> Field:
         """The sum of the values that fall in each cell."""

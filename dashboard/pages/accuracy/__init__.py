@@ -12,7 +12,7 @@ from dashboard.pages.accuracy.survey import uploaded_comparison
 from popengine.messages import N_, _
 from popengine.results.comparison import Comparison, holdout_comparison
 from popengine.results.report import write_report
-from popengine.results.report.accuracy import evidence, totals
+from popengine.results.report.accuracy import evidence
 from popengine.results.report.blocks import Sections
 from popengine.results.report.sources import byline
 from popengine.results.report.verdict import no_verdict, verdict
@@ -33,7 +33,7 @@ def show() -> None:
         _offer_report(run, comparison)
     with st.container(border=True):
         show_blocks(verdict(comparison) if comparison else no_verdict(run))
-    _show_tabs({**(evidence(comparison) if comparison else {}), _("Check of totals"): totals(run)})
+    _show_tabs(evidence(run, comparison))
     st.caption(plain(byline(run)))
 
 

@@ -13,8 +13,8 @@ from popengine.results.report.blocks import AreaMap, Block, Figures, Plot, Plots
 
 ICONS = {
     "good": ":green[:material/check_circle:]",
-    "level": ":orange[:material/info:]",
-    "bad": ":red[:material/error:]",
+    "level": ":orange[:material/drag_handle:]",
+    "bad": ":red[:material/cancel:]",
     "note": ":gray[:material/info:]",
 }
 PLOTS_ACROSS = 3

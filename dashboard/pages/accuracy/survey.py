@@ -36,4 +36,5 @@ def uploaded_comparison(run: Run) -> Comparison | None:
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Run: lambda run: str(run.folder)})
 def _compared(run: Run, language: str, table: Path | None, boundaries: Path, **answers: Any) -> Comparison:
     """The language is part of the cache's key, because the comparison holds sentences."""
-    return survey_comparison(run, CensusLevel(boundaries=boundaries, table=table, **answers))
+    rows = {key[len('rows."') : -1]: answers.pop(key) for key in list(answers) if key.startswith("rows.")}
+    return survey_comparison(run, CensusLevel(boundaries=boundaries, table=table, rows=rows, **answers))

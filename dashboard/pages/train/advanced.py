@@ -4,22 +4,16 @@ from typing import Any
 
 import streamlit as st
 
+from dashboard.pages.explain.search import COLUMNS
 from dashboard.pages.train.draft import Draft
-from popengine.messages import N_, _
+from popengine.messages import _
 from popengine.methods.learners import parameter_names
 from popengine.region import Region, Settings
 from popengine.region.settings import LEARNER_LABELS, PAPER_STACKS, LearnerName, MethodName, Parameters
 from popengine.results.report.method import META_MODELS, SEARCHES
 
-PARAMETERS: dict[str, tuple[str, Any, Any]] = {
-    "trees": (N_("Trees"), 1, 2000),
-    "depth": (N_("Depth"), 1, 16),
-    "learning_rate": (N_("Learning rate"), 0.01, 1.0),
-    "min_leaf_rows": (N_("Fewest rows in a leaf"), 1, 1000),
-    "row_share": (N_("Share of rows"), 0.01, 1.0),
-    "covariate_share": (N_("Share of covariates"), 0.01, 1.0),
-}
-"""Each parameter's label, and its lowest and highest values."""
+RANGES: dict[str, tuple[Any, Any]] = {"trees": (1, 2000), "depth": (1, 16), "min_leaf_rows": (1, 1000)}
+SHARE = 0.01, 1.0
 
 
 def advanced_settings(draft: Draft, region: Region, method: MethodName) -> dict[str, Any]:
@@ -86,10 +80,10 @@ def _parameters(draft: Draft, learner: LearnerName) -> Parameters:
     last = draft.region.model.parameters.get(learner, Parameters())
     values = {}
     for key in parameter_names(learner):
-        (label, lowest, highest), value = PARAMETERS[key], getattr(last, key)
+        (lowest, highest), value = RANGES.get(key, SHARE), getattr(last, key)
         limits = min(lowest, value or lowest), max(highest, value or highest)  # a region file may go beyond them
         values[key] = st.number_input(
-            _(label), *limits, value, placeholder=_("Automatic"), **draft.widget(f"{learner}-{key}")
+            _(COLUMNS[key]), *limits, value, placeholder=_("Automatic"), **draft.widget(f"{learner}-{key}")
         )
     return Parameters(**values)
 
@@ -108,8 +102,7 @@ def _search(draft: Draft) -> dict[str, Any]:
     search = dict(last) | {"kind": kind}
     if kind == "grid":
         for column, key in zip(st.columns(2, gap="large"), ("trees", "depth"), strict=True):
-            label, lowest, highest = PARAMETERS[key]
-            search[key] = column.slider(_(label), lowest, highest, search[key], **draft.widget(f"search-{key}"))
+            search[key] = column.slider(_(COLUMNS[key]), *RANGES[key], search[key], **draft.widget(f"search-{key}"))
     if kind == "budget":
         search["seconds"] = st.number_input(
             _("Seconds for each search"), 1, 86_400, last.seconds, 10, width=200, **draft.widget("seconds")

@@ -14,8 +14,6 @@ class Draft:
     """A new draft has new widget keys, which makes the form forget what was typed into the last one."""
 
     region: Region
-    source: str | None
-    """The name of the run that is being repeated."""
     token: str
 
     def widget(self, name: str) -> dict[str, Any]:
@@ -27,6 +25,6 @@ def draft_of(slug: str, region: Region) -> Draft:
     return st.session_state.get(f"draft:{slug}") or start_draft(slug, region)
 
 
-def start_draft(slug: str, region: Region, source: str | None = None) -> Draft:
-    st.session_state[f"draft:{slug}"] = draft = Draft(region, source, uuid4().hex)
+def start_draft(slug: str, region: Region) -> Draft:
+    st.session_state[f"draft:{slug}"] = draft = Draft(region, uuid4().hex)
     return draft

@@ -29,8 +29,6 @@ def show_form(slug: str, saved: Region) -> None:
         empty_state(_("The census is not ready"), plain(error), "regions")
         return
     draft = draft_of(slug, saved)
-    if draft.source:
-        st.info(_("These are the settings of {name}. Change what you like.", name=plain(draft.source)))
     left, right = st.columns(2, gap="large")
     below = st.container()
     with left:
@@ -114,7 +112,9 @@ def _show_start(slug: str, draft: Draft, region: Region, census: Census, *, vali
     usual_name = f"{method_name(region.model.method)}, {region.cell_size_m:,} m"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input(_("Name"), max_chars=80, placeholder=usual_name, width=300, **draft.widget("name"))
-        pressed = st.button(_("Make the grid"), type="primary", icon=":material/play_arrow:", disabled=not ready)
+        pressed = st.button(
+            _("Make the grid"), f"start-{draft.token}", type="primary", icon=":material/play_arrow:", disabled=not ready
+        )
         st.markdown(":gray[:material/schedule: " + _duration(seconds) + "]")
     if region.model.layers is not None:
         st.caption(_("{used} of {all} layers are used.", used=len(region.model.layers), all=len(region.layers)))

@@ -9,6 +9,7 @@ import streamlit as st
 from dashboard import session
 from dashboard.display import number, plain, table
 from dashboard.maps import grid_layer, show_map
+from dashboard.pages.explain.search import show_search
 from dashboard.pages.train.draft import start_draft
 from popengine.evaluation.metrics import HELD_OUT
 from popengine.messages import _
@@ -34,8 +35,6 @@ def show_runs(slug: str) -> None:
         with panel:
             _compare(slug, runs)
     if (current := session.current_run()) and "search" in current.tables:
-        from dashboard.pages.explain.search import show_search
-
         st.subheader(_("What the search found for {name}", name=plain(run_name(current))), anchor=False)
         show_search(current)
 
@@ -55,12 +54,7 @@ def _show_run(slug: str, run: Run) -> None:
             session.select(slug, run_id)
             st.switch_page(session.page("map"))
         st.button(
-            _("Repeat"),
-            f"repeat-{run_id}",
-            _("Copy this run's settings into the form above, to change them and run again."),
-            start_draft,
-            (slug, region, run_name(run)),
-            icon=":material/replay:",
+            _("Repeat with changes"), f"repeat-{run_id}", on_click=_repeat, args=(slug, run), icon=":material/replay:"
         )
         with st.popover(_("Rename")), st.form(f"rename-{run_id}", border=False):
             name = st.text_input(_("New name"), run_name(run), max_chars=80).strip()
@@ -68,6 +62,13 @@ def _show_run(slug: str, run: Run) -> None:
                 rename_run(run.folder, name)
                 st.rerun()
         _offer_deletion(run.folder, run_name(run))
+
+
+def _repeat(slug: str, run: Run) -> None:
+    start_draft(slug, run.record.region)
+    st.toast(
+        _("The form above now has the settings of {name}.", name=plain(run_name(run))), icon=":material/arrow_upward:"
+    )
 
 
 def _offer_deletion(folder: Path, name: str) -> None:

@@ -8,6 +8,7 @@ from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.results.colours import diverging_scale
 from popengine.results.comparison import Comparison
+from popengine.results.findings import paper_tables
 from popengine.results.report.blocks import AreaMap, Block, Plot, Plots, Sections, Table, Text
 from popengine.results.report.verdict import estimator_label, reference_notes
 from popengine.results.run import Run
@@ -29,16 +30,22 @@ COLUMNS = {
 DENSITY_TITLES = (N_("Low density"), N_("Middle density"), N_("High density"))
 
 
-def evidence(comparison: Comparison) -> Sections:
-    return {
-        _("Scores"): [_scores(comparison), *reference_notes(comparison)],
-        _("By density"): _densities(comparison),
-        _("Estimates against counts"): _plots(comparison),
-        _("Where the errors are"): _errors(comparison),
-    }
+def evidence(run: Run, comparison: Comparison | None) -> Sections:
+    sections: Sections = {}
+    if comparison:
+        sections = {
+            _("Scores"): [_scores(comparison), *reference_notes(comparison)],
+            _("By density"): _densities(comparison),
+            _("Estimates against counts"): _plots(comparison),
+            _("Where the errors are"): _errors(comparison),
+        }
+    for title, frame in paper_tables(run).items():
+        decimals = {name: 3 for name, column in frame.select_dtypes(float).items() if column.abs().max() < 100}
+        sections.setdefault(_("The paper's own tests"), []).extend([Text(title), Table(frame, decimals)])
+    return sections | {_("Check of totals"): _totals(run)}
 
 
-def totals(run: Run) -> list[Block]:
+def _totals(run: Run) -> list[Block]:
     units = run.sql("SELECT name, population, people, grid_people, fallback FROM units")
     sums = {
         _("In the census"): units.population.sum(),

@@ -7,7 +7,7 @@ from typing import Any
 from popengine.errors import PopEngineError
 from popengine.messages import _, current_language
 from popengine.results.comparison import Comparison, holdout_comparison
-from popengine.results.report.accuracy import evidence, totals
+from popengine.results.report.accuracy import evidence
 from popengine.results.report.blocks import AreaMap, Block, GridMap, Plots, Points, Sections, Table, Text
 from popengine.results.report.method import method_blocks
 from popengine.results.report.picture import svg_of
@@ -51,8 +51,7 @@ def _sections(run: Run, comparison: Comparison | None) -> Sections:
     return {
         _("Verdict"): [warning, *summary] if run.record.region.simulated else summary,
         _("Where people live"): [GridMap(run), Text(people, small=True)],
-        **(evidence(comparison) if comparison else {}),
-        _("Check of totals"): totals(run),
+        **evidence(run, comparison),
         _("Method"): method_blocks(run),
         _("Inputs"): source_blocks(run),
         _("Decisions and repairs"): decision_blocks(run),

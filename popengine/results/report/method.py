@@ -4,6 +4,7 @@ import pandas as pd
 
 from popengine.messages import N_, _
 from popengine.region.settings import LEARNER_LABELS, PAPER_STACKS, MethodName
+from popengine.results.findings import method_caution
 from popengine.results.report.blocks import Block, Table, Text
 from popengine.results.run import Run
 
@@ -72,6 +73,6 @@ def method_blocks(run: Run) -> list[Block]:
     settings = settings_of(run) | {_("Software"): f"PopEngine {run.record.versions.get('popengine', '')}"}
     return [
         Text(allocation),
-        Text(_(METHODS[run.record.region.model.method][1])),
+        *map(Text, filter(None, [_(METHODS[run.record.region.model.method][1]), method_caution(run)])),
         Table(pd.DataFrame(settings.items(), columns=[_("Setting"), _("Value")])),
     ]

@@ -47,7 +47,7 @@ def no_verdict(run: Run) -> list[Block]:
         " has too few units for one. Its totals match the census, which says nothing of where people are within a unit."
     )
     figures = {_("People"): f"{run.record.people:,.0f}", _("Cells"): f"{run.record.cells:,}"}
-    return [Figures(figures), Points([("level", reason)])]
+    return [Figures(figures), Points([("note", reason)])]
 
 
 def estimator_label(run: Run, key: tuple[str, str]) -> str:

@@ -1,0 +1,96 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from popengine.region import read_region
+from popengine.workspace import Workspace, run_name
+
+
+@pytest.fixture
+def workspace(served, small_run):
+    """With a region `trial` that has one run, so that other tests find `small` as it was."""
+    workspace = Workspace(served.workspace)
+    shutil.copytree(
+        small_run.folder, workspace.folder / "runs" / workspace.duplicate_region("small", "Trial") / "first"
+    )
+    yield workspace
+    workspace.delete_region("trial")
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.keyboard.type(option)
+    page.get_by_role("option", name=option).first.click()
+    page.keyboard.press("Escape")
+
+
+def test_a_district_is_mapped_then_compared_repeated_renamed_and_deleted(workspace, visit, settle, small_run):
+    page = visit("train", "trial")
+    expect(page.get_by_text("Takes about")).to_be_visible()
+    page.get_by_text("Even spread", exact=True).click()
+    page.get_by_role("radio", name="50 m", exact=True).click()
+    page.get_by_role("radio", name="Some districts").click()
+    expect(page.get_by_role("button", name="Make the grid")).to_be_disabled()
+    choose(settle(page), "Districts", "Township 2")
+    choose(settle(page), "Coordinate system", "CGCS2000")
+    page.get_by_role("textbox", name="Name").fill("<b>x</b> *plan*")
+    page.get_by_text("Advanced settings").click()
+    page.get_by_text("Measure accuracy").click()
+    settle(page).get_by_role("button", name="Make the grid").click()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+
+    page.reload()
+    expect(page.get_by_text("Not scored")).to_be_visible()
+    run = next(iter(workspace.runs("trial").values()))
+    assert run.record.people == pytest.approx(small_run.shapes("parents").set_index("id").population["102"])
+    assert (run.record.region.cell_size_m, run.record.region.crs) == (50, "EPSG:4537")
+    assert read_region(workspace.region_file("trial")) == run.record.region
+    card = page.locator(f".st-key-run-{run.folder.name}")
+    expect(card).to_contain_text("<b>x</b> *plan*")
+
+    settle(page).get_by_text("Compare runs").click()
+    expect(page.frame_locator("iframe[title=Map]").get_by_text("<b>x</b> *plan*")).to_be_visible()
+    page.locator(".st-key-run-first").get_by_role("button", name="Repeat with changes").click()
+    expect(page.get_by_role("radio", name="100 m", exact=True)).to_be_checked()
+
+    settle(page)
+    card.get_by_role("button", name="Rename").click()
+    page.get_by_role("textbox", name="New name").fill("Second thoughts")
+    page.get_by_role("button", name="Save").click()
+    expect(card).to_contain_text("Second thoughts")
+    assert run_name(run) == "Second thoughts"
+    page.keyboard.press("Escape")
+    card.get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(card).to_have_count(0)
+    assert list(workspace.runs("trial")) == ["first"]
+
+
+def test_a_tuned_run_of_a_drawn_shape_is_saved_and_can_be_cancelled(workspace, visit, settle):
+    page = visit("train", "trial")
+    page.get_by_text("PopSE stack", exact=True).click()
+    page.get_by_role("radio", name="A drawn shape").click()
+    frame = page.frame_locator("iframe[title=Map]")
+    settle(page).locator("iframe[title=Map]").evaluate("frame => frame.scrollIntoView({block: 'center'})")
+    frame.get_by_title("Draw a rectangle").click()
+    box = frame.locator(".leaflet-container").bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x - 60, y - 60)
+    page.mouse.down()
+    page.mouse.move(x + 60, y + 40, steps=3)
+    page.mouse.up()
+    expect(page.get_by_text("Draw again")).to_be_visible()
+    page.get_by_text("Advanced settings").click()
+    choose(settle(page), "Layers to leave out", "greenness")
+    page.get_by_role("spinbutton", name="Trees").first.fill("40")
+    page.get_by_role("radio", name="Every number of trees").click()
+    settle(page).get_by_role("button", name="Make the grid").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
+
+    model = read_region(workspace.region_file("trial")).model
+    assert (model.method, model.search.kind, model.parameters["random_forest"].trees) == ("popse", "grid", 40)
+    assert model.area.shape.startswith("POLYGON")
+    assert len(model.layers) == 7
+    assert [path.name for path in (workspace.folder / "runs" / "trial").iterdir()] == ["first"]
