@@ -57,6 +57,7 @@ def download(
             elif region_file:
                 change = partial(_change, region_file)
                 fetching.download_into_region(place, names, network, region_file.parent, change, progress)
+        print(_("Everything was fetched into {file}.", file=archive or region_file))
     return None
 
 

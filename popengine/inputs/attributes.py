@@ -6,7 +6,6 @@ import pandas as pd
 from popengine.inputs.numbers import parse_numbers
 from popengine.inputs.tables import cell_text
 
-TEXT_COLUMNS = ("category", "use", "setting")
 NUMBER_RANGES = {
     "floors": (0, 200),
     "height_m": (0, 900),

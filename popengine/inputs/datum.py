@@ -1,4 +1,4 @@
-"""Coordinates that are not where they claim to be: those of China's web maps, and old datums with no published shift."""
+"""Coordinates that are not where they claim to be: from China's web maps, or in a datum with no known shift."""
 
 from collections.abc import Sequence
 

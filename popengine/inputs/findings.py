@@ -74,7 +74,7 @@ def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None
     path = cache_folder() / "previews" / f"{hashlib.sha256(picture.tobytes() + outline.wkb).hexdigest()[:24]}.tif"
     if not path.exists():
         canvas.save(picture, path)
-    return Inspection(covered, tuple(notes), path, picture[::8, ::8].copy())
+    return Inspection(covered, tuple(notes), path, picture[::4, ::4].copy())
 
 
 def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tuple[Values, float, list[str]]:
@@ -90,6 +90,7 @@ def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tu
         if holds_people(file):
             total = canvas.people(raster)[0]
             notes.append(_("It puts about {people:,.0f} people in the region.", people=float(f"{total:.2g}")))
+            notes += [_("The census has {people:,.0f}.", people=people)] if people else []
     known = ~np.isnan(picture)
     return picture, canvas.share(canvas.reach(known) if blank_is_nobody else known), notes
 

@@ -1,5 +1,7 @@
 """An OpenStreetMap extract, split into the plain layers that it holds."""
 
+import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import geopandas as gpd
 import pandas as pd
 import pyogrio
+import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from shapely.geometry.base import BaseGeometry
 
@@ -28,6 +31,7 @@ PARTS: dict[str, dict[str, Any]] = {
 }
 
 _CONFIG = Path(__file__).with_name("osmconf.ini")
+_BLOCK_HEADER = re.compile(rb"\n.OSM.+\x18(?P<size>[\x80-\xff]*[\0-\x7f])", re.DOTALL)
 _POI_KEYS = ["amenity", "shop", "office", "craft", "healthcare", "tourism", "leisure"]
 _STOPS = {"highway": "bus_stop", "railway": "station"}
 _STREET_FURNITURE = ["bench", "waste_basket", "parking_space", "parking_entrance", "bicycle_parking", "hunting_stand"]
@@ -58,7 +62,11 @@ def osm_layers(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
 
 
 def _read_parts(path: Path, bounds: Bounds) -> dict[str, gpd.GeoDataFrame]:
-    points, lines, polygons = (_read(path, name, bounds) for name in ("points", "lines", "multipolygons"))
+    points, lines, relations = (_read(path, name, bounds) for name in ("points", "lines", "multipolygons"))
+    rings = lines[lines.is_closed & (lines.count_coordinates() > 3)]
+    xy, ring = shapely.get_coordinates(rings.geometry.values, return_index=True)
+    ways = rings.set_geometry(shapely.polygons(shapely.linearrings(xy, indices=ring)), crs=4326) if len(xy) else rings
+    polygons = pd.concat([ways, relations], ignore_index=True)
     places = pd.concat([points, polygons], ignore_index=True)
     names = {"building": "use", "building_levels": "floors", "height": "height", "start_date": "year"}
     buildings = places[places.building.notna() & ~places.building.isin(["no", "entrance"])]
@@ -87,9 +95,8 @@ def _categorised(frame: gpd.GeoDataFrame, category: pd.Series) -> gpd.GeoDataFra
 def _read(path: Path, part: str, bounds: Bounds) -> gpd.GeoDataFrame:
     """GDAL streams the file and keeps its index of nodes on disk, so memory follows the region and not the file."""
     try:
-        with path.open("rb") as file:
-            if b"OSMHeader" not in file.read(32):
-                raise DataSourceError
+        if not _is_whole(path):
+            raise DataSourceError
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             pyogrio.set_gdal_config_options({"CPL_TMPDIR": scratch})
             return pyogrio.read_dataframe(
@@ -101,3 +108,14 @@ def _read(path: Path, part: str, bounds: Bounds) -> gpd.GeoDataFrame:
         ) from error
     finally:
         pyogrio.set_gdal_config_options({"CPL_TMPDIR": None})
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether its blocks end where the file does. GDAL reads a download that was cut off with no complaint."""
+    with path.open("rb") as file:
+        while start := file.read(4):
+            header = _BLOCK_HEADER.fullmatch(file.read(min(int.from_bytes(start), 2**16)))
+            if not header:
+                return False
+            file.seek(sum((byte & 127) << 7 * place for place, byte in enumerate(header["size"])), os.SEEK_CUR)
+        return file.tell() == path.stat().st_size

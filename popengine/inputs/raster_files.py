@@ -37,7 +37,7 @@ def usable_raster(file: DataFile, outline: BaseGeometry, people: float | None = 
     `people`, the census total inside `outline`, tells a density grid from counts whatever its name.
     """
     with opened_tiles(file, outline) as tiles:
-        nodata = file.nodata if file.nodata is not None else _undeclared_nodata(tiles[0], file, outline)
+        nodata = missing_mark(file, tiles[0], outline)
         density = is_density(file, tiles, outline, people)
         is_plain = Path(tiles[0].name) == file.path and tiles[0].driver == "GTiff" and tiles[0].transform.e < 0
         if is_plain and nodata is None and not density:
@@ -140,10 +140,10 @@ def _placed(raster: DatasetReader, file: DataFile) -> DatasetReader:
     return WarpedVRT(raster, src_crs=crs, crs=crs, **grid)
 
 
-def _undeclared_nodata(raster: DatasetReader, file: DataFile, outline: BaseGeometry) -> float | None:
-    """A customary mark, such as 255 or -1, that stands apart from all other values. `read_values` knows the rest."""
-    if raster.nodata is not None:
-        return None
+def missing_mark(file: DataFile, raster: DatasetReader, outline: BaseGeometry) -> float | None:
+    """As stated, or a customary mark such as 255 that stands apart from the values. `read_values` knows the rest."""
+    if file.nodata is not None or raster.nodata is not None:
+        return file.nodata
     values = np.unique(thinned(raster, outline, 2048)[0])
     values = values[~np.isnan(values)]
     never_negative = holds_people(file) or (isinstance(file, Layer) and file.kind == "activity")

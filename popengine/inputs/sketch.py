@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 import shapely
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from rasterio.features import geometry_mask
 from rasterio.io import DatasetReader
@@ -18,7 +19,7 @@ from popengine.inputs.rasters import Values, covering_window, pixel_areas_km2, r
 from popengine.inputs.vectors import Shapes, misses_region
 from popengine.storage import replacing
 
-SIDE = 1024
+SIDE = 640
 DEGREE_KM = 111.2
 
 
@@ -50,7 +51,7 @@ class Canvas:
         return float(self.region_km2[pixels].sum() / self.region_km2.sum())
 
     def reach(self, pixels: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """The convex hull of some pixels, with a margin: where data that leaves empty places blank has been gathered."""
+        """The convex hull of some pixels, with a margin: the reach of data that leaves empty places blank."""
         rows = np.flatnonzero(pixels.any(axis=1))
         if not len(rows):
             return pixels
@@ -72,7 +73,10 @@ class Canvas:
         points = np.r_[points, shapely.get_coordinates(shapely.segmentize(long, self.transform.a))]
         west, south, east, north = self.outline.bounds
         counts = np.histogram2d(points[:, 1], points[:, 0], self.shape, [(south, north), (west, east)])[0][::-1]
-        return np.where(counts > 0, 1, np.nan).astype(np.float32)
+        marked = counts > 0
+        if marked.mean() < 0.02:  # A few lone pixels would not be seen.
+            marked = sliding_window_view(np.pad(marked, 2), (5, 5)).any(axis=(2, 3))
+        return np.where(marked, 1, np.nan).astype(np.float32)
 
     def people(self, raster: DatasetReader) -> tuple[float, float]:
         """About how many people a grid puts in the region, read as counts and read as people per km²."""

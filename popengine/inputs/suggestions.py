@@ -1,7 +1,6 @@
 """A first guess at what an uploaded file is, for the planner to correct."""
 
 import re
-import shutil
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ from popengine.errors import PopEngineError
 from popengine.inputs.attributes import NUMBER_RANGES, cleaned, is_land_survey
 from popengine.inputs.layers import with_land_survey_preset
 from popengine.inputs.mosaic import surroundings, write_mosaic
-from popengine.inputs.raster_files import holds_people, is_density, opened_tiles, raster_paths
+from popengine.inputs.raster_files import holds_people, is_density, missing_mark, opened_tiles, raster_paths
 from popengine.inputs.rasters import DRIVERS, Values
 from popengine.inputs.sketch import thinned
 from popengine.inputs.tables import find_column, folded
@@ -95,15 +94,14 @@ def classes_of(layer: Layer, outline: BaseGeometry) -> list[Any]:
 
 
 def clipped(file: File, outline: BaseGeometry, people: float | None) -> File:
-    """An uploaded raster cut down to the region's surroundings. The clip takes the place of the upload's folder."""
+    """An uploaded raster cut down to the region's surroundings. The clip is put in a folder beside the upload's."""
     if isinstance(file, Layer) and file.kind not in RASTER_KINDS:
         return file
     upload = file.path if file.path.is_dir() else file.path.parent
     path = upload.with_name(f"{upload.name}-clip") / f"{suggested_name(file.path)}.tif"
     with opened_tiles(file, outline) as tiles:
         density = is_density(file, tiles, outline, people) if holds_people(file) else None
-        write_mosaic(tiles, surroundings(outline), path, nodata=file.nodata)
-    shutil.rmtree(upload, ignore_errors=True)
+        write_mosaic(tiles, surroundings(outline), path, nodata=missing_mark(file, tiles[0], outline))
     return file.model_copy(update={"path": path, "crs": None, "nodata": None, "density": density})
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import pyarrow as pa
 import shapely
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from rasterio.errors import RasterioError
 from shapely.geometry.base import BaseGeometry
 
@@ -25,7 +25,6 @@ from popengine.open_data.place import Place
 from popengine.open_data.sources import SOURCES, Source
 from popengine.progress import Progress, silent
 from popengine.region import Layer, Reference, Region
-from popengine.region.section import Section
 from popengine.storage import replacing
 
 FOLDER = "open-data"
@@ -37,7 +36,7 @@ ChangeRegion = Callable[[Callable[[Region], Region]], object]
 _DAMAGE = (UnreadableRasterError, RasterioError, zipfile.BadZipFile, pa.ArrowException, LookupError, ValueError)
 
 
-class OpenData(Section):
+class OpenData(BaseModel, frozen=True):
     """Fetched files, as they go into a region file."""
 
     bounds: Bounds

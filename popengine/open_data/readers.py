@@ -47,7 +47,7 @@ class Rasters:
                 address: stack.enter_context(_opened(file)) for address, file in self._files(connection, addresses)
             }
             if not found:
-                raise PopEngineError(_("The publisher has no file for this place."))
+                raise PopEngineError(_("The publisher has no data for this place."))
             options = {"nodata": self.nodata, "add": self.add, "most_pixels": self.most_pixels}
             write_mosaic(list(found.values()), bounds, path, on_block=connection.on_part, **options)
         return next(iter(found))
@@ -97,7 +97,7 @@ class Overture:
         keys = [asset["aws"]["alternate"]["s3"]["href"].split("/", 3)[3] for asset in assets]
         tables = [table for key in keys for table in self._tables(connection, OVERTURE_FILES + key, bounds)]
         if not sum(map(len, tables)):
-            raise PopEngineError(_("The publisher has no file for this place."))
+            raise PopEngineError(_("The publisher has no data for this place."))
         geo = {"version": "1.0.0", "primary_column": "geometry"}
         geo_metadata = json.dumps({**geo, "columns": {"geometry": {"encoding": "WKB", "geometry_types": []}}})
         features = pa.concat_tables(tables).replace_schema_metadata({"geo": geo_metadata})

@@ -15,9 +15,7 @@ LARGE_MB = 300
 BY_HAND = {
     "LandScan": (
         "https://landscan.ornl.gov",
-        N_(
-            "Download LandScan Global for your census year. Upload the zip, or its .tif without “colorized” in the name."
-        ),
+        N_("Download LandScan Global for the census year. Upload the zip, or the .tif that is not “colorized”."),
     ),
     "GPW": (
         "https://www.earthdata.nasa.gov/data/projects/gpw",

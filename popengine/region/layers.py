@@ -40,7 +40,7 @@ COLUMN_LABELS = {
     "setting": N_("Urban or rural"),
     "category": N_("Category"),
 }
-COLUMN_KEYS = dict.fromkeys(VECTOR_KINDS, ["category"]) | {"buildings": list(COLUMN_LABELS)[:-1]}
+COLUMN_KEYS = dict.fromkeys(VECTOR_KINDS, ("category",)) | {"buildings": tuple(COLUMN_LABELS)[:-1]}
 """The keys that name columns, for each kind of vector layer."""
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from dashboard import session
 from popengine.errors import PopEngineError
 from popengine.messages import _
-from popengine.region import Layer, Reference, Region
+from popengine.region import Layer, Reference, Region, read_region
 from popengine.storage import replacing
 
 
@@ -79,7 +79,7 @@ def current_draft(slug: str) -> Draft | None:
 def delete_if_unused(slug: str, path: Path) -> None:
     """Only what the dashboard itself put in the region's folder is ever deleted."""
     region_file = session.workspace().region_file(slug)
-    region = session.workspace().regions()[slug]
+    region = read_region(region_file)
     used = [file.path for file in (*region.layers.values(), *region.references.values())]
     used += [file for level in region.census for file in (level.boundaries, level.table) if file]
     upload = next((folder for folder in (path, path.parent) if folder.parent == region_file.parent / "files"), None)

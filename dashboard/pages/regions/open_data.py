@@ -52,7 +52,8 @@ def show(region: Region, path: Path) -> None:
 
 def _sources(slug: str, region: Region, place: Place) -> list[str]:
     """A row for each source, and the names of those that are ticked."""
-    fetched = {file.path.stem: file.downloaded for file in (*region.layers.values(), *region.references.values())}
+    files = (*region.layers.values(), *region.references.values())
+    fetched = {file.path.stem: file.downloaded for file in files if file.downloaded}
     suggested, ticked = suggested_sources(place), []
     with st.container(border=True, gap="xxsmall"):
         titles = (_("Source"), _("Year"), _("Rough size"), _("Licence"), _("Fetched on"))

@@ -1,0 +1,101 @@
+import json
+import os
+import shutil
+
+import geopandas as gpd
+import numpy as np
+import pytest
+import rasterio
+from playwright.sync_api import expect
+
+from popengine.region import read_region, write_region
+from popengine.workspace import Workspace
+from tests.open_data import publishers
+
+
+@pytest.fixture
+def bare(served, small_region, request):
+    """A region with a census and boundaries alone."""
+    folder = shutil.copytree(small_region.parent, served.workspace / "regions" / "bare")
+    write_region(read_region(folder).changed(name="Bare", year=2020, layers={}, references={}), folder / "region.toml")
+    yield folder
+    Workspace(served.workspace).delete_region("bare")
+
+
+@pytest.fixture
+def box(bare):
+    return tuple(gpd.read_file(bare / "census.gpkg").to_crs(4326).total_bounds)
+
+
+def shot(page, name):
+    if folder := os.environ.get("SHOTS"):
+        page.wait_for_timeout(800)
+        page.screenshot(path=f"{folder}/{name}.png")
+
+
+def test_a_planner_adds_a_spreadsheet_and_a_national_grid(visit, settle, bare, box, tmp_path):
+    points = np.random.default_rng(0).uniform(box[:2], box[2:], (300, 2))
+    rows = "".join(f"店{number},餐饮,{x:.6f},{y:.6f}\n" for number, (x, y) in enumerate(points))
+    (tmp_path / "shops.csv").write_text("名称,大类,经度,纬度\n" + rows, encoding="gbk")
+    wide = np.add(box, (-1, -1, 1, 1))
+    (tmp_path / "national.tif").write_bytes(publishers.geotiff(np.ones((1000, 1000), "float32"), wide, None, crs=None))
+    page = visit("regions", "bare")
+    page.get_by_role("tab", name="Layers").click()
+
+    settle(page).locator("input[type=file]").first.set_input_files(tmp_path / "shops.csv")
+    expect(page.get_by_text("Points of interest:")).to_be_visible()
+    page.reload()
+    page.get_by_role("tab", name="Layers").click()
+    add = page.get_by_role("button", name="Add to the region")
+    expect(add).to_be_disabled()
+    page.get_by_text("Amap or Tencent").click()
+    shot(settle(page), "form")
+    add.click()
+    expect(page.get_by_role("button", name="View")).to_be_visible()
+
+    settle(page).locator("input[type=file]").last.set_input_files(tmp_path / "national.tif")
+    expect(page.get_by_text("does not say which coordinate system")).to_be_visible()
+    shot(settle(page), "question")
+    page.get_by_role("combobox", name="Your answer").click()
+    page.get_by_role("option", name="4326").click()
+    expect(page.get_by_text("It covers 100% of the region.")).to_be_visible()
+    shot(settle(page), "grid")
+    add.click()
+    expect(page.get_by_role("button", name="View")).to_have_count(2)
+    shot(settle(page), "list")
+
+    region = read_region(bare)
+    shops = region.layers["shops"]
+    assert (shops.kind, shops.category, shops.datum) == ("pois", "大类", "gcj02")
+    with rasterio.open(region.references["national"].path) as clip:
+        assert clip.crs == "EPSG:4326" and clip.width < 100
+    assert len(list(bare.rglob("national.tif"))) == 1
+
+
+def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, served, bare, box):
+    with publishers.publishing() as server:
+        server.files = publishers.everything(box, "chn", "R5_C26")
+        server.faults = {"GHS_BUILT_H": ["login"]}
+        page = visit("regions", "bare")
+        page.get_by_role("tab", name="Open data").click()
+        expect(page.get_by_text("CC BY 4.0").first).to_be_visible()
+        shot(settle(page), "sources")
+        page.get_by_text("Proxy and mirror").click()
+        page.get_by_role("textbox", name="Mirror").fill(server.url)
+        page.keyboard.press("Enter")
+        assert settle(page) and not server.requests
+        page.get_by_role("button", name="Get open data").click()
+        expect(page.get_by_text("Building height (GHSL) was not fetched")).to_be_visible()
+        shot(settle(page), "fetched")
+
+    assert set(read_region(bare).layers) == {"buildings", "places", "roads", "elevation", "land_cover", "night_lights"}
+    page.get_by_role("link", name="Train").click()
+    page.get_by_role("button", name="Make the grid").click()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
+    page.get_by_role("link", name="Accuracy").first.click()
+    expect(page.get_by_text("GHS-POP").first).to_be_visible()
+    shot(settle(page), "accuracy")
+    [run] = Workspace(served.workspace).runs("bare").values()
+    metrics = json.loads((run.folder / "metrics.json").read_text(encoding="utf-8"))
+    assert {"WorldPop-1km", "GHS-POP"} <= {score["estimator"] for score in metrics["scores"]}

@@ -1,0 +1,198 @@
+import zipfile
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from pyproj import CRS
+
+from popengine.errors import PopEngineError
+from popengine.inputs.attributes import cleaned
+from popengine.inputs.datum import corrected, is_ballpark
+from popengine.inputs.findings import inspect
+from popengine.inputs.layers import usable_parts
+from popengine.inputs.questions import Question
+from popengine.inputs.suggestions import suggest_layer
+from popengine.inputs.uses import use_groups
+from popengine.inputs.vectors import read_features
+from popengine.region import Layer
+
+REGION = shapely.box(102.5, 24.3, 102.6, 24.4)
+GRID = CRS(32648)
+NAN = np.nan
+
+
+def read(layer, region=REGION):
+    return read_features(layer, GRID, tuple(gpd.GeoSeries([region], crs=4326).to_crs(GRID).total_bounds))
+
+
+def squares(count, side=1e-4, box=REGION.bounds, **columns):
+    corners = np.random.default_rng(0).uniform(box[:2], box[2:], (count, 2))
+    return gpd.GeoDataFrame(columns, geometry=shapely.box(*corners.T, *(corners + side).T), crs=4326)
+
+
+def table(tmp_path, text, encoding="utf-8", **keys):
+    (path := tmp_path / "places.csv").write_text(text, encoding=encoding)
+    return Layer(kind="pois", path=path, **keys)
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".shp", ".geojson", ".parquet", ".fgb", ".zip"])
+def test_every_format_gives_the_features_near_the_region(tmp_path, suffix):
+    inside = squares(30, Floors=["3 floors"] * 30)
+    frame = pd.concat([squares(1100, box=(104, 25, 105, 26), Floors=["9"] * 1100), inside])
+    path = tmp_path / f"houses{suffix}"
+    if suffix == ".zip":
+        frame.to_file(tmp_path / "part.shp")
+        with zipfile.ZipFile(path, "w") as archive:
+            for part in tmp_path.glob("part.*"):
+                archive.write(part, f"folder/{part.name}")
+    else:
+        (frame.to_parquet if suffix == ".parquet" else frame.to_file)(path)
+
+    features = read(Layer(kind="buildings", path=path, floors="FLOORS"))
+
+    assert list(features) == ["floors", "geometry"] and features.floors.tolist() == [3] * 30
+    assert features.area.sum() == pytest.approx(inside.to_crs(GRID).area.sum())
+
+
+def test_many_shapes_land_within_a_centimetre_of_proj(tmp_path):
+    region = shapely.box(102, 24, 103, 25)
+    (frame := squares(20_000, box=region.bounds)).to_parquet(tmp_path / "many.parquet")
+    features = read(Layer(kind="buildings", path=tmp_path / "many.parquet"), region)
+    assert abs(features.get_coordinates() - frame.to_crs(GRID).get_coordinates()).max(axis=None) < 0.01
+
+
+def test_shapes_are_repaired_and_only_the_kinds_own_are_kept(tmp_path):
+    twisted = shapely.Polygon([(102.55, 24.35), (102.551, 24.351), (102.551, 24.35), (102.55, 24.351)])
+    line = shapely.LineString([(102.5, 24.3), (102.6, 24.4)])
+    shapes = [twisted, line, None, shapely.GeometryCollection([line, twisted.envelope])]
+    gpd.GeoDataFrame(geometry=shapes, crs=4326).to_parquet(path := tmp_path / "mixed.parquet")
+
+    halves, whole = read(Layer(kind="buildings", path=path)).area
+
+    assert halves == pytest.approx(whole / 2, rel=1e-3)
+    assert set(read(Layer(kind="roads", path=path)).geom_type) == {"LineString"}
+    squares(3).to_parquet(path)
+    with pytest.raises(PopEngineError, match="cannot be used as: Roads"):
+        read(Layer(kind="roads", path=path))
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "expected"),
+    [
+        ("floors", ["3 floors", "12层", "十二层", "地下2层地上6层", "G+3", "2,5", "3;4"], [3, 12, 12, 6, 4, 2.5, 3]),
+        ("floors", ["", None, "0", "-1", "n/a", "999"], [NAN] * 6),
+        ("height_m", ["12 m", "１２米", "12,5", "100 ft", "10'"], [12, 12, 12.5, 30.48, 3.048]),
+        ("height_m", [0, -9999, 7.5], [NAN, NAN, 7.5]),
+        ("floor_area_m2", ["1,234.5 m²", "80", "1000 sq ft"], [1234.5, 80, 92.90304]),
+        ("floor_area_m2", ["1.234,5", "80,5"], [1234.5, 80.5]),
+        ("year_built", ["1990s", "2001-05-01", "01/02/1985", "0", "9999"], [1990, 2001, 1985, NAN, NAN]),
+        ("category", [101.0, NAN, 7.5], ["101", "", "7.5"]),
+        ("setting", ["Urban", "城镇", "农村", "R", None], ["urban", "urban", "rural", "rural", ""]),
+    ],
+)
+def test_messy_values(key, values, expected):
+    assert cleaned(pd.Series(values), key).tolist() == pytest.approx(expected, nan_ok=True)
+
+
+def test_uses_are_grouped_and_can_be_overruled():
+    groups = {
+        "house": ["detached", "SNGL-FAM-RES", "别墅", "SINGLE FAM W/AUXILIARY APT"],
+        "apartments": ["Apartments", "4-8-UNIT-APT", "高层住宅"],
+        "residential": ["residential", "住宅"],
+        "mixed": ["MXD RETAIL", "商住楼"],
+        "communal": ["dormitory", "NURSING-HOME", "学生宿舍"],
+        "other": ["warehouse", "Restaurant", "non-residential", "非住宅", "RES-&-DEV-FC"],
+        "unknown": ["yes", "", None, "17"],
+    }
+    assert {group: set(use_groups(labels)) for group, labels in groups.items()} == {group: {group} for group in groups}
+    assert use_groups(["17", "house", "flats", ""], ["17", "flats"]).tolist() == [
+        *("residential", "other", "apartments", "unknown")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,lon,lat\na,102.55,24.35\nb,102.5125,24.31\n",
+        "Places of 2020;;\nName;Latitude;Longitude\na;24,35;102,55\n\nb;24,31;102,5125\n",
+        "名称,经度,纬度\n甲,102°33′0″E,24°21′N\n乙,102度30分45秒,24度18分36秒\n",
+        'name,location\na,"102.55,24.35"\nb,"102.5125,24.31"\n',
+        "name,POINT_X,POINT_Y\na,102.55,24.35\nc,0,0\nd,24.3,102.5\ne,,\nb,102.5125,24.31\n",
+        "id,gcj_lng,gcj_lat,wgs_lng,wgs_lat\na,102.56,24.36,102.55,24.35\nb,102.52,24.32,102.5125,24.31\n",
+    ],
+)
+def test_spreadsheets_of_points(tmp_path, text):
+    points = read(table(tmp_path, text, "gbk")).to_crs(4326).get_coordinates()
+    np.testing.assert_allclose(points, [[102.55, 24.35], [102.5125, 24.31]], atol=1e-8)
+
+
+def test_web_map_offsets_are_undone(tmp_path):
+    # The worked example of the coordtransform library: (116.404, 39.915) taken from each system to the next.
+    start = gpd.GeoSeries.from_xy([116.41024449916938, -8.6], [39.91640428150164, 41.1], crs=4326)
+    np.testing.assert_allclose(corrected(start, "gcj02").get_coordinates(), [[116.404, 39.915], [-8.6, 41.1]], 0, 1e-7)
+    baidu, amap = gpd.GeoSeries.from_xy([116.41036949371029, 116.404], [39.92133699351021, 39.915], crs=4326)
+    both = [
+        corrected(gpd.GeoSeries([point], crs=4326), datum)[0] for point, datum in ((baidu, "bd09"), (amap, "gcj02"))
+    ]
+    assert both[0].distance(both[1]) < 1e-7
+    rows = "\na,102.55,24.35\nb,102.56,24.36\n"
+    named = read(table(tmp_path, "name,gcj_lng,gcj_lat" + rows))
+    assert named.distance(read(table(tmp_path, "name,lng,lat" + rows, datum="gcj02"))).max() == 0
+    assert named.distance(read(table(tmp_path, "name,lng,lat" + rows))).between(200, 700).all()
+
+
+def test_an_old_datum_is_remarked_on_until_its_shift_is_given(tmp_path):
+    squares(50).to_crs("EPSG:2379").to_file(path := tmp_path / "xian80.gpkg")
+    plain, shifted = (Layer(kind="buildings", path=path, shift=shift) for shift in (None, (-100, 0, 0)))
+    assert "100 m off" in inspect(plain, REGION).notes[-1] and "off" not in inspect(shifted, REGION).notes[-1]
+    assert read(plain).centroid.distance(read(shifted).centroid).between(95, 100).all()
+    assert [is_ballpark(CRS(code)) for code in (4214, 4490, 2326, "ESRI:54009")] == [True, False, False, False]
+
+
+def test_what_cannot_be_placed_is_asked_about(tmp_path):
+    porto = shapely.box(-8.7, 41.1, -8.5, 41.2)
+    for text, region, key, answer in (
+        ("name,x,y\na,24.35,102.55\nb,24.36,102.56\n", REGION, "swap_axes", True),
+        ("name,x,y\na,41.15,-8.6\nb,41.16,-8.61\n", porto, "swap_axes", True),
+        ("name,x,y\na,251400,2695000\nb,251500,2695100\n", REGION, "crs", "EPSG:32648"),
+    ):
+        with pytest.raises(Question) as asked:
+            inspect(table(tmp_path, text), region)
+        assert asked.value.key == key
+        assert "Points of interest: 2." in inspect(table(tmp_path, text, **{key: answer}), region).notes
+    with pytest.raises(PopEngineError, match="outside the region"):
+        read(table(tmp_path, "name,x,y\na,110.5,30.5\nb,110.6,30.6\n"))
+
+
+def test_a_layer_of_half_the_region_says_so(tmp_path):
+    squares(3000, box=(102.5, 24.3, 102.55, 24.4)).to_parquet(path := tmp_path / "west.parquet")
+    assert inspect(Layer(kind="buildings", path=path), REGION).covered == pytest.approx(0.5, abs=0.04)
+
+
+def test_land_survey_codes_get_their_preset_even_as_numbers(tmp_path):
+    squares(4, 0.01, dlbm=[701, 702, 101, 1101]).to_file(path := tmp_path / "DLTB.gpkg")
+    [layer] = usable_parts(Layer(kind="areas", path=path, category="DLBM"), REGION).values()
+    codes = read(layer).category
+    assert codes.isin(layer.built).tolist() == [True, True, False, False]
+    assert codes.isin(layer.empty).tolist() == [False, False, False, True]
+    assert suggest_layer(path, REGION) == layer.model_copy(update={"category": "dlbm"})
+
+
+@pytest.mark.parametrize(
+    ("frame", "expected"),
+    [
+        (squares(2, 层数=[3, 4], 用途=["住宅", "商业"]), {"kind": "buildings", "floors": "层数", "use": "用途"}),
+        (squares(2, Height=["9 m", "x"], floor=["a", "b"]), {"kind": "buildings", "height_m": "Height"}),
+        (squares(2, 0.01, landuse=["a", "b"]), {"kind": "areas", "category": "landuse"}),
+        (squares(2, fclass=["a", "b"]).set_geometry(squares(2).boundary), {"kind": "roads", "category": "fclass"}),
+        (
+            squares(2, 大类=["a", "b"]).set_geometry(squares(2).representative_point()),
+            {"kind": "pois", "category": "大类"},
+        ),
+    ],
+)
+def test_kind_and_columns_are_suggested(tmp_path, frame, expected):
+    frame.to_parquet(path := tmp_path / "upload.parquet")
+    assert suggest_layer(path, REGION) == Layer(path=path, **expected)
