@@ -11,12 +11,13 @@ from dashboard import session
 from dashboard.display import plain
 from dashboard.navigation import PAGES, page
 from popengine.errors import PopEngineError
-from popengine.messages import LANGUAGES, _
+from popengine.messages import LANGUAGES, _, language
 
 THEME = Path(__file__).parent / "theme"
 
 
 def main() -> None:
+    language.set(session.language())  # spares each message a look at the session
     st.set_page_config(page_icon=THEME / "icon.svg", layout="wide", initial_sidebar_state=250)
     st.logo(THEME / "logo.svg", icon_image=THEME / "icon.svg", size="large")
     st.html(THEME / "style.css")
@@ -87,10 +88,18 @@ def _choose_language() -> None:
         default=session.language(),
         format_func=LANGUAGES.__getitem__,
         key="language-switch",
-        on_change=lambda: st.session_state.update(language=st.session_state["language-switch"]),
+        on_change=_switch_language,
         required=True,
         width="stretch",
     )
+
+
+def _switch_language() -> None:
+    """Browsers know a choice by its label, so choices are set anew to carry them over to their translated labels."""
+    st.session_state["language"] = st.session_state["language-switch"]
+    for key, value in st.session_state.to_dict().items():
+        if {type(item) for item in (value if isinstance(value, list) else [value])} in ({str}, {int}):
+            st.session_state[key] = value
 
 
 def _remember_choices() -> None:

@@ -40,6 +40,7 @@ def _show_run(slug: str, run: Run) -> None:
     views, state = views_of(slug, run), map_state(slug)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         left, right, subtract = _choose_views(slug, run, views)
+        run = left.run or run  # the figures are those of the grid in view
         found = places.search(run)
         with st.popover(_("Style"), icon=":material/tune:"):
             basemap = basemaps.choose()
@@ -91,7 +92,9 @@ def _choose_views(slug: str, run: Run, views: dict[str, View]) -> tuple[View, Vi
     def label(key: str) -> str:
         return views[key].label
 
-    left = st.selectbox(_("Show"), views, format_func=label, key=f"left:{run.folder}", persist_state="session")
+    left = st.selectbox(
+        _("Show"), views, format_func=label, key=f"left:{slug}:{run.folder.name}", persist_state="session"
+    )
     right = st.selectbox(
         _("Compare with"),
         views,

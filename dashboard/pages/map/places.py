@@ -42,7 +42,7 @@ def search(run: Run) -> list[Layer]:
         _("Find a place"),
         places["title"].unique(),
         None,
-        key=f"place:{run.folder.parent}",
+        key=f"place:{run.folder.parent.name}",
         placeholder=_("Type a name"),
         persist_state="session",
     )

@@ -27,12 +27,13 @@ class View:
     grid: Path | None = None
     """Its people per cell, if it is a population grid."""
     note: str = ""
+    run: Run | None = None
 
 
 def views_of(slug: str, run: Run) -> dict[str, View]:
     """The chosen run comes first."""
     runs, labels = {run.folder.name: run} | session.workspace().runs(slug), session.run_labels(slug)
-    views = {f"run:{key}": _grid(_("Our grid: {name}", name=labels[key]), one.grid) for key, one in runs.items()}
+    views = {f"run:{key}": _ours(one, labels.get(key, key)) for key, one in runs.items()}
     views |= {f"reference:{name}": _reference(run, name) for name in run.references}
     views["census"] = View(_("Census by unit"), partial(_census, run))
     if (reliability := run.folder / RELIABILITY).exists():
@@ -57,14 +58,14 @@ def difference_layer(first: View, second: View) -> Layer:
     return raster_layer(path, difference_scale(title, _sample(path, per_ha=True)), per_ha=True)
 
 
-def _grid(label: str, path: Path, note: str = "") -> View:
-    return View(label, partial(grid_layer, path), path, note)
+def _ours(run: Run, name: str) -> View:
+    return View(_("Our grid: {name}", name=name), partial(grid_layer, run.grid), run.grid, run=run)
 
 
 def _reference(run: Run, name: str) -> View:
     ambient = run.metrics["references"][name]["ambient"]
     note = _("LandScan counts where people are over 24 hours, not where they live.") if ambient else ""
-    return _grid(reference_label(run, name), run.references[name], note)
+    return View(reference_label(run, name), partial(grid_layer, run.references[name]), run.references[name], note)
 
 
 def _census(run: Run) -> Layer:
