@@ -1,8 +1,4 @@
-"""The trees of any learner as flat arrays, and their prediction, which needs none of the learners' libraries.
-
-Cells are first put in an order that keeps similar ones together. Each block of 64 then goes down all the trees as one
-bit mask, and since similar cells seldom part ways, a node is visited once for the block instead of once for each cell.
-"""
+"""The trees of any learner as flat arrays, and their prediction, which needs none of the learners' libraries."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-from popengine.methods.masks import BLOCK, add_where, at_most
+from popengine.methods.walk import gather_similar, walk
 
 NODE = np.dtype(
     [
@@ -131,100 +126,10 @@ def predict_each(ensembles: Sequence[Ensemble], values: NDArray, *, sort: bool =
         splits = np.concatenate([trees.splits for trees in ensembles])
         splits = splits[np.lexsort((splits["threshold"], splits["covariate"]))]
         starts = np.searchsorted(splits["covariate"], np.arange(len(values) + 1))
-        _gather_similar(order, values, splits["threshold"].copy(), starts)
-    predictions = np.empty((len(ensembles), len(order)))
+        gather_similar(order, values, splits["threshold"].copy(), starts)
+    values = values.take(order, axis=1)
+    predictions, totals = np.empty((len(ensembles), len(order))), np.empty(len(order))
     for trees, predicted in zip(ensembles, predictions, strict=True):
-        _predict(trees.nodes, trees.roots, trees.votes, values, order, predicted)
-        predicted /= len(trees.roots) if trees.rule == "mean" else 1
-        predicted += trees.offset
+        walk(trees.nodes, trees.roots, trees.votes, values, totals)
+        predicted[order] = trees.offset + totals / (len(trees.roots) if trees.rule == "mean" else 1)
     return predictions
-
-
-@njit(cache=True, nogil=True)
-def _gather_similar(order: NDArray, values: NDArray, thresholds: NDArray, starts: NDArray) -> None:
-    """Halve the cells again and again, each time along the covariate in which the most thresholds part them."""
-    spans = [(0, len(order))]
-    while spans:
-        first, end = spans.pop()
-        if end - first <= BLOCK // 2:
-            continue
-        sample = order[first : end : (end - first) // 24 + 1]
-        most, chosen, cut = 0, 0, np.float32(0)
-        for covariate in range(len(values)):
-            low, high = np.float32(np.inf), np.float32(-np.inf)
-            for cell in sample:
-                value = values[covariate, cell]
-                low, high = (value if value < low else low), (value if value > high else high)
-            own = thresholds[starts[covariate] : starts[covariate + 1]]
-            below, above = np.searchsorted(own, low), np.searchsorted(own, high)
-            if above - below > most:
-                most, chosen, cut = above - below, covariate, own[(below + above) // 2]
-        if most:
-            middle = first
-            for place in range(first, end):
-                cell = order[place]
-                order[place], order[middle] = order[middle], cell
-                middle += values[chosen, cell] <= cut
-            spans.extend([(first, middle), (middle, end)])
-
-
-@njit(cache=True, nogil=True)
-def _predict(nodes: NDArray, roots: NDArray, votes: NDArray, values: NDArray, order: NDArray, out: NDArray) -> None:
-    # Each covariate is held twice, with missing values first below and then above every threshold.
-    block = np.zeros((len(values), 2, BLOCK), np.float32)
-    queue, masks = np.empty(len(nodes) + 2, np.uint32), np.empty(len(nodes) + 2, np.int64)
-    totals = np.empty(BLOCK, np.float32)
-    for first in range(0, len(order), BLOCK):
-        cells = order[first : first + BLOCK]
-        for covariate in range(len(values)):
-            for place, cell in enumerate(cells):
-                value = values[covariate, cell]
-                block[covariate, 0, place] = -np.inf if np.isnan(value) else value
-                block[covariate, 1, place] = np.inf if np.isnan(value) else value
-        queue[: len(roots)], masks[: len(roots)] = roots, ~(-2 << (len(cells) - 1))
-        leaves = _descend(nodes, block, queue, masks, len(roots))
-        totals[:] = 0
-        if len(votes):
-            _weighted_median(nodes, roots, votes, queue[:leaves], masks, totals)
-        else:
-            for leaf in range(leaves):
-                add_where(totals, masks[leaf], nodes[queue[leaf]].value)
-        for place, cell in enumerate(cells):
-            out[cell] = totals[place]
-
-
-@njit(cache=True, nogil=True)
-def _descend(nodes: NDArray, block: NDArray, queue: NDArray, masks: NDArray, roots: int) -> int:
-    """Walk breadth first, and leave the leaves reached at the front of the queue.
-
-    Every entry is written and then kept or not by arithmetic, since a branch here would be mispredicted half the time.
-    """
-    head, tail, leaves = np.uint64(0), np.uint64(roots), np.uint64(0)
-    while head < tail:
-        number, mask = queue[head], masks[head]
-        head += np.uint64(1)
-        node = nodes[number]
-        left, right = node.left, node.right
-        goes_left = at_most(block, (2 * node.covariate + node.missing_right) * BLOCK, node.threshold)
-        queue[leaves], masks[leaves] = number, mask
-        leaves += np.uint64(left < 0)
-        queue[tail], masks[tail] = left, mask & goes_left
-        tail += np.uint64((mask & goes_left != 0) & (left >= 0))
-        queue[tail], masks[tail] = right, mask & ~goes_left
-        tail += np.uint64((mask & ~goes_left != 0) & (left >= 0))
-    return int(np.int64(leaves))
-
-
-@njit(cache=True, nogil=True)
-def _weighted_median(
-    nodes: NDArray, roots: NDArray, votes: NDArray, leaves: NDArray, masks: NDArray, out: NDArray
-) -> None:
-    """Count votes from the lowest leaf upwards. A cell takes the leaf at which it reaches half of them."""
-    values = np.array([nodes[leaf].value for leaf in leaves])
-    lacking = np.full(BLOCK, votes.sum() / 2)
-    decided = 0
-    for leaf in np.argsort(values):
-        add_where(lacking, masks[leaf], -votes[np.searchsorted(roots, leaves[leaf], side="right") - 1])
-        reached = at_most(lacking, 0, 0.0)
-        add_where(out, reached & ~decided, values[leaf])
-        decided = reached
