@@ -1,6 +1,7 @@
 """The gate in front of everything that the server offers: pages, websocket, tiles, uploads and downloads."""
 
 import asyncio
+import ipaddress
 import secrets
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult
@@ -13,6 +14,7 @@ from dashboard.session import language_of
 from popengine.messages import _, language
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 HEALTH_PATH = "/_stcore/health"
 MAX_FORM_BYTES = 4096
 WRONG_PASSWORD_DELAY_S = 1
@@ -37,7 +39,7 @@ class Gate:
     """The names that browsers may call this server by; None for any."""
     public: SplitResult
     """The address that a proxy serves it at, which may be empty."""
-    cookie: str = "popengine"
+    cookie: str
     ticket: str = field(default_factory=secrets.token_urlsafe)
     _one_guess_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -64,7 +66,8 @@ class Gate:
         host = connection.headers.get("host", "")
         origin = connection.headers.get("origin", f"//{host}").partition("//")[2]
         named = self.hosts is None or (host if host.endswith("]") else host.rsplit(":", 1)[0]).strip("[]") in self.hosts
-        return named and origin in (host, self.public.netloc or host)
+        exposed = self.password is None and any(header in connection.headers for header in PROXY_HEADERS)
+        return named and not exposed and origin in (host, self.public.netloc or host)
 
     def _is_known(self, connection: HTTPConnection) -> bool:
         return self.password is None or _same(connection.cookies.get(self.cookie, ""), self.ticket)
@@ -88,6 +91,14 @@ class Gate:
             right = _same(guess, self.password or "")
             await asyncio.sleep(0 if right else WRONG_PASSWORD_DELAY_S)
         return right
+
+
+def guard(app: ASGIApp, address: str, port: int, public: SplitResult, password: str | None) -> Gate:
+    """The gate for a listening address. Whatever others can reach gets a random token if it has no password."""
+    local = ipaddress.ip_address(address).is_loopback
+    password = password or (None if local and not public.netloc else secrets.token_urlsafe(24))
+    hosts = (*LOOPBACK_NAMES, address, public.hostname or address) if local else None
+    return Gate(app, password, hosts, public, cookie=f"popengine-{port}")  # a host's ports share their cookies
 
 
 def _same(given: str, secret: str) -> bool:

@@ -41,13 +41,19 @@ def empty_state(title: str, hint: str, page_name: str | None = None) -> None:
 
 
 def table(frame: pd.DataFrame, **options: Any) -> Any:
-    """A sortable table with thousands separators, and decimals only in columns of small numbers."""
+    """A sortable table with thousands separators."""
     formats = {
-        str(name): st.column_config.NumberColumn(format="%,.0f" if column.abs().max() >= 1000 else "localized")
+        str(name): st.column_config.NumberColumn(format=f"%,.{_decimals(column.dropna().astype(float))}f")
         for name, column in frame.select_dtypes("number").items()
     }
     formats |= options.pop("column_config", {})
     return st.dataframe(frame, column_config=formats, **{"hide_index": True, "placeholder": "–", **options})
+
+
+def _decimals(column: pd.Series) -> int:
+    """As many as the column uses, up to three; up to one beside large numbers, and none where they are the rule."""
+    most = (0 if column.abs().median() >= 100 else 1) if column.abs().max() >= 1000 else 3
+    return next(count for count in range(most + 1) if column.round(count).equals(column.round(most)))
 
 
 def chart(figure: "Figure", key: str | None = None) -> None:

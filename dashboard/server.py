@@ -2,7 +2,6 @@
 
 import ipaddress
 import os
-import secrets
 import socket
 import tomllib
 import webbrowser
@@ -18,7 +17,7 @@ from starlette.responses import PlainTextResponse
 from streamlit.web.bootstrap import load_config_options
 
 from dashboard import app, downloads, session
-from dashboard.access import LOOPBACK_NAMES, Gate
+from dashboard.access import guard
 from dashboard.maps import layers
 from dashboard.maps.frame import frame_routes
 from popengine import messages
@@ -29,23 +28,21 @@ DEFAULT_PORT = 8501
 
 
 def serve(workspace: Path, host: str, port: int | None, public_url: str, *, open_browser: bool) -> None:
-    """Run until interrupted. Whatever others can reach is behind POPENGINE_PASSWORD, or else a token made here."""
-    public = urlsplit(public_url.strip())
+    """Run until interrupted."""
+    public = urlsplit(public_url)
     if public_url and not (public.scheme in ("http", "https") and public.hostname):
         raise PopEngineError(_("--public-url must be a whole address, such as https://example.org/popengine."))
     listener = _listen(host, port)
     address, port = listener.getsockname()[:2]
-    local = ipaddress.ip_address(address).is_loopback
-    password = os.environ.get("POPENGINE_PASSWORD") or None
-    token = None if password or (local and not public_url) else secrets.token_urlsafe(24)
-    names = (*LOOPBACK_NAMES, address, public.hostname or address) if local else None
-
     os.environ[session.WORKSPACE_VARIABLE] = str(workspace)
-    origins = [f"{public.scheme}://{public.netloc}"] if public_url else []
-    gate = Gate(_application(origins), password or token, names, public, cookie=f"popengine-{port}")
+    password = os.environ.get("POPENGINE_PASSWORD")
+    gate = guard(
+        _application([f"{public.scheme}://{public.netloc}"] if public_url else []), address, port, public, password
+    )
 
     name = "localhost" if ipaddress.ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
-    url = (public_url or f"http://{name}:{port}").rstrip("/") + (f"/?token={token}" if token else "/")
+    url = (public_url or f"http://{name}:{port}").rstrip("/") + "/"
+    url += f"?token={gate.password}" if gate.password and not password else ""
     print(_("PopEngine is at {url}", url=url), _("Its files are in {folder}", folder=workspace), sep="\n", flush=True)
     if open_browser:
         Thread(target=webbrowser.open, args=(url,), daemon=True).start()

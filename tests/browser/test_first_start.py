@@ -10,11 +10,13 @@ RUN_MS = 240_000
 
 
 def test_from_the_first_screen_through_a_run_to_a_geotiff(serving, new_tab, settle, download, tmp_path):
-    """On an empty workspace, as an office would serve it: with a token, and under a sub-path."""
+    """On an empty workspace, as an office would serve it: with a token, under a sub-path, and beside another GIS."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     public = f"http://127.0.0.1:{port}/office/people"
-    with serving(tmp_path / "workspace", f"--port={port}", f"--public-url={public}") as served:
+    (tmp_path / "proj.db").touch()
+    stray = dict.fromkeys(("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH"), str(tmp_path))
+    with serving(tmp_path / "workspace", f"--port={port}", f"--public-url={public}", **stray) as served:
         expect(new_tab(public).get_by_label("Password or token")).to_be_visible()
         page = new_tab(served.url)
         expect(page.frame_locator("iframe[title=Map]").locator(".leaflet-tile-loaded").first).to_be_visible(

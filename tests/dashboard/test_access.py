@@ -17,13 +17,14 @@ async def greet(socket):
     await socket.send_text("secret")
 
 
-def client(password=None, hosts=access.LOOPBACK_NAMES, public="", address="http://localhost:8501"):
+def client(password=None, listening="127.0.0.1", public=""):
     """A visitor to a stand-in for the dashboard, in this process."""
     echo = Route(
         "/{rest:path}", lambda request: PlainTextResponse(f"secret {request.url.path}"), methods=["GET", "PUT"]
     )
-    gate = access.Gate(Starlette(routes=[echo, WebSocketRoute("/ws", greet)]), password, hosts, urlsplit(public))
-    return TestClient(gate, base_url=address)
+    app = Starlette(routes=[echo, WebSocketRoute("/ws", greet)])
+    gate = access.guard(app, listening, 8501, urlsplit(public), password)
+    return TestClient(gate, base_url=public.removesuffix("/people") or "http://localhost:8501")
 
 
 def hears(visitor, **headers):
@@ -57,7 +58,7 @@ def test_other_sites_cannot_open_the_websocket(origin):
 
 
 def test_a_password_guards_everything_but_the_health_check():
-    visitor = client("密码 one", hosts=None)
+    visitor = client("密码 one", listening="0.0.0.0")
     assert visitor.get("/_stcore/health").status_code == 200
     assert "not the password" in visitor.post("/", data={"token": "密码 two"}).text
     assert {visitor.request(verb, path).status_code for path in PATHS for verb in ("GET", "PUT")} == {401}
@@ -68,15 +69,22 @@ def test_a_password_guards_everything_but_the_health_check():
     assert hears(visitor)
 
 
-def test_a_token_leaves_the_address_and_is_not_the_cookie():
-    visitor = client("abc")
-    assert str(visitor.get("/?token=abc").url) == "http://localhost:8501/"
-    assert "abc" not in visitor.cookies.values()
+@pytest.mark.parametrize("listening", ["0.0.0.0", "::", "192.0.2.7"])
+@pytest.mark.parametrize("password", [None, ""])
+def test_off_loopback_a_token_stands_in_for_a_password(listening, password):
+    visitor = client(password, listening)
+    assert visitor.get("/?token=").status_code == 401
+    assert str(visitor.get("/", params={"token": visitor.app.password}).url) == "http://localhost:8501/"
+    assert visitor.get("/export").text == "secret /export"
+
+
+def test_a_proxy_cannot_expose_a_dashboard_that_has_no_password():
+    assert client().get("/", headers={"x-forwarded-for": "192.0.2.7"}).status_code == 403
+    assert client(public="https://office.example/people").get("/people/").status_code == 401
 
 
 def test_a_sub_path_works_whether_or_not_the_proxy_strips_it():
-    visitor = client(
-        hosts=("office.example",), public="https://office.example/people", address="https://office.example"
-    )
+    visitor = client("abc", public="https://office.example/people")
+    visitor.post("/people/", data={"token": "abc"})
     assert visitor.get("/people/export").text == visitor.get("/export").text == "secret /export"
     assert str(visitor.get("/people").url) == "https://office.example/people/"
