@@ -22,10 +22,22 @@ from popengine.methods import method_named
 from popengine.methods.counts import visible_counts
 from popengine.progress import Progress, Steps, silent
 from popengine.region import Region, Settings, read_region
+from popengine.results.covariates import covariate_table
 from popengine.results.database import census_tables, create_database, write_tables
 from popengine.results.grids import grid_tags, write_people, write_reliability
 from popengine.results.report import write_report
-from popengine.results.run import DATABASE, GRID, METRICS, RECORD, RELIABILITY, REPORT, Record, Run, open_run
+from popengine.results.run import (
+    DATABASE,
+    GRID,
+    METRICS,
+    RECORD,
+    RELIABILITY,
+    REPORT,
+    Record,
+    Run,
+    file_sizes,
+    open_run,
+)
 from popengine.results.staging import input_hashes, library_versions, staged, write_json
 
 BASELINES = ("forest", "area")
@@ -61,7 +73,7 @@ def run(
             with step(N_("Writing the grid")):
                 tags = grid_tags(region, census)
                 placed, cells = write_people(folder / GRID, database, study, allocation, census, tags)
-                tables = census_tables(census, allocation, placed)
+                tables = census_tables(census, allocation, placed) | {"covariates": covariate_table(study)}
             holdout = None
             if validate:
                 with step(N_("Scoring on hidden counts")):
@@ -96,6 +108,7 @@ def run(
             mismatch_pct=50 * abs(allocation.grid_people - people * area.units).sum() / max(people @ area.units, 1),
             references={name: Path(path).as_posix() for name, path in references.items()},
             inputs=input_hashes(region),
+            sizes=file_sizes(folder),
             versions=library_versions(),
             seconds=step.seconds,
         )

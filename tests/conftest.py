@@ -9,6 +9,7 @@ import pytest
 def own_cache(tmp_path_factory):
     """In the environment, so that servers and jobs started by tests use it too."""
     os.environ["POPENGINE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["POPENGINE_MIRROR"] = "nowhere://"  # No test may reach a publisher of open data.
 
 
 @pytest.fixture(scope="session")

@@ -1,32 +1,84 @@
-"""Covariates of a building layer."""
+"""Covariates of a building layer, and its buildings sorted into types that can each have their own people per m2."""
+
+from dataclasses import dataclass, replace
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from odc.geo.geobox import GeoBox
+from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.features import Features
+from popengine.covariates.features import Features, commonest
+from popengine.inputs.uses import HOME_GROUPS, use_groups
 from popengine.messages import N_
 from popengine.region import Layer
 
 FLOOR_HEIGHT_M = 3.0
 TYPICAL_FOOTPRINT_M2 = 100.0
+MAX_USES = 60
+SIZE_POWER = 0.85
+"""A building's amount is its floor area to this power, since large ones hold more that is not living space."""
+COUNT, FOOTPRINT, FLOOR_AREA = N_("buildings"), N_("footprint"), N_("floor area")
 
 
-def buildings(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Features:
-    sizes = _sizes(features)
+@dataclass(frozen=True)
+class Buildings(Features):
+    types: pd.DataFrame
+    """Each type's `group` and `use`, and its `footprint_m2` and `floors` to the nearest step."""
+    type_amounts: sparse.csr_array
+    """Buildings by types."""
+
+    def by_type(self, tile: GeoBox) -> sparse.csc_array:
+        return self.sums(self.type_amounts, tile).tocsc()
+
+
+def buildings(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Buildings:
     drawn_m2 = features.area.to_numpy()
     geometries = features.geometry.to_numpy().copy()
     geometries[drawn_m2 == 0] = features.geometry[drawn_m2 == 0].centroid
     # A footprint shares its building among the cells that it covers; a point has it whole.
     share = np.divide(cell_size_m**2, drawn_m2, out=np.ones(len(features)), where=drawn_m2 > 0)
-    plain = {"basic": True, "presence": True, "smooth": True}
-    amounts = {
-        Covariate(name, N_("buildings"), role="buildings", **plain): np.ones(len(features)),
-        Covariate(name, N_("footprint"), **plain): sizes.footprint_m2.to_numpy(),
-        Covariate(name, N_("floor area"), **plain): sizes.floor_area_m2.to_numpy(),
+    table = _sizes(features).join(_uses(features, layer))
+    amounts = {covariate: np.asarray(amount) * share for covariate, amount in _amounts(name, table, features).items()}
+    plain = Features.of(geometries, amounts)
+    steps = {
+        "footprint_m2": 2 ** (np.log2(table.footprint_m2) * 2).round().div(2),
+        "floors": 2 ** (np.log2(table.floors) * 3).round().div(3),
     }
-    return Features.of(geometries, {covariate: amount * share for covariate, amount in amounts.items()})
+    grouped = table.assign(**steps).groupby(["group", "use", *steps], observed=True)
+    parts = (
+        table.floor_area_m2.to_numpy() ** SIZE_POWER * share,
+        grouped.ngroup().to_numpy(),
+        np.arange(len(table) + 1),
+    )
+    types = grouped.size().index.to_frame(index=False).astype({"group": str, "use": str})
+    return Buildings(plain.covariates, plain.shapes, plain.amounts, types, sparse.csr_array(parts))
+
+
+def _amounts(name: str, table: pd.DataFrame, features: gpd.GeoDataFrame) -> dict[Covariate, pd.Series]:
+    total = Covariate(name, "", basic=True, presence=True, smooth=True)
+    mean = Covariate(name, "", smooth=True)
+    amounts = {
+        replace(total, measure=COUNT, role="buildings"): pd.Series(np.ones(len(table))),
+        replace(total, measure=FOOTPRINT): table.footprint_m2,
+        replace(mean, measure=N_("mean footprint"), per=COUNT): table.footprint_m2,
+    }
+    if np.ptp(table.floors) > 0:
+        amounts[replace(total, measure=FLOOR_AREA)] = table.floor_area_m2
+        amounts[replace(mean, measure=N_("mean floors"), per=FOOTPRINT, basic=True)] = table.floor_area_m2
+    if 0 < (homes := table.group.isin(HOME_GROUPS)).mean() < 1:
+        amounts[replace(mean, measure=N_("share of homes"), per=FOOTPRINT)] = table.footprint_m2 * homes
+    if "year_built" in features and (year := features.year_built).notna().any():
+        amounts[replace(mean, measure=N_("mean year built"), per=COUNT)] = year.fillna(year.median())
+    return amounts
+
+
+def _uses(features: gpd.GeoDataFrame, layer: Layer) -> pd.DataFrame:
+    """Rare labels are pooled within their group of uses."""
+    labels = features.get("use", pd.Series("", index=features.index, dtype=str))
+    uses = {"group": use_groups(labels, layer.residential), "use": commonest(labels, np.ones(len(labels)), MAX_USES)}
+    return pd.DataFrame(uses, dtype="category")
 
 
 def _sizes(features: gpd.GeoDataFrame) -> pd.DataFrame:

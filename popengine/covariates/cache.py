@@ -9,7 +9,9 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
+import joblib
 import numpy as np
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
@@ -41,6 +43,19 @@ def cached_array(path: Path, compute: Callable[[], NDArray]) -> NDArray:
     with replacing(path) as partial:
         np.save(partial, array)
     return array
+
+
+def cached_object(path: Path, compute: Callable[[], Any]) -> Any:
+    """Like `cached_array`, for a value that holds arrays."""
+    if not path.exists():
+        with replacing(path) as partial:
+            joblib.dump(compute(), partial)
+    return load_object(path)
+
+
+def load_object(path: Path) -> Any:
+    # Copy-on-write, because SciPy may sort a sparse array in place.
+    return joblib.load(path, mmap_mode="c")
 
 
 def prune() -> None:

@@ -53,7 +53,11 @@ class Cells:
     @cached_property
     def inhabited(self) -> NDArray[np.bool_]:
         """Where any layer marks people's presence; everywhere if no layer can."""
-        marks = [self.column(found.name) > 0 for found in self._covariates if found.presence and found.basic]
+        marks = [
+            self.column(found.name) > 0
+            for found in self._covariates
+            if found.presence and found.basic and not found.part
+        ]
         return np.logical_or.reduce(marks) if marks else np.ones(len(self), bool)
 
     @cached_property
@@ -64,6 +68,11 @@ class Cells:
             if covariate.role == "empty":
                 share = np.minimum(share, 1 - self.column(covariate.name))
         return np.where(share > 1e-4, share, np.float32(0))
+
+    def building_types(self, layer: str) -> sparse.csc_array:
+        """The amount of each of a building layer's types, by cells."""
+        stored = next(stored for stored in self.layers if stored.name == layer)
+        return stored.type_amounts(self.tile, self.census_index)[:, self.chosen]
 
     def subset(self, mask: NDArray[np.bool_] | NDArray[np.int64]) -> "Cells":
         return replace(self, chosen=np.arange(len(self.census_index))[self.chosen][mask])

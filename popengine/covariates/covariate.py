@@ -24,14 +24,14 @@ class Covariate:
     basic: bool = False
     """One of the plain covariates that the published methods use."""
     presence: bool = False
-    """Above zero, it marks the cell as inhabited, and more of it never means fewer people."""
+    """Above zero, it marks people's presence."""
     role: Literal["", "empty", "buildings", "population", "elevation"] = ""
     smooth: bool = False
     """Its neighbourhoods are covariates too."""
-    partition: str = ""
-    """Names a set of covariates that split one amount into classes, each of which can have its own people per unit."""
-    prior: float = 1.0
-    """The people per unit expected of this class, relative to the others of its partition."""
+    part: bool = False
+    """It is one category's or one class's part of its layer."""
+    per: str = ""
+    """The measure of the same layer that it is divided by, to make a mean."""
 
     @property
     def name(self) -> str:

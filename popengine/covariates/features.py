@@ -37,18 +37,18 @@ class Features:
         return cls(tuple(amounts), Shapes.of(geometries), sparse.vstack(columns).T.tocsr())
 
     def measure(self, tile: GeoBox) -> NDArray[np.float32]:
+        return self.sums(self.amounts, tile).toarray().reshape(-1, *tile.shape)
+
+    def sums(self, amounts: sparse.csr_array, tile: GeoBox) -> sparse.csr_array:
+        """Amounts that are given by feature, summed in each cell of a tile."""
         near = self.shapes.meeting(tile)
-        sums = self.amounts[near].T.tocsr() @ self.shapes.cover(tile, near)
-        return sums.astype(np.float32).toarray().reshape(-1, *tile.shape)
+        return (amounts[near].T.tocsr() @ self.shapes.cover(tile, near)).astype(np.float32)
 
 
-def by_class(whole: Covariate, amount: NDArray[np.float32], classes: pd.Series, partition: str = "category") -> Amounts:
-    """An amount split among the largest classes, with the rare ones pooled."""
-    sizes = pd.Series(amount, dtype=float).groupby(classes.to_numpy()).sum().round(3)
-    kept = sizes[(sizes > 0) & (sizes.index != "")].nlargest(MAX_CATEGORIES).index
-    codes, labels = pd.factorize(classes.where(classes.isin(kept), OTHER), sort=True)
-    part = replace(whole, basic=False, smooth=False, role="", partition=partition)
-    return {replace(part, detail=str(label)): amount * (codes == code) for code, label in enumerate(labels)}
+def commonest(labels: pd.Series, amount: NDArray[np.floating], most: int) -> pd.Series:
+    """The labels with the largest amounts kept, and the rest pooled."""
+    sizes = pd.Series(amount, dtype=float).groupby(labels.to_numpy()).sum().round(3)
+    return labels.where(labels.isin(sizes[(sizes > 0) & (sizes.index != "")].nlargest(most).index), OTHER)
 
 
 def pois(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Features:
@@ -86,7 +86,7 @@ def areas(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: floa
 
 def land_class(share: Covariate, *, built: bool) -> Covariate:
     """The covariate of one class of land cover or land use."""
-    return replace(share, basic=True, presence=False, smooth=built, partition="category", prior=1.0 if built else 0.01)
+    return replace(share, basic=True, presence=built, smooth=built, part=True)
 
 
 def _categories(features: gpd.GeoDataFrame) -> pd.Series:
@@ -94,5 +94,8 @@ def _categories(features: gpd.GeoDataFrame) -> pd.Series:
 
 
 def _by_category(whole: Covariate, amount: NDArray[np.float32], features: gpd.GeoDataFrame) -> Amounts:
-    categories = _categories(features)
-    return by_class(whole, amount, categories) if categories.nunique() > 1 else {}
+    if (categories := _categories(features)).nunique() < 2:
+        return {}
+    codes, labels = pd.factorize(commonest(categories, amount, MAX_CATEGORIES), sort=True)
+    part = replace(whole, basic=False, smooth=False, part=True)
+    return {replace(part, detail=str(label)): amount * (codes == code) for code, label in enumerate(labels)}

@@ -11,7 +11,7 @@ from odc.geo.geobox import GeoBox
 
 from popengine.covariates.covariate import Covariate, Source
 
-RADII_M = (50, 150, 500, 1500)
+RADII_CELLS = (0.6, 1.5, 5, 15)
 REACH = 2.5
 """Where the Gaussian is cut off, in standard deviations."""
 
@@ -39,13 +39,18 @@ def measure_cells(source: Source, tile: GeoBox, index: NDArray[np.int32]) -> NDA
         plane.take(padded_index, out=values[row], mode="clip")
     for number, (row, radius_m) in enumerate(wanted, len(measured)):
         _blur(measured[row], _kernel(radius_m / size), halo).take(index, out=values[number], mode="clip")
+    covariates = with_neighbourhoods(source, size)
+    rows_of = {(found.measure, found.radius_m): row for row, found in enumerate(covariates) if not found.part}
+    for row, found in enumerate(covariates):
+        if found.per:
+            with np.errstate(invalid="ignore"):
+                values[row] /= values[rows_of[found.per, found.radius_m]]
     return values
 
 
 def _radii_m(covariate: Covariate, cell_size_m: float) -> list[int]:
-    """Radii grow with cells above 100 m, which could not tell the smaller ones apart."""
-    radii = [round(radius_m * max(cell_size_m / 100, 1)) for radius_m in RADII_M] if covariate.smooth else []
-    return radii[1:3] if covariate.partition else radii
+    radii = [round(radius * cell_size_m) for radius in RADII_CELLS] if covariate.smooth else []
+    return radii[1:3] if covariate.part else radii
 
 
 def _kernel(sigma_cells: float) -> NDArray[np.float32]:

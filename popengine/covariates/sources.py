@@ -2,23 +2,24 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
+from scipy import sparse
 
 from popengine.covariates import features
 from popengine.covariates.buildings import buildings
-from popengine.covariates.cache import cached_array, entry, tile_file
+from popengine.covariates.cache import cached_array, cached_object, entry, load_object, tile_file
 from popengine.covariates.covariate import Covariate, Source
 from popengine.covariates.neighbourhoods import measure_cells, with_neighbourhoods
 from popengine.covariates.rasters import raster_source
 from popengine.inputs.vectors import read_features
 from popengine.region import Layer
-from popengine.storage import content_hash, replacing
+from popengine.storage import content_hash
 
 VECTOR_KINDS = {"buildings": buildings, "pois": features.pois, "roads": features.roads, "areas": features.areas}
 MARGIN_M = 5000
@@ -29,20 +30,27 @@ MARGIN_M = 5000
 class StoredLayer:
     """A layer's place in the cache. It is small enough to travel with every task."""
 
+    name: str
     folder: Path
     covariates: tuple[Covariate, ...]
 
+    @property
+    def source(self) -> Any:
+        return load_object(self.folder / "source")
+
     def values(self, tile: GeoBox, index: NDArray[np.int32]) -> NDArray[np.float32]:
         """Covariates by the tile's census cells."""
-        return cached_array(tile_file(self.folder, tile), lambda: measure_cells(_load(self.folder), tile, index))
+        return cached_array(tile_file(self.folder, tile), lambda: measure_cells(self.source, tile, index))
+
+    def type_amounts(self, tile: GeoBox, index: NDArray[np.int32]) -> sparse.csc_array:
+        """Building types by the tile's census cells."""
+        return cached_object(tile_file(self.folder, tile, ".types"), lambda: self.source.by_type(tile)[:, index])
 
 
 def store_layer(name: str, layer: Layer, grid: GeoBox, census_key: str) -> StoredLayer:
-    folder = entry(census_key, name, layer.model_dump(), content_hash(layer.path))
-    if not (folder / "source").exists():
-        with replacing(folder / "source") as partial:
-            joblib.dump(_source(name, layer, grid), partial)
-    return StoredLayer(folder, with_neighbourhoods(_load(folder), grid.transform.a))
+    folder = entry(census_key, name, layer.model_dump(exclude={"path"}), content_hash(layer.path))
+    source = cached_object(folder / "source", lambda: _source(name, layer, grid))
+    return StoredLayer(name, folder, with_neighbourhoods(source, grid.transform.a))
 
 
 def read_points(layer: Layer, grid: GeoBox) -> pd.DataFrame:
@@ -69,7 +77,3 @@ def _source(name: str, layer: Layer, grid: GeoBox) -> Source:
 
 def _read(layer: Layer, grid: GeoBox) -> pd.DataFrame:
     return read_features(layer, grid.crs.proj, tuple(grid.boundingbox.buffered(MARGIN_M))).reset_index(drop=True)
-
-
-def _load(folder: Path) -> Source:
-    return joblib.load(folder / "source", mmap_mode="r")

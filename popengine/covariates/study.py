@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import geopandas as gpd
-import joblib
 import numpy as np
 import pandas as pd
 import shapely
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
 
-from popengine.covariates.cache import entry, tile_file
+from popengine.covariates.cache import cached_object, entry, load_object, tile_file
 from popengine.covariates.cells import POSITION, Cells
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.sources import StoredLayer, read_points, store_layer
@@ -25,7 +24,6 @@ from popengine.grid.projection import snapped_grid
 from popengine.grid.tiles import Workers, tiles
 from popengine.inputs.layers import usable_layers
 from popengine.region import Layer, Region
-from popengine.storage import replacing
 
 Result = TypeVar("Result")
 
@@ -98,9 +96,7 @@ def study_region(
     shapes = Shapes.of(units.geometry)
     outlines = hashlib.sha256(shapes.xy.tobytes() + shapes.path_start[shapes.shape_start].tobytes()).hexdigest()
     folder = entry(units.crs.to_wkt(), region.cell_size_m, outlines)
-    if not (folder / "units").exists():
-        with replacing(folder / "units") as temporary:
-            joblib.dump(shapes, temporary)
+    cached_object(folder / "units", lambda: shapes)
     layers = usable_layers(region, shapely.box(*grid.geographic_extent.boundingbox))
     stored = tuple(store_layer(name, layer, grid, folder.name) for name, layer in sorted(layers.items()))
     every = tiles(grid)
@@ -117,10 +113,7 @@ def _on_cells(
 
 def _cells(folder: Path, stored: tuple[StoredLayer, ...], tile: GeoBox) -> Cells:
     path = tile_file(folder, tile, ".overlap")
-    if not path.exists():
-        with replacing(path) as temporary:
-            joblib.dump(_overlap(joblib.load(folder / "units", mmap_mode="r"), tile), temporary)
-    return Cells(tile, stored, *joblib.load(path))
+    return Cells(tile, stored, *cached_object(path, lambda: _overlap(load_object(folder / "units"), tile)))
 
 
 def _overlap(units: Shapes, tile: GeoBox) -> tuple[NDArray[np.int32], sparse.csc_array]:

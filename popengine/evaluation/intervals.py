@@ -4,13 +4,17 @@ A unit's total is known, so all doubt is about the share of it that lies in the 
 log-odds of a share are off, and how that grows as the share shrinks. Cells' errors are never added up.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from popengine.evaluation.holdout import HoldOut
 from popengine.grid.neighbours import neighbour_groups
+
+if TYPE_CHECKING:
+    from popengine.evaluation.holdout import HoldOut
 
 LEVELS = (0.1, 0.9)
 GROUP_SIZES = (2, 4, 8, 16, 32)
@@ -21,7 +25,7 @@ WHOLE = 1e-4
 Floats = NDArray[np.float64]
 
 
-def calibrate(holdout: HoldOut, people: Floats, xy: Floats, method: str) -> pd.DataFrame | None:
+def calibrate(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> pd.DataFrame | None:
     """One row: the log-odds of a share `p` below a half are off by `low` to `high` times `p ** -power`."""
     estimated, counted = _shares(holdout, people, xy, method)
     if len(estimated) < 4:
@@ -62,7 +66,7 @@ def share_bounds(calibration: pd.DataFrame, share: Floats) -> Floats:
     return np.where(share > 0.5, 1 - ends[::-1], ends)
 
 
-def _shares(holdout: HoldOut, people: Floats, xy: Floats, method: str) -> tuple[Floats, Floats]:
+def _shares(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> tuple[Floats, Floats]:
     """Each populated unit's estimated and counted share, within groups of several sizes inside its hidden parent."""
     estimates, found = holdout.estimates[method], []
     for units in (

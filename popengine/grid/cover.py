@@ -49,9 +49,7 @@ class Shapes:
         """The chosen shapes by the grid's cells, as in `cover`."""
         a, _b, c, _d, e, f = grid.transform[:6]
         arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds)
-        # Read-only views have one type whether or not they are mapped from disk, so Numba compiles once.
-        views = [np.broadcast_to(np.asarray(array), array.shape) for array in arrays]
-        parts = _cover(*views, chosen, (float(a), c / a, float(e), f / e), grid.width, grid.height)
+        parts = _cover(*map(np.asarray, arrays), chosen, (float(a), c / a, float(e), f / e), grid.width, grid.height)
         return sparse.csr_array(parts, shape=(len(chosen), grid.width * grid.height))
 
 

@@ -15,7 +15,7 @@ from popengine.grid.tiles import window_of
 from popengine.storage import replacing
 
 NODATA = -9999.0
-BLOCK_CACHE_MB = 256
+BLOCK_CACHE_BYTES = 256 * 2**20
 
 Painter = Callable[[GeoBox, NDArray[np.int32], NDArray[np.floating]], None]
 """Takes a tile, positions in it, and bands by those positions."""
@@ -38,7 +38,7 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
             ).toslices()
             raster.write(picture.reshape(-1, *tile.shape)[:, rows, cols], window=seen)
 
-    with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_MB), replacing(path) as partial:
+    with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES), replacing(path) as partial:
         plain = partial.with_suffix(".plain.tif")
         try:
             with rasterio.open(plain, "w", count=len(bands), **place, **layout) as raster:

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
-import geopandas as gpd
-import pandas as pd
 from pydantic import BaseModel
 
 from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.region import Region
 from popengine.region.file import check_format
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+    import pandas as pd
 
 FORMAT = 1
 GRID = "population.tif"
@@ -47,6 +49,8 @@ class Record(BaseModel, frozen=True):
     """Each reference grid's clipped copy, in people per cell, by its path within the run."""
     inputs: dict[str, str]
     """The hash of each input file."""
+    sizes: dict[str, int]
+    """The bytes in each file that readers rely on, which show a copy that was cut short."""
     versions: dict[str, str]
     seconds: dict[str, float]
 
@@ -74,13 +78,15 @@ class Run:
     def tables(self) -> set[str]:
         return set(self.sql("SHOW TABLES")["name"])
 
-    def sql(self, query: str, *parameters: object) -> pd.DataFrame:
+    def sql(self, query: str, *parameters: object) -> "pd.DataFrame":
         """The answer to one of the project's own queries. Users' SQL goes through `results.query`."""
         with duckdb.connect(self.folder / DATABASE, read_only=True) as database:
             return database.execute(query, parameters).df()
 
-    def shapes(self, table: str = "units") -> gpd.GeoDataFrame:
+    def shapes(self, table: str = "units") -> "gpd.GeoDataFrame":
         """The table `units` or `parents`, with its boundaries in the grid's CRS."""
+        import geopandas as gpd
+
         frame = self.sql("FROM query_table(?) ORDER BY 1", table)
         boundaries = gpd.GeoSeries.from_wkb(frame.pop("boundary").map(bytes), crs=self.record.crs)
         return gpd.GeoDataFrame(frame, geometry=boundaries)
@@ -92,11 +98,17 @@ def open_run(folder: Path | str) -> Run:
     try:
         values = json.loads((folder / RECORD).read_text(encoding="utf-8"))
         check_format(values["format"], FORMAT, folder / RECORD)
-        for name in (GRID, DATABASE, METRICS):
-            (folder / name).stat()
-        return Run(folder, Record.model_validate(values))
+        record = Record.model_validate(values)
+        for name, size in file_sizes(folder).items():
+            if size != record.sizes.get(name):
+                raise ValueError(_("{file} has changed since it was written.", file=name))
+        return Run(folder, record)
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise PopEngineError(_("{folder} is not a whole run: {cause}", folder=folder, cause=error)) from error
+
+
+def file_sizes(folder: Path) -> dict[str, int]:
+    return {name: (folder / name).stat().st_size for name in (GRID, DATABASE, METRICS)}
 
 
 def staging_folder(folder: Path) -> Path:

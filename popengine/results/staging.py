@@ -4,8 +4,9 @@ import hashlib
 import json
 import shutil
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from popengine.region import Region
 from popengine.results.run import staging_folder
 from popengine.storage import cache_folder, content_hash
 
+RENAME_ATTEMPTS = 200
 LIBRARIES = (
     "popengine",
     "numpy",
@@ -52,10 +54,20 @@ def staged(out: Path) -> Iterator[Path]:
         yield folder
         if out.exists():
             out.rmdir()
-        folder.rename(out)
+        _rename(folder, out)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         lock.release()
+
+
+def _rename(folder: Path, out: Path) -> None:
+    """Windows refuses while the map is reading a tile of the early grid, which is never for long."""
+    for _attempt in range(RENAME_ATTEMPTS):
+        with suppress(PermissionError):
+            folder.rename(out)
+            return
+        time.sleep(0.1)
+    folder.rename(out)
 
 
 def write_json(path: Path, values: dict[str, Any]) -> None:

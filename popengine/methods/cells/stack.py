@@ -1,0 +1,123 @@
+"""Fitting the members, and weighing them on the totals of units that they have not seen."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from popengine.covariates.covariate import Covariate
+from popengine.covariates.study import Study
+from popengine.grid.tiles import Workers
+from popengine.methods.area import Even
+from popengine.methods.cells.curves import Scales
+from popengine.methods.cells.members import WIDE, WITH_BUILDINGS, WITHOUT_BUILDINGS, Lesson
+from popengine.methods.cells.model import EXPECTED, CellModel
+from popengine.methods.cells.rates import Terms, fit_rates
+from popengine.methods.cells.sample import draw_sample
+from popengine.methods.cells.search import search_boosting
+from popengine.methods.cells.totals import Floats, Totals
+from popengine.methods.cells.training import Training
+from popengine.methods.explanations import explanation_tables
+from popengine.methods.interface import Counts, Model
+from popengine.methods.urban import urban_units
+from popengine.region import Settings
+
+FOLDS = 3
+MIN_UNITS_FOR_FOLDS = 30
+BLEND_SD = 0.15
+"""How far a member's weight is expected to be from its recipe's."""
+EXPLAINED_CELLS = 300
+
+
+class CellStack:
+    def __init__(self, study: Study, settings: Settings) -> None:
+        self.study, self.settings, self.terms = study, settings, Terms.of(study)
+        self.table = self.terms.table(study)
+        # Longitude and latitude stay out: they tell units apart, but not the cells within one.
+        self.inputs = [
+            Covariate("", EXPECTED, presence=True),
+            *(found for found in study.covariates.values() if found.layer),
+        ]
+        self.sample = draw_sample(study, [found.name for found in self.inputs[1:]], self.terms, settings.seed)
+
+    def fit(self, counts: Counts) -> Model:
+        training = self._training(counts)
+        if training is None or not self.study.layers:
+            return Even(self.study, self.settings)
+        with threadpool_limits(1):  # The members are fitted side by side, and the same on any machine.
+            return self._fit(training)
+
+    def findings(self, model: Model, counts: Counts) -> dict[str, pd.DataFrame]:
+        if not isinstance(model, CellModel) or (training := self._training(counts)) is None:
+            return {}
+        values = self._values(training, model.rates.rate.to_numpy())
+        chosen = training.typical(
+            EXPLAINED_CELLS, training.area * np.exp(model.combine(model.member_predictions(values)))
+        )
+        urban = urban_units(self.study, counts, self.settings)[self.sample.unit[training.pieces[chosen]]]
+        rows = pd.DataFrame(values[:, chosen].T, columns=model.inputs)
+        tables = model.tables() | explanation_tables(model, rows, urban, seed=self.settings.seed)
+        return tables if model.search is None else tables | {"search": model.search}
+
+    def _training(self, counts: Counts) -> Training | None:
+        return Training.of(self.sample, counts, self.table.group.notna().to_numpy())
+
+    def _values(self, training: Training, rates: Floats) -> np.ndarray:
+        return np.vstack(
+            [(self.sample.amounts @ rates)[training.pieces], self.sample.values[:, training.pieces]], dtype=np.float32
+        )
+
+    def _lesson(self, training: Training, totals: Totals) -> tuple[Lesson, Floats, Scales]:
+        rates = fit_rates(self.table, self.study.covariates, training.amounts, totals)
+        values = self._values(training, rates)
+        scales, expected = Scales.of(values[:, training.typical()]), values[0] + np.float64(1e-20)
+        correction = (training.amounts @ rates / np.maximum(training.sums(training.area * expected), 1e-30))[
+            training.row
+        ]
+        size_m = self.study.grid.transform.a
+        lesson = Lesson(
+            training, totals, self.inputs, size_m, expected, correction, scales.ranks(values), self.settings.seed
+        )
+        return lesson, rates, scales
+
+    def _fit(self, training: Training) -> CellModel:
+        workers, totals = Workers(), training.totals
+        refining = any(found.role == "population" for found in self.inputs)
+        recipes = WITH_BUILDINGS if training.only_buildings or refining else WITHOUT_BUILDINGS
+        folds = self._folds(totals)
+        (lesson, rates, scales), *inner = workers.map(
+            partial(self._lesson, training), [totals, *map(totals.without, folds)]
+        )
+        tests = [(each[0], fold) for each, fold in zip(inner, folds, strict=True)]
+        boosting, search = search_boosting(tests, recipes[WIDE], totals, self.settings)
+        work = [(each, recipe) for each in (lesson, *(each for each, _fold in tests)) for recipe in recipes.values()]
+        fitted = list(workers.map(lambda task: task[0].fit(task[1], boosting), work))
+        members = {name: member for name, (member, _sums) in zip(recipes, fitted, strict=False)}
+        errors = np.zeros((len(recipes), len(totals.people)))
+        for number, (_member, sums) in enumerate(fitted[len(recipes) :]):
+            fold = folds[number // len(recipes)]
+            errors[number % len(recipes), fold] = totals.errors(sums[-1])[fold]
+        blend = _blend(errors, totals, np.array([recipe.weight for recipe in recipes.values()]))
+        inputs, table = tuple(found.name for found in self.inputs), self.table.drop(columns="prior").assign(rate=rates)
+        return CellModel(
+            inputs, self.terms, table, scales, members, blend, training.only_buildings, training.unmapped, search
+        )
+
+    def _folds(self, totals: Totals) -> list[np.ndarray]:
+        used = np.random.default_rng(self.settings.seed).permutation(np.flatnonzero(totals.weight))
+        enough = MIN_UNITS_FOR_FOLDS if self.settings.search.kind == "none" else 2 * FOLDS
+        return (
+            np.array_split(used, FOLDS) if np.count_nonzero(totals.people[used]) >= max(enough, len(used) / 2) else []
+        )
+
+
+def _blend(errors: Floats, totals: Totals, prior: Floats) -> Floats:
+    """Weights that sum to 1, fitted to the members' out-of-fold errors and shrunk towards the prior ones."""
+    usual = prior @ errors
+    gaps, precisions = errors - usual, totals.precisions(usual)
+    change = np.linalg.solve(
+        gaps * precisions @ gaps.T + np.eye(len(prior)) / BLEND_SD**2, -gaps @ (precisions * usual)
+    )
+    weights = np.maximum(prior * (1 - change.sum()) + change, 0)
+    return weights / weights.sum()

@@ -1,0 +1,69 @@
+"""Fitting a model's sums over census units to their counts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+NOISE = 0.2
+"""The usual error of a unit's log total."""
+DEGREES_OF_FREEDOM = 4
+"""Of the errors' Student t distribution, whose long tails keep a prison or a wrong count from bending the model."""
+LEVEL_SD = 10.0
+MAX_STEPS = 20
+SETTLED = 0.02
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The people of each training unit, and its say in a fit."""
+
+    people: Floats
+    weight: Floats
+    floor: float
+    """Added to both sides of every ratio, so that units with next to nobody are ordinary."""
+
+    @classmethod
+    def of(cls, people: Floats, used: NDArray[np.bool_]) -> "Totals":
+        """Large units have more say than small ones, but less than in proportion, as in a Tweedie loss of power 1.5."""
+        floor = 0.02 * people[used].mean()
+        return cls(people, np.sqrt((people + floor) / (people[used].mean() + floor)) * used, floor)
+
+    def without(self, units: NDArray[np.int64]) -> "Totals":
+        return replace(self, weight=np.where(np.isin(np.arange(len(self.weight)), units), 0, self.weight))
+
+    def errors(self, sums: Floats) -> Floats:
+        return np.log((self.people + self.floor) / (sums + self.floor))
+
+    def precisions(self, errors: Floats) -> Floats:
+        squares = self.weight * (errors / NOISE) ** 2
+        return self.weight / NOISE**2 * (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + squares)
+
+    def scale(self, sums: Floats) -> float:
+        """The factor that brings the sums of the training units to their people."""
+        return float(self.people[self.weight > 0].sum() / sums[self.weight > 0].sum())
+
+
+def fit_totals(sums: Callable[[Floats], tuple[Floats, Floats]], size: int, totals: Totals) -> Floats:
+    """The most probable parameters, where each has a standard normal prior, by Gauss-Newton steps.
+
+    `sums` gives the units' sums for some parameters, and units by parameters of the sums' derivatives.
+    """
+    parameters = np.zeros(size)
+    for _step in range(MAX_STEPS):
+        predicted, derivatives = sums(parameters)
+        errors, slopes = totals.errors(predicted), derivatives / (predicted + totals.floor)[:, None]
+        root = np.sqrt(totals.precisions(errors))
+        scaled, target = slopes * root[:, None], (errors + slopes @ parameters) * root
+        if len(target) < size:  # The same ridge regression, solved on its smaller side.
+            step = scaled.T @ np.linalg.solve(scaled @ scaled.T + np.eye(len(target)), target) - parameters
+        else:
+            step = np.linalg.solve(scaled.T @ scaled + np.eye(size), scaled.T @ target) - parameters
+        change = np.abs(slopes @ step)[totals.weight > 0].max()
+        parameters += step / max(1, change, np.abs(step).max())
+        if change < SETTLED:
+            break
+    return parameters
