@@ -72,7 +72,9 @@ def simulated_depths(run: Run, path: Path) -> Path:
     grid = grid_of(run).zoom_out(0.5)
     coarse = np.random.default_rng(0).normal(size=np.add(tuple(grid.shape), 39) // 20).astype(np.float32)
     depths = zoom(coarse, 20, order=1)[: grid.height, : grid.width].clip(0)
-    with rasterio.open(path, "w", "GTiff", *grid.shape.xy, 1, grid.crs.wkt, grid.transform, "float32", tiled=True) as out:
+    with rasterio.open(
+        path, "w", "GTiff", *grid.shape.xy, 1, str(grid.crs), grid.transform, "float32", tiled=True
+    ) as out:
         out.write(depths, 1)
     return path
 

@@ -28,6 +28,8 @@ TASK = "task.pickle"
 LOG = "log.txt"
 POLL_S = 0.25
 NEARLY_FULL_BYTES = 20e6
+FULL_DISK_SIGNS = (os.strerror(errno.ENOSPC), "not enough space on the disk", "Write failed")
+"""As the C library, Windows and rasterio put it. Tidying up frees the space again before anyone looks."""
 
 DISK_FULL = N_("The disk is full. Delete old runs or other files, then start again.")
 KILLED = N_(
@@ -143,7 +145,7 @@ class Queue:
             return job
         log = self.log(job.id)
         free_bytes = min(shutil.disk_usage(path).free for path in (self.folder, cache_folder()) if path.exists())
-        if os.strerror(errno.ENOSPC) in log or free_bytes < NEARLY_FULL_BYTES:
+        if any(sign in log for sign in FULL_DISK_SIGNS) or free_bytes < NEARLY_FULL_BYTES:
             return self._close(job, DISK_FULL)
         return self._close(job, CRASHED if "Traceback" in log and "MemoryError" not in log else KILLED)
 

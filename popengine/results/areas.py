@@ -43,14 +43,16 @@ def project(areas: gpd.GeoSeries, grid: GeoBox) -> tuple[NDArray[np.object_], ND
     """
     areas = polygons_only(areas.reset_index(drop=True))
     metres = 111_000 if areas.crs.is_geographic else areas.crs.axis_info[0].unit_conversion_factor
-    to_areas = Transformer.from_crs(grid.crs.wkt, areas.crs, always_xy=True)
+    to_areas = Transformer.from_crs(str(grid.crs), areas.crs, always_xy=True)
     west, south, east, north = bounds = to_areas.transform_bounds(*grid.boundingbox)
     near = areas.to_numpy().copy()
     if west < east and np.isfinite(bounds).all():
         box = shapely.box(west, south, east, north).buffer(2 * MAX_DISTANCE_M / metres).envelope
         far = ~shapely.covers(box, shapely.envelope(near))
         near[far] = polygons_only(gpd.GeoSeries(shapely.intersection(near[far], box))).to_numpy()
-    shapes = polygons_only(gpd.GeoSeries(shapely.segmentize(near, EDGE_M / metres), crs=areas.crs).to_crs(grid.crs.wkt))
+    shapes = polygons_only(
+        gpd.GeoSeries(shapely.segmentize(near, EDGE_M / metres), crs=areas.crs).to_crs(str(grid.crs))
+    )
     kept = shapely.area(near)
     scale = np.divide(shapes.area.to_numpy(), kept, out=np.full(len(near), metres**2, float), where=kept > 0)
     return shapes.to_numpy(), shapely.area(areas.to_numpy()) * scale
@@ -68,6 +70,7 @@ def around(features: gpd.GeoSeries, distance_m: float) -> gpd.GeoSeries:
         areas[others] = flat.buffer(distance_m, CIRCLE_POINTS // 4).to_crs(4326)
     lon, lat = areas[points].get_coordinates().to_numpy().T[..., None]
     bearings = np.linspace(0, 360, CIRCLE_POINTS, endpoint=False)
-    ring_lon, ring_lat, _back = Geod(ellps="WGS84").fwd(*np.broadcast_arrays(lon, lat, bearings, distance_m))
+    lon, lat, bearings, distances_m = np.broadcast_arrays(lon, lat, bearings, distance_m)
+    ring_lon, ring_lat, _back = Geod(ellps="WGS84").fwd(lon, lat, bearings, distances_m)
     areas[points] = shapely.polygons(np.stack([lon + (ring_lon - lon + 180) % 360 - 180, ring_lat], axis=-1))
     return areas

@@ -62,7 +62,7 @@ def in_areas(
             column.astype(object).map(cell_text, na_action="ignore").fillna("").str.strip().replace("", _("No class"))
         )
     zones = {}
-    for distance_m in sorted(within_m) or [None]:
+    for distance_m in sorted(within_m) if within_m else (None,):
         areas = _areas(features, source, distance_m)
         shapes, areas_m2 = project(areas, grid_of(run))
         reach = _("Within {distance:,g} m", distance=distance_m) if distance_m else ""

@@ -23,7 +23,7 @@ from popengine.inputs.rasters import DRIVERS, open_raster, read_values
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.results.areas import project
-from popengine.results.counts import cell_units, grid_of, under
+from popengine.results.counts import cell_units, grid_of, kept_open, under
 from popengine.results.run import Run
 
 MAX_CLASSES = 100
@@ -45,17 +45,18 @@ class Hazard:
 
 def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd.DataFrame:
     """The `people` of each `unit` in each `class`: a band above one of `bands`, or else a value other than 0."""
-    grid, limits = grid_of(run), np.unique(np.float32(bands))
+    grid, limits = grid_of(run), np.unique(np.array(bands, np.float32))
     if len(limits) > MAX_CLASSES:
         raise PopEngineError(_("Give at most {most} bands.", most=MAX_CLASSES))
     samples = 10 if run.record.cells < 1e6 else 5
     units = run.shapes().geometry.to_numpy()
     under_hazard = tiles(under(np.array([hazard.footprint]), grid), TILE_SAMPLES // samples)
     found, seen = [NOBODY], set()
-    for part in Workers().map(partial(_count_tile, run, hazard.path, limits, samples, units), under_hazard):
-        found.append(part)
-        seen.update(part["class"])
-        _check_classes(seen, hazard.name)
+    with kept_open(run):
+        for part in Workers().map(partial(_count_tile, run, hazard.path, limits, samples, units), under_hazard):
+            found.append(part)
+            seen.update(part["class"])
+            _check_classes(seen, hazard.name)
     parts = pd.concat(found).groupby(["class", "unit"], as_index=False).sum()
     labels = dict(enumerate(band_labels(limits), 1)) if bands else {code: f"{code:.0f}" for code in sorted(seen)}
     return parts.assign(**{"class": pd.Categorical(parts["class"].map(labels), list(labels.values()))})
@@ -101,7 +102,7 @@ def _count_tile(
 
 def _codes(path: Path, fine: GeoBox, limits: NDArray[np.float32]) -> NDArray[np.number]:
     """Each point's class or band's number, or 0 for none."""
-    place = {"crs": fine.crs.wkt, "transform": fine.transform, "width": fine.width, "height": fine.height}
+    place = {"crs": str(fine.crs), "transform": fine.transform, "width": fine.width, "height": fine.height}
     with (
         open_raster(path) as raster,
         WarpedVRT(raster, **place, dtype="float32", nodata=np.nan, tolerance=0.01) as warped,

@@ -10,10 +10,11 @@ import streamlit as st
 
 from dashboard.display import chart, number, plain, table
 from dashboard.downloads import download
-from dashboard.maps import shape_layer, show_map
+from dashboard.maps import ACCENT, shape_layer, show_map
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
 from popengine.results.colours import quantile_scale
+from popengine.results.exports.notes import LABELS
 from popengine.results.query import answer
 from popengine.results.run import Run
 from popengine.results.sheets import write_csv
@@ -25,6 +26,8 @@ POSITIONS = ("unit", "row", "col", "x", "y", "lon", "lat", "level", "parent")
 
 
 def show_answer(runs: Mapping[str, Run], sql: str, key: str) -> None:
+    """Ready-made answers get plain column names. The console's keep those of the SQL."""
+    names = {name: _(label) for name, label in LABELS.items()} if key == "ready" else {}
     try:
         with st.spinner(_("Asking the database")):
             frame = _first_rows(runs, sql, tuple((name, str(run.folder)) for name, run in runs.items()))
@@ -41,20 +44,34 @@ def show_answer(runs: Mapping[str, Run], sql: str, key: str) -> None:
     placed = "unit" in frame or {"lon", "lat"} <= set(frame.select_dtypes("number"))
     views = [N_("Table"), *[N_("Chart")] * bool(figures), *[N_("Map")] * bool(figures and placed)]
     with st.container(horizontal=True, vertical_alignment="center"):
-        options = {"required": True, "format_func": _, "label_visibility": "collapsed", "key": f"{key}-{len(views)}"}
-        view = st.segmented_control(_("Show as"), views, default="Table", **options)
+        view = st.segmented_control(
+            _("Show as"),
+            views,
+            default="Table",
+            required=True,
+            format_func=_,
+            key=f"{key}-{len(views)}",
+            label_visibility="collapsed",
+        )
         if view != "Table":
-            figure = st.selectbox(_("Figure"), figures, key=f"{key}-figure", label_visibility="collapsed", width=200)
+            titles = {names.get(name, name): name for name in figures}
+            title = st.selectbox(_("Figure"), titles, key=f"{key}-figure", label_visibility="collapsed", width=200)
         st.caption(_count(frame), width="stretch")
-        label = _("Download the answer") if key == "ready" else _("Download the rows")
-        download(label, "answer.csv", lambda path: _write(runs, sql, path), help=_("All rows, as CSV for Excel."))
+        download(
+            _("Download the answer"),
+            f"{key}-answer.csv",
+            lambda path: _write(runs, sql, path),
+            help=_("All rows, as CSV for Excel."),
+        )
     frame = frame.head(SHOWN_ROWS)
     if view == "Table":
-        table(frame, column_config={name: st.column_config.NumberColumn(format="plain") for name in ("lon", "lat")})
+        degrees = {name: st.column_config.NumberColumn(format="%.5f") for name in ("lon", "lat")}
+        shown = frame.drop(columns="unit", errors="ignore") if names else frame
+        table(shown.rename(columns=names), column_config={names.get(name, name): degrees[name] for name in degrees})
     elif view == "Chart":
-        _chart(frame, figure, key)
+        _chart(frame, titles[title], title, key)
     else:
-        _map(next(iter(runs.values())), frame, figure, key)
+        _map(next(iter(runs.values())), frame, titles[title], title, key)
 
 
 @st.cache_data(max_entries=32, show_spinner=False)
@@ -84,26 +101,28 @@ def _names(frame: pd.DataFrame, figure: str) -> pd.Series:
     return frame[column].astype("str").fillna("")
 
 
-def _chart(frame: pd.DataFrame, figure: str, key: str) -> None:
+def _chart(frame: pd.DataFrame, figure: str, title: str, key: str) -> None:
     import plotly.graph_objects as go
 
     shown = frame.head(BARS)
     names = [html.escape(name) for name in _names(shown, figure)]
-    bars = go.Figure(go.Bar(y=shown[figure], hovertext=names, hoverinfo="text+y"))
+    bars = go.Figure(go.Bar(y=shown[figure], hovertext=names, hoverinfo="text+y", marker_color=ACCENT), {"height": 400})
     bars.update_xaxes(tickvals=list(range(len(shown))), ticktext=names)
-    chart(bars.update_yaxes(title=html.escape(figure), tickformat=",~f"), f"{key}-chart")
+    chart(bars.update_yaxes(title=html.escape(title), tickformat=",~f"), f"{key}-chart")
     if len(frame) > BARS:
         st.caption(_("The chart shows the first {rows} rows.", rows=BARS))
 
 
-def _map(run: Run, frame: pd.DataFrame, figure: str, key: str) -> None:
+def _map(run: Run, frame: pd.DataFrame, figure: str, title: str, key: str) -> None:
     if {"lon", "lat"} <= set(frame.select_dtypes("number")):
         frame = frame[frame["lon"].between(-360, 360) & frame["lat"].between(-90, 90)]
         shapes = gpd.GeoSeries.from_xy(frame["lon"], frame["lat"], crs=4326)
     else:
         shapes = run.shapes().geometry.reindex(frame["unit"])
     tooltips = [
-        f"{name}\n{figure}: {value:,.10g}"
+        f"{name}\n{title}: {value:,.10g}"
         for name, value in zip(_names(frame, figure), frame[figure].astype(float), strict=True)
     ]
-    show_map(f"{key}-map", [shape_layer(shapes, tooltips, frame[figure], quantile_scale(figure, frame[figure]))])
+    show_map(
+        f"{key}-map", [shape_layer(shapes, tooltips, frame[figure], quantile_scale(title, frame[figure]))], height=410
+    )

@@ -27,7 +27,7 @@ from popengine.results.run import Run
 DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
 DEPTHS = ("0", "0.15", "0.3", "0.5", "1", "2", "3", "5")
 
-_read_areas = st.cache_resource(read_areas, max_entries=4, show_spinner=False)
+_read_areas = st.cache_resource(max_entries=4, show_spinner=False)(read_areas)
 
 
 @st.fragment
@@ -63,11 +63,18 @@ def _guide() -> None:
 
 
 def _from_shapes(run: Run, path: Path) -> Exposure | None:
-    answers = {}
+    datum = None
     if CHINA.intersects(grid_of(run).geographic_extent.geom):
-        datum = st.selectbox(_("Its coordinates come from"), DATUMS, format_func=lambda key: _(DATUMS[key]))
-        answers = {"datum": datum} if datum != "wgs84" else {}
-    if (features := read_asking(_read_areas, path, **answers)) is None:
+        hint = _("Amap and Baidu shift places by about 500 m.")
+        datum = st.selectbox(
+            _("Its coordinates come from"),
+            DATUMS,
+            None,
+            lambda key: _(DATUMS[key]),
+            placeholder=_("As the file says"),
+            help=hint,
+        )
+    if (features := read_asking(_read_areas, path, datum=datum)) is None:
         return None
     if missing := int((features.geometry.isna() | features.is_empty).sum()):
         st.warning(_("Rows with no position, which are left out: {rows}.", rows=number(missing)))
@@ -133,7 +140,7 @@ def _headline(found: Exposure) -> None:
 
 
 def _map(found: Exposure) -> None:
-    units = found.tables["unit"]
+    units = found.tables["unit"].round({"people": 0})
     tooltips = [
         _("{name}\n{people} people, {share}% of the unit", name=name, people=number(people), share=number(share))
         for name, people, share in zip(units["name"], units["people"], units["share_pct"], strict=True)
@@ -149,11 +156,11 @@ def _map(found: Exposure) -> None:
 
 
 def _tables(found: Exposure) -> None:
-    keys = [key for key in found.tables if key != "total"]
+    tables = {_(TABLES[key]): rows for key, rows in found.tables.items() if key != "total"}
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        options = {"required": True, "label_visibility": "collapsed"}
-        key = st.segmented_control(_("Table"), keys, default="class", format_func=lambda key: _(TABLES[key]), **options)
+        title = st.segmented_control(
+            _("Table"), tables, default=next(iter(tables)), required=True, label_visibility="collapsed"
+        )
         download(_("Download as Excel"), f"people-in-{Path(found.source).stem}.xlsx", found.write, primary=True)
-    shown = found.tables[key]
     whole = dict.fromkeys(["population", "people", "low", "high", *found.run.record.counts], 0)
-    table(labelled(shown.round(whole | {"share_pct": 1, "covered_share": 2})))
+    table(labelled(tables[title].round(whole | {"share_pct": 1, "covered_share": 2})))

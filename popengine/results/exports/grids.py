@@ -72,7 +72,7 @@ def parse_crs(text: str) -> CRS:
 
 def grid_in(grid: GeoBox, crs: CRS) -> GeoBox:
     """The grid in another CRS that covers this one with about as many cells."""
-    west, south, east, north = transform_bounds(grid.crs.wkt, crs, *grid.boundingbox)
+    west, south, east, north = transform_bounds(str(grid.crs), crs, *grid.boundingbox)
     if west < east and np.isfinite([west, south, east, north]).all():
         target = grid.to_crs(crs, resolution="fit")
         if target.width * target.height < MAX_GROWTH * (grid.width + 2) * (grid.height + 2):
@@ -168,13 +168,13 @@ def _reprojected(source: Path, grid: GeoBox, tile: GeoBox) -> Picture | None:
     GDAL loses people along the edges of what it warps, so a tile is warped with a margin that is then dropped.
     """
     padded = tile.pad(3)
-    part = under(np.array([padded.pad(3).footprint(grid.crs).geom]), grid)
+    part = under(np.array([padded.pad(3).footprint(str(grid.crs)).geom]), grid)
     with rasterio.open(source) as raster:
         people = raster.read(window=window_of(part, grid), masked=True)
     if people.mask.all():
         return None
     picture = np.full((len(people), *padded.shape), np.nan)
-    place = {"src_transform": part.transform, "src_crs": grid.crs.wkt, "src_nodata": np.nan}
-    place |= {"dst_transform": padded.transform, "dst_crs": tile.crs.wkt, "dst_nodata": np.nan}
+    place = {"src_transform": part.transform, "src_crs": str(grid.crs), "src_nodata": np.nan}
+    place |= {"dst_transform": padded.transform, "dst_crs": str(tile.crs), "dst_nodata": np.nan}
     reproject(people.filled(np.nan), picture, resampling=Resampling.sum, warp_mem_limit=1024, **place)
     return tile, picture[:, 3:-3, 3:-3]

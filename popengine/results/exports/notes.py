@@ -23,6 +23,12 @@ LABELS = {
     "grid_people": N_("Sum of the GeoTIFF"),
     "area_km2": N_("Area (km²)"),
     "people_per_ha": N_("People per hectare"),
+    "units": N_("Census units"),
+    "lon": N_("Longitude"),
+    "lat": N_("Latitude"),
+    "change": N_("Change"),
+    "this_run": N_("This run"),
+    "other_run": N_("The other run"),
     "fallback": N_("Spread evenly"),
 }
 

@@ -43,7 +43,7 @@ ORDER BY densest.people DESC"""
 
 WHERE = """\
 SELECT unit, name, parent_name, round(sum(cell_units.people)) AS people,
-       round(100 * sum(cell_units.people) / nullif(population, 0), 1) AS per_cent_of_unit
+       round(100 * sum(cell_units.people) / nullif(population, 0), 1) AS share_pct
 FROM cells JOIN cell_units USING (row, col) JOIN units USING (unit)
 WHERE CONDITION
 GROUP BY unit, name, parent_name, population
