@@ -17,7 +17,10 @@ RUN pip install --no-cache-dir --no-deps .
 USER 1000
 WORKDIR /workspace
 VOLUME /workspace
-ENV POPENGINE_WORKSPACE=/workspace POPENGINE_CACHE=/workspace/cache NUMBA_CACHE_DIR=/workspace/compiled
+ENV POPENGINE_WORKSPACE=/workspace POPENGINE_CACHE=/workspace/cache NUMBA_CACHE_DIR=/home/planner/compiled
+# One run checks the image, and compiles the kernels that would otherwise hold up the first map.
+RUN POPENGINE_CACHE=/tmp/trial/cache popengine run /src/data/simulated/region.toml --out /tmp/trial/run \
+    && rm -r /tmp/trial
 EXPOSE 8501
 HEALTHCHECK --start-period=60s \
     CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8501); c.request('GET', '/_stcore/health'); assert c.getresponse().status == 200"]

@@ -1,8 +1,10 @@
 """Rasters and shapes as map layers, and the routes from which browsers fetch them."""
 
+import asyncio
 import hashlib
 import io
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -46,6 +48,8 @@ class Layer:
 
 _rasters = Published[tuple[Path, Scale, bool]](size=512)
 _shapes = Published[gpd.GeoDataFrame](size=128)
+# A new thread spends longer opening PROJ's database than on a tile, so these two are kept.
+_painters = ThreadPoolExecutor(2)
 
 
 def grid_layer(path: Path) -> Layer:
@@ -83,7 +87,11 @@ def shape_layer(
     return Layer("shapes", f"shapes/{key}", bounds, scale, colour=colour, weight=weight)
 
 
-def _send_tile(request: Request) -> Response:
+async def _send_tile(request: Request) -> Response:
+    return await asyncio.wrap_future(_painters.submit(_paint_tile, request))
+
+
+def _paint_tile(request: Request) -> Response:
     path, scale, per_ha = _rasters.find(request)
     x, y, zoom = (request.path_params[name] for name in "xyz")
     try:

@@ -8,11 +8,10 @@ import numpy as np
 import rasterio
 from numpy.typing import ArrayLike, NDArray
 from pyproj import Transformer
+from rasterio.enums import Resampling
 from rasterio.io import DatasetReader
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
-from rio_tiler.errors import TileOutsideBounds
-from rio_tiler.io import Reader
 
 LON_LAT = "EPSG:4326"
 EQUAL_AREA = "EPSG:6933"
@@ -46,27 +45,41 @@ def raster_bounds(path: Path) -> Bounds:
 
 def raster_sample(path: Path, *, per_ha: bool = False) -> NDArray[np.floating]:
     """Evenly spread values, enough to choose a colour scale from."""
-    with Reader(str(path)) as reader:
-        values = reader.preview(indexes=1, max_size=512).array.compressed()
-        return values / _area_ha(reader.dataset, reader.width / 2, reader.height / 2) if per_ha else values
+    with rasterio.open(path) as raster:
+        values = raster.read(1, out_shape=np.minimum(raster.shape, 2 * TILE_PX), masked=True).compressed()
+        return values / _area_ha(raster, raster.width / 2, raster.height / 2) if per_ha else values
 
 
 def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray[np.floating]:
-    """A web map's tile, NaN where the raster has no value."""
-    with Reader(str(path)) as reader:
-        try:
-            values = reader.tile(x, y, zoom, tilesize=TILE_PX, indexes=1).array[0].astype(float).filled(np.nan)
-        except TileOutsideBounds:
-            return np.full((TILE_PX, TILE_PX), np.nan)
-        if not per_ha:
-            return values
-        _west, bottom, _east, top = reader.tms.xy_bounds(x, y, zoom)
-        # A cell's area changes with latitude only, so one column of the tile serves for all.
-        raster = reader.dataset
-        middle, _y = _transformer(raster.crs.wkt, "EPSG:3857").transform(*raster.xy(*np.divide(raster.shape, 2)))
-        places = np.full(TILE_PX, middle), np.linspace(top, bottom, TILE_PX)
-        col, row = ~raster.transform @ _transformer("EPSG:3857", raster.crs.wkt).transform(*places)
-        return values / _area_ha(raster, col, np.clip(row, 0, raster.height - 1))[:, None]
+    """A web map's tile, NaN where the raster has no value. A pixel that spans several cells shows their mean.
+
+    Looking each pixel up takes a third of the time of GDAL's warper, which sets itself up anew for every tile.
+    """
+    east, south = (np.add.outer((x, y), (np.arange(TILE_PX) + 0.5) / TILE_PX) / 2**zoom) * 2 - 1
+    lon, lat = np.meshgrid(180 * east, -np.degrees(np.arctan(np.sinh(np.pi * south))))
+    tile = np.full(lon.shape, np.nan)
+    with rasterio.open(path) as raster, np.errstate(invalid="ignore"):
+        col, row = ~raster.transform @ _transformer(LON_LAT, raster.crs.wkt).transform(lon, lat)
+        inside = (col >= 0) & (col < raster.width) & (row >= 0) & (row < raster.height)
+        if inside.any():
+            cells_per_px = np.hypot(np.gradient(col, axis=1), np.gradient(row, axis=1))[inside]
+            side = 2 ** int(np.log2(np.fmin(cells_per_px, raster.width).min().clip(1)))
+            col, row = col[inside], row[inside]
+            tile[inside] = _block_means(raster, col, row, side)
+            if per_ha:  # A cell's area changes with latitude only, so one pixel serves for its row.
+                rows, first = np.unique(inside.nonzero()[0], return_index=True)
+                tile[rows] /= _area_ha(raster, col[first], row[first])[:, None]
+    return tile
+
+
+def _block_means(raster: DatasetReader, col: NDArray, row: NDArray, side: int) -> NDArray[np.floating]:
+    """The mean of the block of `side` by `side` cells at each position, from an overview if there is one."""
+    col, row = col.astype(int) // side, row.astype(int) // side
+    spans = [(int(blocks.min()) * side, (int(blocks.max()) + 1) * side) for blocks in (row, col)]
+    window = Window.from_slices(*spans).crop(*raster.shape)
+    shape = np.ptp(row) + 1, np.ptp(col) + 1
+    means = raster.read(1, window=window, out_shape=shape, resampling=Resampling.average, masked=True, out_dtype=float)
+    return means.filled(np.nan)[row - row.min(), col - col.min()]
 
 
 def cell_at(path: Path, lon: float, lat: float) -> Cell:

@@ -1,9 +1,9 @@
-import morecantile
 import numpy as np
 import pytest
 import rasterio
 from affine import Affine
 from pyproj import Geod
+from rasterio.warp import reproject
 
 from popengine.results.colours import density_scale, quantile_scale
 from popengine.results.density import cell_at, read_tile
@@ -27,11 +27,26 @@ def read(path):
 @pytest.mark.parametrize("size_m", [50, 100, 1000])
 def test_any_cell_size_shows_the_same_density(tmp_path, size_m):
     grid = write(tmp_path / "grid.tif", np.full((10_000 // size_m,) * 2, 7 * size_m**2 / 1e4), size_m)
-    tile = read_tile(grid, *morecantile.tms.get("WebMercatorQuad").tile(10, 60, 10), per_ha=True)
+    tile = read_tile(grid, 540, 297, 10, per_ha=True)
     assert np.nanmin(tile) == pytest.approx(7, 1e-4) == np.nanmax(tile)
     assert cell_at(grid, 10, 60).per_ha == pytest.approx(7, 1e-4)
     assert np.isnan(read_tile(grid, 0, 0, 10, per_ha=True)).all()
     assert np.isnan(cell_at(grid, 11, 60).value)
+
+
+@pytest.mark.parametrize(("tile", "within_m"), [((4323, 2378, 13), 20), ((540, 297, 10), 100), ((67, 37, 7), 600)])
+def test_tiles_put_cells_where_gdal_does(tmp_path, tile, within_m):
+    distance_m = np.add.outer(np.arange(512), np.arange(512)) * 10.0
+    grid = write(tmp_path / "grid.tif", distance_m, 20)
+    x, y, zoom = tile
+    half_m, expected = np.pi * 6378137, np.full((256, 256), np.nan)
+    placed = Affine.translation(-half_m, half_m) @ Affine.scale(half_m / 2**zoom / 128, -half_m / 2**zoom / 128)
+    placed @= Affine.translation(256 * x, 256 * y)
+    with rasterio.open(grid) as raster:
+        reproject(rasterio.band(raster, 1), expected, dst_transform=placed, dst_crs="EPSG:3857", dst_nodata=np.nan)
+    ours = read_tile(grid, *tile, per_ha=False)
+    assert np.nanmax(abs(ours - expected)) <= within_m
+    assert np.mean(np.isnan(ours) != np.isnan(expected)) < 0.01
 
 
 def test_cells_in_degrees_have_their_true_area(tmp_path):
@@ -39,7 +54,7 @@ def test_cells_in_degrees_have_their_true_area(tmp_path):
     cell = cell_at(grid, 10, 60)
     area_m2 = abs(Geod(ellps="WGS84").polygon_area_perimeter(*zip(*cell.corners, strict=True))[0])
     assert cell.per_ha == pytest.approx(100 / (area_m2 / 1e4), 1e-4)
-    tile = read_tile(grid, *morecantile.tms.get("WebMercatorQuad").tile(10, 60, 13), per_ha=True)
+    tile = read_tile(grid, 4323, 2378, 13, per_ha=True)
     assert np.nanmean(tile) == pytest.approx(cell.per_ha, 1e-3)
 
 

@@ -47,7 +47,7 @@ const Legend = L.Control.extend({
     for (const { title, ticks, colours } of legends) {
       const legend = element("legend", title, this.getContainer());
       const strip = element("strip", "", legend);
-      strip.style.setProperty("--step", `${Math.max(27, 7 * Math.max(...ticks.map((tick) => tick.length)))}px`);
+      strip.style.setProperty("--step", `${Math.max(28, 8 * Math.max(...ticks.map((tick) => tick.length)))}px`);
       colours.forEach((colour, index) => {
         const step = element("step", "", strip);
         step.style.background = colour;

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import job_panel, session
-from dashboard.display import number, plain
+from dashboard.display import heading, number, plain
 from dashboard.maps import Layer, grid_layer, map_state, show_map
 from dashboard.pages.map import basemaps, figures, places
 from dashboard.pages.map.views import View, difference_layer, views_of
@@ -27,13 +27,14 @@ def show() -> None:
 
 
 def _show_early(slug: str, grid: Path) -> None:
+    heading(
+        plain(session.need_region().name), _("The grid is ready. Comparing and counting open when its scoring ends.")
+    )
     canvas, panel = _columns()
     with panel:
-        st.subheader(plain(session.need_region().name), anchor=False)
-        st.caption(_("The grid is ready. Comparing and counting open when its scoring ends."))
         job_panel.show(slug)
     with canvas:
-        show_map(slug, [grid_layer(grid)], height="calc(var(--map-height) + 5rem)")
+        show_map(slug, [grid_layer(grid)], height="var(--map-height)")
 
 
 def _show_run(slug: str, run: Run) -> None:

@@ -41,8 +41,8 @@ def views_of(slug: str, run: Run) -> dict[str, View]:
         views["reliability"] = View(
             _("Uncertainty"), partial(raster_layer, reliability, reliability_scale()), note=note
         )
-    for name, label in covariate_labels(run).items():
-        views[f"covariate:{name}"] = View(_("Input: {name}", name=label), partial(_covariate, run, name, label))
+    for name, label in covariate_labels(run, mappable=True).items():
+        views[f"covariate:{name}"] = View(_("Input · {name}", name=label), partial(_covariate, run, name, label))
     return views
 
 
