@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 from popengine.errors import PopEngineError
 from popengine.inputs.boundaries import polygons_only
 from popengine.inputs.join import Join, join_level
-from popengine.inputs.levels import COUNT, finest, nested
+from popengine.inputs.levels import COUNT, finest, nested, with_named_parents
 from popengine.inputs.places import without_overlaps
 from popengine.inputs.questions import some_of
 from popengine.inputs.reading import read_level, understand
@@ -83,6 +83,8 @@ def finished_census(joined: Joined) -> Census:
         _refuse_unplaced(join)
     assert joined.every is not None
     every, notes = joined.every.copy(), list(joined.notes)
+    if len(joined.joins) == 1:
+        every = with_named_parents(every, joined.joins[0].units["parent"])
     for level in sorted(set(every["level"]), reverse=True):  # outlines with no counts hold what their children hold
         sums = every[every["level"] == level].groupby("parent")["population"].sum(min_count=1)
         every["population"] = every["population"].fillna(sums)

@@ -9,6 +9,7 @@ from popengine.inputs.numbers import NUMBER, bare_digits
 
 YEAR = r"(?:19|20)\d\d"
 _ROWS_SEARCHED = 60
+_HEADING = re.compile("(?i)人口|人数|合计|总计|population|persons|total|latitude|纬度")
 
 
 def split_header(cells: pd.DataFrame, header_row: int | None) -> pd.DataFrame:
@@ -16,7 +17,7 @@ def split_header(cells: pd.DataFrame, header_row: int | None) -> pd.DataFrame:
     if cells.empty:
         return cells
     top = cells.head(_ROWS_SEARCHED) if header_row is None else cells.loc[header_row:].head(_ROWS_SEARCHED)
-    rows = [[re.sub(r"^Unnamed: \d+.*", "", cell) for cell in row] for row in top.to_numpy()]
+    rows = [[re.sub(r"(?i)^unnamed: \d+.*", "", cell) for cell in row] for row in top.to_numpy()]
     numeric = top.apply(lambda column: bare_digits(column).str.fullmatch(NUMBER)).to_numpy()
     figures = [[cell for cell, flag in zip(*pair, strict=True) if flag] for pair in zip(rows, numeric, strict=True)]
     start = 0 if header_row else _first_wide_row(rows, figures)
@@ -58,7 +59,7 @@ def _continues(header: list[list[str]], row: list[str], figures: list[str]) -> b
         return only_years and row[0] in ("", header[-1][0])
     columns = list(zip(*header, strict=True))
     is_complete = len(set(columns)) == len(columns) and all(map(any, columns))
-    return row[0] in ("", header[-1][0]) or (not is_complete and any(row[1:]))
+    return row[0] in ("", header[-1][0]) or any(_HEADING.search(cell) or (cell and not is_complete) for cell in row[1:])
 
 
 def _labels(header: list[list[str]], positions: pd.Index) -> list[str]:

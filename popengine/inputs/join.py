@@ -6,14 +6,15 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from popengine.inputs.labels import code_key, name_key, references, unique_keys
+from popengine.inputs.decisions import connected, decide
+from popengine.inputs.labels import code_key, unique_keys
 from popengine.inputs.matching import match, suggest
 from popengine.inputs.places import containing, merged_shapes, unit_shapes
 from popengine.inputs.questions import some_of
 from popengine.inputs.reading import Reading
-from popengine.inputs.rows import rounding_step, without_duplicates
-from popengine.inputs.subtotals import outline, tolerance
+from popengine.inputs.rows import without_duplicates
 from popengine.inputs.tables import folded
+from popengine.inputs.totals import with_subtotals
 from popengine.messages import _
 from popengine.region import CensusLevel
 
@@ -54,17 +55,14 @@ def join_level(reading: Reading, above: gpd.GeoDataFrame | None) -> Join:
     rows = reading.rows.join(reading.counts.set_axis(numbers[1:], axis=1))
     rows = rows.assign(status=np.where(rows["population"].isna(), "no_count", "unplaced"), rows_sum=np.nan)
     rows["key"] = unique_keys(rows)
-    rows = _with_subtotals(rows, places, numbers, level, notes) if level.table else rows[~place_of.duplicated()]
+    rows = with_subtotals(rows, places, numbers, level, notes) if level.table else rows[~place_of.duplicated()]
     counted = rows[rows["status"] == "unplaced"]
     if level.table or level.id:
         counted = without_duplicates(counted, numbers, level, level.table or level.boundaries)
     rows = pd.concat([counted, rows[rows["status"] != "unplaced"]]).sort_index()
-    found = match(counted, places) if level.table else place_of[counted.index].to_dict()
-    links = {row: [place] for row, place in found.items() if place in places.index}
-    if level.duplicates == "add" and not level.table:
-        links = {row: list(places.index[places["id"] == rows.at[row, "id"]]) or links[row] for row in links}
-    _decide(links, rows, places, level, notes)
-    rows["unit"], places["unit"] = _connected(links, rows.index, places.index)
+    links = _matched(counted, places, notes) if level.table else _own_features(counted, places, place_of, level)
+    decide(links, rows, places, level, notes)
+    rows["unit"], places["unit"] = connected(links, rows.index, places.index)
     rows.loc[rows["unit"] >= 0, "status"] = "matched"
     likely = suggest(rows[rows["status"] == "unplaced"], places[places["unit"] < 0])
     rows["suggestion"] = pd.Series({row: places.at[place, "key"] for row, place in likely.items()}, dtype="str")
@@ -102,81 +100,25 @@ def _places(reading: Reading, above: gpd.GeoDataFrame | None, notes: list[str]) 
     return places.assign(key=unique_keys(places)), place_of
 
 
-def _with_subtotals(
-    rows: pd.DataFrame, places: pd.DataFrame, numbers: list[str], level: CensusLevel, notes: list[str]
-) -> pd.DataFrame:
-    """The rows with their subtotals marked and checked, and with parents from the subtotals where there are none."""
-    counted = rows[rows["status"] == "unplaced"].copy()
-    placed = counted.index.isin(list(match(counted, places)))
-    index_of = references(counted)
-    forced = {
-        counted.index.get_loc(index_of[key]): is_sum for key, is_sum in level.subtotals.items() if key in index_of
-    }
-    step = rounding_step(counted["population"], level.unit or 1)
-    nesting = outline(counted, placed, set(places["parent"].map(name_key)) - {""}, step, forced)
-    values, rows_sum = counted[numbers].to_numpy(copy=True), np.full(len(counted), np.nan)
-    for row, group in sorted(nesting.members.items(), key=lambda found: len(found[1])):
-        leaves = group[~nesting.dropped[group]]
-        stated, rows_sum[row] = values[row, 0], values[leaves, 0].sum()
-        if abs(stated - rows_sum[row]) > tolerance(step, len(leaves)) or level.scale_to_totals:
-            name = counted["name"].iloc[row] or _("The total")
-            notes += gap_note(name, stated, rows_sum[row], level.scale_to_totals)
-        if level.scale_to_totals and rows_sum[row]:
-            values[leaves] *= stated / rows_sum[row]
-    counted[numbers], counted["rows_sum"] = values, rows_sum
-    counted.loc[nesting.dropped, "status"] = "subtotal"
-    if not level.parent:
-        counted["parent"] = nesting.headings
-        counted["key"] = counted["key"].mask(~nesting.dropped, unique_keys(counted))
-    return pd.concat([counted, rows.drop(index=counted.index)]).sort_index()
+def _matched(rows: pd.DataFrame, places: pd.DataFrame, notes: list[str]) -> dict[int, list[int]]:
+    """The place of each row that has a certain one. Matches that rest on a name's spelling are reported."""
+    found = match(rows, places)
+    pairs = zip(rows.loc[list(found)].itertuples(), places.loc[list(found.values())].itertuples(), strict=True)
+    loose = [f"{a.name} = {b.name}" for a, b in pairs if not (a.id and b.id) and folded(a.name) != folded(b.name)]
+    if loose:
+        notes.append(
+            _("Names matched despite their spelling ({count}): {pairs}.", count=len(loose), pairs=some_of(loose))
+        )
+    return {row: [place] for row, place in found.items()}
 
 
-def gap_note(name: str, stated: float, summed: float, scaled: bool) -> list[str]:
-    """A sentence on parts that do not sum to their total; none if they do."""
-    if abs(stated - summed) < 0.5:
-        return []
-    figures = {"name": name, "stated": f"{stated:,.0f}", "summed": f"{summed:,.0f}"}
-    if scaled and summed:
-        return [_("The units of {name} were scaled from {summed} people to its total of {stated}.", **figures)]
-    gap = f"{summed - stated:+,.0f}"
-    return [_("{name} is given as {stated} people, but its units sum to {summed} ({gap}).", gap=gap, **figures)]
-
-
-def _decide(
-    links: dict[int, list[int]], rows: pd.DataFrame, places: pd.DataFrame, level: CensusLevel, notes: list[str]
-) -> None:
-    """Apply the planner's matches and omissions. One that names nothing in these files is reported and skipped."""
-    row_of, place_of = references(rows[rows["status"] == "unplaced"]), references(places)
-    for key, targets in [*level.matches.items(), *((key, None) for key in level.leave_out)]:
-        if key not in row_of or any(target not in place_of for target in targets or ()):
-            notes.append(_("The decision on {row} was skipped: its row or boundary is not in the files.", row=key))
-            continue
-        row = row_of[key]
-        about = {"row": rows.at[row, "name"] or key, "people": f"{rows.at[row, 'population']:,.0f}"}
-        links[row] = [place_of[target] for target in targets or ()]
-        if targets is None:
-            rows.at[row, "status"] = "left_out"
-            notes.append(_("{row} ({people} people) was left out on purpose.", **about))
-        elif targets:
-            names = [places.at[place, "name"] or places.at[place, "key"] for place in links[row]]
-            notes.append(_("{row} ({people} people) was placed in {places}.", places=some_of(names), **about))
-
-
-def _connected(links: dict[int, list[int]], rows: pd.Index, places: pd.Index) -> tuple[pd.Series, pd.Series]:
-    """A number for each row and place that is shared by all those linked to it, or -1 if it has no link."""
-    leader: dict[int, int] = {}
-
-    def lead(place: int) -> int:
-        while leader.setdefault(place, place) != place:
-            place = leader[place]
-        return place
-
-    for linked in links.values():
-        for place in linked:
-            leader[lead(place)] = lead(linked[0])
-    row_units = pd.Series({row: lead(linked[0]) for row, linked in links.items() if linked}, dtype=int)
-    place_units = pd.Series({place: lead(place) for place in leader}, dtype=int)
-    return row_units.reindex(rows, fill_value=-1), place_units.reindex(places, fill_value=-1)
+def _own_features(
+    rows: pd.DataFrame, places: pd.DataFrame, place_of: pd.Series, level: CensusLevel
+) -> dict[int, list[int]]:
+    """Counts in a boundary file belong to their own feature, and to all features of its id if those were added up."""
+    sharing = places[places["id"] != ""].groupby("id").groups if level.duplicates in ("add", "first") else {}
+    own = place_of[rows.index]
+    return {row: list(sharing.get(rows.at[row, "id"], [place])) for row, place in own[own.isin(places.index)].items()}
 
 
 def _units(rows: pd.DataFrame, places: gpd.GeoDataFrame, numbers: list[str]) -> gpd.GeoDataFrame:

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import pandas as pd
 
 from popengine.inputs.tables import folded
 
+_remembered = lru_cache(maxsize=2**18)  # each label is compared many times over
 _NOTHING = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "—", "…", "...", ".."}
 _FOOTNOTE = re.compile(r"[①-⑳¹²³⁰-⁹*†]+$|\s*[(\[（【]\s*注?\d{1,2}\s*[)\]）】]$")
 _OFFICE = {"(?<=[^村])村?(村委会|村民委员会)$": "村", "(社区)?(居委会|居民委员会)$": "社区", "(街道)?办事处$": "街道"}
@@ -21,6 +23,7 @@ def filled(text: str) -> str:
     return "" if text.casefold() in _NOTHING else text
 
 
+@_remembered
 def clean_code(text: str) -> str:
     """A code without what spreadsheets add to it: `="0101"`, `'0101` and `101.0`."""
     return re.sub(r"^(\d+)[.,]0+$", r"\1", filled(unicodedata.normalize("NFKC", text).strip("='\" ")))
@@ -28,7 +31,7 @@ def clean_code(text: str) -> str:
 
 def code_key(code: str) -> str:
     """A code as it compares once a spreadsheet has dropped its leading zeros."""
-    return folded(code).lstrip("0") or code[:1]
+    return code.casefold().lstrip("0") or code[:1]
 
 
 def code_stem(code: str) -> str:
@@ -39,6 +42,7 @@ def code_stem(code: str) -> str:
     return code[: next((size for size in (2, 4, 6, 9) if len(stem) <= size < len(code)), len(stem))]
 
 
+@_remembered
 def name_key(name: str) -> str:
     """A name without footnote marks, accents and punctuation, and with a committee's name as that of its village."""
     key = re.sub(r"\W", "", unicodedata.normalize("NFKD", folded(_FOOTNOTE.sub("", name))))
@@ -48,6 +52,7 @@ def name_key(name: str) -> str:
     return key
 
 
+@_remembered
 def name_stem(name: str) -> str:
     """A name without its rank: 北京 for 北京市."""
     return _RANK.sub("", name_key(name))

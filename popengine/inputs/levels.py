@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 
 from popengine.inputs.boundaries import polygons_only
-from popengine.inputs.join import Join, gap_note
+from popengine.inputs.join import Join
 from popengine.inputs.labels import code_key, code_stem, name_stem
-from popengine.inputs.places import containing
+from popengine.inputs.places import containing, merged_shapes
+from popengine.inputs.totals import gap_note
 from popengine.messages import _
 
 COUNT = "count:"
@@ -51,6 +52,19 @@ def nested(every: gpd.GeoDataFrame | None, join: Join, number: int, notes: list[
     every = pd.concat([every, units, *extra], ignore_index=True)
     every.geometry = polygons_only(every.geometry) if rests else every.geometry
     return _with_inherited_counts(every)
+
+
+def with_named_parents(every: gpd.GeoDataFrame, names: pd.Series) -> gpd.GeoDataFrame:
+    """A census of one level under the parents that its rows name, which get their children's land and no count yet."""
+    names = names[names != ""]
+    if not 1 < names.nunique() <= len(names) / 2:
+        return every
+    shapes = merged_shapes(every.geometry[names.index], names).sort_index()
+    parents = gpd.GeoDataFrame(
+        {"level": 0, "id": shapes.index, "name": shapes.index, "parent": -1}, geometry=shapes.values
+    )
+    parent = shapes.index.get_indexer(names.reindex(every.index))
+    return pd.concat([parents, every.assign(level=1, parent=parent)], ignore_index=True)
 
 
 def finest(every: gpd.GeoDataFrame) -> gpd.GeoDataFrame:

@@ -59,11 +59,11 @@ def suggest(rows: pd.DataFrame, places: pd.DataFrame) -> dict[int, int]:
 
 def _code_keys(*sides: pd.Series) -> Iterator[list[pd.Series]]:
     """Codes as they are, without leading zeros, and cut to the length that the shorter file uses."""
-    yield [codes.map(folded) for codes in sides]
+    yield list(sides)
     yield [codes.map(code_key) for codes in sides]
     lengths = [codes[codes != ""].str.len().median() for codes in sides]
     if abs(lengths[0] - lengths[1]) >= 1 and min(lengths) >= _SHORTEST_PREFIX:
-        yield [codes.map(folded).str[: int(min(lengths))] for codes in sides]
+        yield [codes.str[: int(min(lengths))] for codes in sides]
 
 
 def _unique_pairs(row_keys: pd.Series, place_keys: pd.Series, found: dict[int, int]) -> dict[int, int]:

@@ -14,7 +14,9 @@ from popengine.inputs.labels import code_stem, name_key
 
 Positions = NDArray[np.intp]
 
-_TOTAL = re.compile("^(全[国國省市州县縣区區镇乡]|全香?港|(grand|sub)?total.*|sum|all|.*([合总總小共][计計]|total))$")
+_TOTAL = re.compile(
+    r"(?i)^(全[国國省市州县縣区區镇乡]|全香?港|sum|all)(\W.*)?$|[合总總小共][计計]\W*$|\b(sub)?totals?\b"
+)
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,22 @@ def outline(
     the counts were rounded to; `forced` holds the planner's word on some rows.
     """
     people = rows["population"].to_numpy()
-    labels = rows["name"].where(rows["name"] != "", rows["id"]).map(name_key)
-    is_total = np.array([bool(_TOTAL.match(label)) for label in labels], dtype=bool) & ~placed
+    labels = rows["name"].where(rows["name"] != "", rows["id"])
+    is_total = np.array([bool(_TOTAL.search(label)) for label in labels], dtype=bool) & ~placed
     members = _by_order(people, placed, is_total, step)
     dropped = is_total.copy()
     dropped[list(members)] = True
     for row, group in sorted(_by_structure(rows, known_parents), key=lambda found: len(found[1])):
-        below = people[group[~dropped[group]]]
-        could_be_sum = len(below) and people[row] >= max(0.8 * below.sum(), 1)
-        if could_be_sum and row not in members and not (placed[row] and placed[group].any()):
+        is_free = row not in members and not (placed[row] and placed[group].any())
+        if is_free and _could_be_sum(people[row], people[group[~dropped[group]]], placed[row]):
             members[row], dropped[row] = group, True
-    for row in np.flatnonzero((people >= 0.9 * people.max()) & ~placed)[:5]:  # a grand total may stand anywhere
-        rest = people[~dropped].sum() - people[row] * ~dropped[row]
+    for row in [int(row) for row in np.argsort(-people)[:3] if not placed[row] and row not in members]:
+        rest = people[~dropped].sum() - people[row] * ~dropped[row]  # a grand total may stand anywhere
         is_exact = len(people) > 3 and abs(people[row] - rest) <= tolerance(step, len(people))
         is_near = (is_total[row] or not labels.iloc[row]) and people[row] >= 0.9 * rest > 0
-        if row not in members and (is_exact or is_near):
-            members[int(row)], dropped[row] = np.delete(np.arange(len(people)), row), True
-    is_part = labels.str.match("其中|ofwhich").to_numpy() & ~placed
+        if is_exact or is_near or (is_total[row] and is_total.sum() == 1):
+            members[row], dropped[row] = np.delete(np.arange(len(people)), row), True
+    is_part = labels.str.match("其中|[Oo]f which").to_numpy() & ~placed
     for row in [row for row in members if placed[row] or forced.get(row) is False]:
         group, dropped[row] = members.pop(row), False
         is_part[group] |= placed[row] and row not in forced
@@ -62,10 +63,15 @@ def outline(
     dropped |= is_part
     dropped[list(forced)] = list(forced.values())
     headings = np.full(len(rows), "", dtype=object)
-    for row, group in sorted(members.items(), key=lambda found: -len(found[1])):
-        if not is_total[row]:
-            headings[group] = rows["name"].iloc[row]
+    for row in sorted((row for row in members if not is_total[row]), key=lambda row: -len(members[row])):
+        headings[members[row]] = rows["name"].iloc[row]
     return Outline(members, dropped, list(headings))
+
+
+def _could_be_sum(total: float, parts: NDArray[np.float64], has_boundary: bool) -> bool:
+    """Whether a row that looks like the parent of others is near enough to their sum. Some may be missing."""
+    ratio = total / parts.sum() if parts.any() else 0
+    return ratio == 1 if len(parts) == 1 else 0.8 <= ratio <= (1.25 if has_boundary else np.inf)
 
 
 def tolerance(step: float, rows: int) -> float:

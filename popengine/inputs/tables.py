@@ -53,10 +53,10 @@ def sheet_names(path: Path) -> list[str]:
     if path.suffix.lower() not in WORKBOOK_SUFFIXES:
         return []
     with _workbook(path) as workbook:
-        names = workbook.sheet_names
-        return [
-            n for n in names if len(names) == 1 or workbook.get_sheet_by_name(n, load_merged_cells=False).height > 1
-        ]
+        if len(names := workbook.sheet_names) == 1:
+            return names
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        return [sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1]
 
 
 def find_column(table: pd.DataFrame, wanted: str, path: Path, key: str | None = None) -> str:

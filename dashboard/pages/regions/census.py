@@ -1,6 +1,7 @@
 """The Census tab: whether everyone has a place, and the join on a map and in a table."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -41,7 +42,8 @@ def show(editor: Editor) -> None:
     changed = [
         path.stat().st_mtime for level in levels for path in (level.table, level.boundaries) if path and path.exists()
     ]
-    progress = _read(editor.region, (repr(levels), editor.region.year, changed, current_language()))
+    with st.spinner(_("Reading the census…")):
+        progress = _read(editor.region, (repr(levels), editor.region.year, changed, current_language()))
     joins = progress.joined.joins
     editor = replace(editor, number=_choose_level(editor, joins))
     join = joins[editor.number] if editor.number < len(joins) else None
@@ -51,15 +53,23 @@ def show(editor: Editor) -> None:
         _map_and_rows(editor, join)
         notes = progress.census.decisions if progress.census else progress.joined.notes
         if notes:
-            with st.expander(_("Decisions and repairs, as the report will list them ({count})", count=len(notes))):
+            with st.expander(
+                _("Decisions and repairs, as the report will list them ({count})", count=len(notes)), len(notes) < 9
+            ):
                 st.markdown("\n".join(f"- {plain(note)}" for note in notes[:200]))
-        if not join.unplaced_people:
-            with st.expander(_("Change a match")):
-                decisions.by_hand(editor, join)
-    with st.expander(_("How the files were read"), expanded=join is None):
-        choices.show(editor, join)
-    with st.expander(_("Replace the census, or add a level")):
-        upload.change_files(editor)
+    sections = {
+        "matches": (
+            _("Change a match"),
+            partial(decisions.by_hand, editor, join) if join and not join.unplaced_people else None,
+        ),
+        "choices": (_("How the files were read"), partial(choices.show, editor, join)),
+        "files": (_("Replace the census, or add a level"), partial(upload.change_files, editor)),
+    }
+    for name, (title, content) in sections.items():
+        is_needed = name == "choices" and join is None
+        if content and (box := st.expander(title, is_needed, key=f"{name}:{is_needed}", on_change="rerun")).open:
+            with box:
+                content()
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

@@ -18,9 +18,9 @@ from popengine.inputs.columns import ROLES, count_columns
 from popengine.inputs.coordinates import crs_label
 from popengine.inputs.datum import DATUMS, is_ballpark
 from popengine.inputs.join import Join
-from popengine.inputs.questions import Question
+from popengine.inputs.questions import Question, some_of
 from popengine.inputs.sources import level_boundaries, level_table
-from popengine.inputs.tables import find_column, sheet_names
+from popengine.inputs.tables import sheet_names
 from popengine.inputs.template import write_template
 from popengine.messages import N_, _
 from popengine.region import CensusLevel
@@ -41,7 +41,10 @@ def ask(editor: Editor, question: Question) -> None:
     """A question that must be answered before the level can be joined."""
     st.info(plain(question.text), icon=":material/help:")
     if question.key.startswith("rows."):
-        _row_filter(editor, _("Your answer"), question.key[6:-1], question.options, None)
+        save = editor.bind(
+            "rows", lambda value: editor.save_level(rows=editor.level.rows | {question.key[6:-1]: value})
+        )
+        st.selectbox(_("Your answer"), question.options, None, placeholder=_("Choose one"), width=400, **save)
     elif question.key == "crs":
         _crs(editor, _("Your answer"), "answer", question.options, None)
     elif question.options and question.key in CensusLevel.model_fields and question.key != "counts":
@@ -97,14 +100,11 @@ def _table_choices(editor: Editor, level: CensusLevel) -> None:
         placeholder=_("Age groups, sex, households"),
         **editor.bind("counts"),
     )
-    for label, value in level.rows.items():
-        _row_filter(
-            editor,
-            plain(_("Only rows with this under {column}", column=label)),
-            label,
-            rows[find_column(rows, label, level.table or level.boundaries)].unique(),
-            value,
-        )
+    if level.rows:
+        chosen = some_of(f"{column} = {value}" for column, value in level.rows.items())
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.write(plain(_("Only the rows with {choice} were used.", choice=chosen)))
+            st.button(_("Choose other rows"), on_click=partial(editor.save_level, rows={}))
     st.checkbox(
         _("Scale units to the totals of their parents where they do not add up"),
         level.scale_to_totals,
@@ -144,7 +144,9 @@ def _roles(editor: Editor, columns: Iterable[Any], prefix: str, frame: pd.DataFr
 
 def _select(editor: Editor, label: str, key: str, options: Iterable[Any], value: object, widget: str = "") -> None:
     """A choice of the level's `key`."""
-    options, words = list(options), {"": N_("None"), **WORDS.get(key, {})}
+    options, words = list(options), {None: N_("Automatic"), "": N_("None"), **WORDS.get(key, {})}
+    if value is not None and key != "swap_axes":
+        options.insert(0, None)
     st.selectbox(
         label,
         options,
@@ -154,16 +156,6 @@ def _select(editor: Editor, label: str, key: str, options: Iterable[Any], value:
         width=400 if widget else "stretch",
         **editor.bind(widget or key, lambda chosen: editor.save_level(**{key: chosen})),
     )
-
-
-def _row_filter(editor: Editor, label: str, column: str, values: Iterable[str], value: str | None) -> None:
-    def save(chosen: str | None) -> None:
-        wanted = editor.level.rows | {column: chosen}
-        editor.save_level(rows={key: text for key, text in wanted.items() if text is not None})
-
-    values = list(values)
-    index = values.index(value) if value in values else None
-    st.selectbox(label, values, index, placeholder=_("Choose one"), width=400, **editor.bind(label + column, save))
 
 
 def _crs(editor: Editor, label: str, widget: str, likely: Iterable[str], value: str | None) -> None:

@@ -28,7 +28,7 @@ def show(editor: Editor, join: Join) -> None:
             _("People"): likely["population"],
             _("Suggested boundary"): likely["suggestion"].map(boundaries),
         }
-        table(pd.DataFrame(suggested), height=min(len(likely), 6) * 35 + 38)
+        table(pd.DataFrame(suggested), height="content" if len(likely) < 8 else 250)
     with st.container(horizontal=True):
         if len(likely):
             matches = {row.key: [row.suggestion] for row in likely.itertuples()}
@@ -40,14 +40,12 @@ def show(editor: Editor, join: Join) -> None:
             )
             keys = list(unplaced["key"])
             st.button(_("Leave them out"), on_click=_decide, args=(editor, keys), kwargs={"leave_out": keys})
-    with st.expander(_("Decide one row at a time"), expanded=likely.empty):
+    with st.expander(_("Decide one row at a time"), likely.empty, key=f"by-hand:{likely.empty}"):
         by_hand(editor, join)
 
 
 def by_hand(editor: Editor, join: Join) -> None:
-    rows = join.rows[join.rows["status"] != "no_count"].sort_values(
-        "status", key=lambda s: s != "unplaced", kind="stable"
-    )
+    rows = pd.concat([join.having(status) for status in ("unplaced", "left_out", "matched", "subtotal")])
     places = join.places.sort_values("unit", key=lambda unit: unit >= 0, kind="stable")
     row_labels = labels(rows) + " · " + rows["population"].map(number)
     place_labels = dict(

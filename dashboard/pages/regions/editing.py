@@ -9,6 +9,7 @@ from typing import Any
 import streamlit as st
 
 from dashboard import session
+from dashboard.display import plain
 from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.region import CensusLevel, Region
@@ -33,7 +34,9 @@ class Editor:
     def level(self) -> CensusLevel:
         return self.region.census[self.number]
 
-    def save(self, **changes: Any) -> None:
+    def save(self, **changes: Any) -> bool:
+        """Whether the change was saved. If not, the page says why and shows the region as it now is."""
+
         def change(saved: Region) -> Region:
             if any(getattr(saved, key) != getattr(self.region, key) for key in changes):
                 raise PopEngineError(
@@ -41,14 +44,19 @@ class Editor:
                 )
             return saved.changed(**changes)
 
-        session.workspace().change_region(self.slug, change)
+        try:
+            session.workspace().change_region(self.slug, change)
+        except PopEngineError as error:
+            st.error(plain(error))
+            return False
+        return True
 
     def save_level(self, **changes: Any) -> None:
         levels: list[object] = list(self.region.census)
         levels[self.number] = dict(self.level) | changes
         self.save(census=levels)
 
-    def bind(self, name: str, save: Callable[[Any], None] | None = None) -> dict[str, Any]:
+    def bind(self, name: str, save: Callable[[Any], object] | None = None) -> dict[str, Any]:
         """Widget options that save its value, by default as the level's key `name`, and reset it after any change."""
         key = self.key(name)
         store = save or (lambda value: self.save_level(**{name: value}))

@@ -21,6 +21,7 @@ from popengine.inputs.template import write_template
 from popengine.messages import _
 from popengine.region import CensusLevel, Region, write_region
 
+BOUNDARY_KEYS = {"layer", "crs", "swap_axes", "datum", "shift", "matches"}
 KEPT_SECONDS = 7 * 24 * 3600
 
 
@@ -65,22 +66,20 @@ def change_files(editor: Editor) -> None:
     table, boundaries = _census_files(folder)
 
     def replace() -> None:
-        kept = editor.level.model_dump(include={"layer", "crs", "swap_axes", "datum", "shift", "matches"})
-        files = {"table": table or editor.level.table, "boundaries": boundaries or editor.level.boundaries}
-        if table is None:
-            kept = editor.level.model_dump(exclude={*kept, *(key for key in dict(editor.level) if "boundar" in key)})
-            kept = kept if editor.level.table else {}
-        elif boundaries:
-            kept = {}
-        insert(editor.number, 1, kept | files)
+        """What was said of the file that stays is kept."""
+        level = dict(editor.level)
+        of_boundaries = {key for key in level if key.startswith("boundar")} | BOUNDARY_KEYS
+        of_table = level.keys() - of_boundaries if editor.level.table else set()
+        kept = (set() if boundaries else of_boundaries) | (set() if table else of_table)
+        insert(editor.number, 1, {key: level[key] for key in kept})
 
     def insert(position: int, replaced: int, keys: dict[str, object]) -> None:
         levels: list[object] = list(editor.region.census)
         levels[position : position + replaced] = [
             keys | _copied(editor.file.parent, table=table, boundaries=boundaries)
         ]
-        editor.save(census=levels)
-        _clear(folder)
+        if editor.save(census=levels):
+            _clear(folder)
 
     def remove() -> None:
         editor.save(census=[level for level in editor.region.census if level is not editor.level])

@@ -37,6 +37,7 @@ def test_a_census_is_refused_until_everyone_is_placed(towns, table, region, peop
         read_census(region(level))
     census = read_census(region(level | {"matches": {"金沙街道": ["金沙社区", "保税园"]}, "leave_out": ["长湖路街道"]}))
     assert census.units["population"].sum() == 1500
+    assert census.parents.set_index("name")["population"].to_dict() == {"东区": 600, "西区": 900}
     assert census.units.set_index("name").area["金沙街道"] == 2e6
     assert census.units.area.sum() == 6e6, "a boundary without a row is no data"
     assert "长湖路街道 (600 people) was left out on purpose." in census.decisions
@@ -68,6 +69,7 @@ def test_mixed_levels_by_code(boundaries, join, people):
         (["101", "102"], ["0101", "0102"]),
         (["530402001000", "530402002000"], ["530402001", "530402002"]),
         (["'0101", "a2"], ["0101", "A2"]),
+        (["1_11", "11_1"], ["1_11", "11_1"]),
     ],
 )
 def test_codes_are_text(codes, shape_codes, boundaries, join):
@@ -79,6 +81,7 @@ def test_names_are_normalised_where_unique(boundaries, join):
     shapes = boundaries(name=["红星村", "新华社区", "北京市", "Sao Joao", "东风镇", "东风村"])
     joined = join("name,pop|红星村委会,1|新华社区居委会,20|北京,300|SÃO JOÃO,4000|东风,50000", shapes)
     assert (joined.units["population"].sum(), joined.unplaced_people) == (4321, 50_000)
+    assert "红星村委会 = 红星村" in joined.notes[0]
 
 
 def test_row_numbers_are_not_taken_for_codes(boundaries, join):
@@ -92,7 +95,10 @@ def test_one_name_in_two_towns(boundaries, join):
     joined = join(text, boundaries(name=names, town=["乙镇", "甲镇", "甲镇"]))
     assert list(joined.units.iloc[joined.units.bounds["minx"].argsort()]["population"]) == [40, 10, 25]
     assert join(text, boundaries(name=names)).unplaced_people == 50
-    moved = join("乡镇,村名,人口|甲镇,红星村,10|甲镇,东风村,25", boundaries(name=names[1:], town=["乙镇", "甲镇"]))
+    moved = join(
+        "乡镇,村名,人口|甲镇,红星村,10|甲镇,东风村,25",
+        boundaries(name=[*names[1:], "新村"], town=["乙镇", "甲镇", "乙镇"]),
+    )
     assert moved.unplaced_people == 10
 
 

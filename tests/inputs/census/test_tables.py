@@ -34,11 +34,12 @@ def workbook(path, **sheets):
         ("名称,人口|青山村,1200|白水村,340|黄土村,56", "gbk"),
         ("名称\t人口|青山村\t1 200|白水村\t340|黄土村\t56", "utf-16"),
         ("sep=;|NAME;POPULATION|青山村;1.200,0|白水村;340,0|黄土村;56,0", "utf-8-sig"),
-        ('Village counts|Source:,office||name,pop,note||青山村,"1,200",|,,|白水村,340,|黄土村,５６,|Provisional', "utf-8"),
+        ('Villages|Source:,office||name,pop,note||青山村,"1,200",|,,|白水村,340,|黄土村,５６,|Provisional', "utf-8"),
         ("单位：万人|名称,常住人口|青山村,0.12|白水村,0.034|黄土村,0.0056", "utf-8"),
+        ("Place,Values|名称,人口|青山村,1200|白水村,340|黄土村,56", "utf-8"),
         ("名称,人口|青山村,1200|名称,人口|白水村,340|黄土村,56", "utf-8"),
-        ("各村人口,Unnamed: 1,Unnamed: 2,Unnamed: 3|地区 ,人口数 ,比重,|,,2020 年,2010 年|全 乡[5] ,1596,100,100"
-         "|青 山 村 ,1200,75,70|白 水 村 ,340,21,25|黄 土 村 ,56,4,5", "utf-8"),
+        ("各村人口,Unnamed: 1,Unnamed: 2,Unnamed: 3|地区 ,人口数 ,比重,|,,2020 年,2010 年"
+         "|全 乡[5] ,1596,100,100|青 山 村 ,1200,75,70|白 水 村 ,340,21,25|黄 土 村 ,56,4,5", "utf-8"),
         ("村,2010年人口普查,2020年人口普查|,1400,1600|青　山村,1000,1200|白　水村,300,340|黄　土村,90,56", "utf-8"),
         ("各村人口|村,2010,2020|青山村,1000,1200|白水村,300,340|黄土村,90,56", "utf-8"),
         ("村,户籍人口,常住人口,常住人口比重|青山村,9,1200,75|白水村,9,340,21|黄土村,9,56,4", "utf-8"),
@@ -60,13 +61,13 @@ def test_a_merged_header_whose_first_total_is_households(tmp_path, villages, joi
         ["township", 530, 500, 1596, 798, 798, 1500],
         *([name, count // 3, count // 4, count, count // 2, count // 2, count - 9] for name, count in RIGHT.items()),
     ]
-    joined = join(workbook(tmp_path / "census.xlsx", counts=rows, blank=[]), villages)
+    joined = join(workbook(tmp_path / "census.xlsx", notes=[["a"], ["b"]], counts=rows), villages)
     assert people(joined) == RIGHT
     assert list(joined.having("subtotal").index) == [6]
 
 
 def test_several_sheets_are_asked_about(tmp_path, villages, join, people):
-    path = workbook(tmp_path / "census.xlsx", notes=[["a"], ["b"]], counts=[["name", "pop"], *RIGHT.items()])
+    path = workbook(tmp_path / "census.xlsx", notes=[["a", 1], ["b", 2]], counts=[["name", "pop"], *RIGHT.items()])
     with pytest.raises(Question, match=r"`sheet`.*notes, counts"):
         join(path, villages)
     assert people(join(path, villages, sheet="counts")) == RIGHT
