@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from popengine.inputs.numbers import parse_numbers
-from popengine.inputs.tables import cell_text
+from popengine.inputs.tables import cell_text, folded
 
 NUMBER_RANGES = {
     "floors": (0, 200),
@@ -42,6 +42,13 @@ def cleaned(column: pd.Series, key: str) -> pd.Series:
     else:
         values = _land_survey_codes(texts) if is_land_survey(column.name) else texts
     return values.take(codes).set_axis(column.index)
+
+
+def one_spelling(texts: pd.Series) -> pd.Series:
+    """Labels that differ only in case, spacing or width, all in their commonest spelling."""
+    spellings = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    commonest: dict[str, str] = {}
+    return texts.map({text: commonest.setdefault(folded(text).rstrip("."), text) for text in spellings})
 
 
 def is_land_survey(column: object) -> bool:

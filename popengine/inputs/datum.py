@@ -36,11 +36,11 @@ def corrected(shapes: gpd.GeoSeries, datum: Datum | None = None, shift: Sequence
 
 def is_ballpark(crs: CRS) -> bool:
     """Whether PROJ would treat an old datum, such as Xi'an 1980, as WGS 84. That puts it about 100 m off."""
-    geocentric = abs(crs.ellipsoid.semi_major_metre - 6_378_137) < 0.5 or crs.ellipsoid.inverse_flattening == 0
-    if geocentric or crs.is_bound:
+    earth = crs.get_geod()
+    if crs.is_bound or not earth or earth.sphere or abs(earth.a - 6_378_137) < 0.5:
         return False
     # The shifts that PROJ knows for Beijing 1954 are for single oil fields.
-    return "beijing" in crs.datum.name.lower() or Transformer.from_crs(crs, 4326).description.count("Ballpark") > 0
+    return "beijing" in crs.to_wkt().lower() or "Ballpark" in Transformer.from_crs(crs, 4326).description
 
 
 def _without_offset(points: LonLat, datum: Datum) -> LonLat:

@@ -22,7 +22,7 @@ from popengine.region import Layer, Reference, Region
 from popengine.region.layers import COLUMN_LABELS, KINDS, RASTER_KINDS
 from popengine.storage import cache_folder
 
-WHOLE = 0.98
+WHOLE = 0.95
 """A share that is as good as all."""
 
 
@@ -115,5 +115,5 @@ def _features(layer: Layer, canvas: Canvas) -> tuple[Values, list[str]]:
 
 
 def _ballpark_notes(crs: CRS) -> list[str]:
-    note = _("No exact shift from {datum} to WGS 84 is published, so it may lie about 100 m off.", datum=crs.datum.name)
+    note = _("No exact shift from {datum} to WGS 84 is published, so it may lie about 100 m off.", datum=crs.name)
     return [note] if is_ballpark(crs) else []

@@ -1,6 +1,9 @@
 """One GeoTIFF of a region's surroundings, from a larger raster or from several tiles."""
 
+import errno
 import math
+import os
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -67,6 +70,7 @@ def write_mosaic(
             "bigtiff": "if_safer",
         }
         partial = stack.enter_context(replacing(path))
+        stack.callback(_check_room, path.parent)
         mosaic = stack.enter_context(rasterio.open(partial, "w", "GTiff", width, height, first.count, **profile))
         mosaic.descriptions = first.descriptions
         blocks = windows.subdivide(whole(mosaic), _BLOCK, _BLOCK)
@@ -76,6 +80,12 @@ def write_mosaic(
                 values = _block(tiles, band, mosaic, block, nodata, add)
                 values *= pixel_areas_km2(mosaic, block) if density else 1
                 mosaic.write(np.where(np.isnan(values), mosaic.nodata, values).astype(profile["dtype"]), band, block)
+
+
+def _check_room(folder: Path) -> None:
+    """GDAL only logs a write that fails as a file is closed."""
+    if shutil.disk_usage(folder).free < limits.MEGABYTE:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
 def _block(

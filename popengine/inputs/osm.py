@@ -1,7 +1,5 @@
 """An OpenStreetMap extract, split into the plain layers that it holds."""
 
-import os
-import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -31,7 +29,6 @@ PARTS: dict[str, dict[str, Any]] = {
 }
 
 _CONFIG = Path(__file__).with_name("osmconf.ini")
-_BLOCK_HEADER = re.compile(rb"\n.OSM.+\x18(?P<size>[\x80-\xff]*[\0-\x7f])", re.DOTALL)
 _POI_KEYS = ["amenity", "shop", "office", "craft", "healthcare", "tourism", "leisure"]
 _STOPS = {"highway": "bus_stop", "railway": "station"}
 _STREET_FURNITURE = ["bench", "waste_basket", "parking_space", "parking_entrance", "bicycle_parking", "hunting_stand"]
@@ -95,27 +92,16 @@ def _categorised(frame: gpd.GeoDataFrame, category: pd.Series) -> gpd.GeoDataFra
 def _read(path: Path, part: str, bounds: Bounds) -> gpd.GeoDataFrame:
     """GDAL streams the file and keeps its index of nodes on disk, so memory follows the region and not the file."""
     try:
-        if not _is_whole(path):
-            raise DataSourceError
+        with path.open("rb") as file:
+            if b"OSMHeader" not in file.read(32):
+                raise DataSourceError
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             pyogrio.set_gdal_config_options({"CPL_TMPDIR": scratch})
-            return pyogrio.read_dataframe(
-                path, layer=part, bbox=bounds, use_arrow=True, on_invalid="ignore", CONFIG_FILE=str(_CONFIG)
-            )
+            # Not through Arrow, which is quicker but ends with no error where a file is damaged or cut off.
+            return pyogrio.read_dataframe(path, layer=part, bbox=bounds, on_invalid="ignore", CONFIG_FILE=str(_CONFIG))
     except (DataSourceError, DataLayerError, OSError) as error:
         raise PopEngineError(
             _("{file} is not a whole OpenStreetMap .pbf file. Download it again.", file=path.name)
         ) from error
     finally:
         pyogrio.set_gdal_config_options({"CPL_TMPDIR": None})
-
-
-def _is_whole(path: Path) -> bool:
-    """Whether its blocks end where the file does. GDAL reads a download that was cut off with no complaint."""
-    with path.open("rb") as file:
-        while start := file.read(4):
-            header = _BLOCK_HEADER.fullmatch(file.read(min(int.from_bytes(start), 2**16)))
-            if not header:
-                return False
-            file.seek(sum((byte & 127) << 7 * place for place, byte in enumerate(header["size"])), os.SEEK_CUR)
-        return file.tell() == path.stat().st_size

@@ -73,10 +73,9 @@ class Canvas:
         points = np.r_[points, shapely.get_coordinates(shapely.segmentize(long, self.transform.a))]
         west, south, east, north = self.outline.bounds
         counts = np.histogram2d(points[:, 1], points[:, 0], self.shape, [(south, north), (west, east)])[0][::-1]
-        marked = counts > 0
-        if marked.mean() < 0.02:  # A few lone pixels would not be seen.
-            marked = sliding_window_view(np.pad(marked, 2), (5, 5)).any(axis=(2, 3))
-        return np.where(marked, 1, np.nan).astype(np.float32)
+        if (counts > 0).mean() < 0.02:  # A few lone pixels would not be seen.
+            counts = sliding_window_view(np.pad(counts, 2), (5, 5)).sum(axis=(2, 3))
+        return np.where(counts > 0, 1, np.nan).astype(np.float32)
 
     def people(self, raster: DatasetReader) -> tuple[float, float]:
         """About how many people a grid puts in the region, read as counts and read as people per km²."""

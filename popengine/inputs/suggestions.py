@@ -15,7 +15,7 @@ from popengine.inputs.mosaic import surroundings, write_mosaic
 from popengine.inputs.raster_files import holds_people, is_density, missing_mark, opened_tiles, raster_paths
 from popengine.inputs.rasters import DRIVERS, Values
 from popengine.inputs.sketch import thinned
-from popengine.inputs.tables import find_column, folded
+from popengine.inputs.tables import TABLE_SUFFIXES, find_column, folded
 from popengine.inputs.vectors import read_layer
 from popengine.messages import _
 from popengine.region import Layer, Reference
@@ -62,13 +62,13 @@ def uploaded_path(paths: list[Path]) -> Path:
 
 
 def suggested_name(path: Path) -> str:
-    return (raster_paths(path)[0] if path.is_dir() else path).stem.removesuffix(".osm")
+    return ([*raster_paths(path), path][0] if path.is_dir() else path).stem.removesuffix(".osm")
 
 
 def suggest_layer(path: Path, outline: BaseGeometry, **chosen: Any) -> Layer:
     """A layer with the `chosen` keys, and with the others guessed from the file."""
     if path.suffix.lower() == ".pbf":
-        return Layer(kind="osm", path=path)
+        return Layer(kind="osm", path=path, **chosen)
     raster = is_raster(path)
     layer = Layer(**{"kind": "continuous" if raster else "pois", "path": path, **chosen})
     guessed = _raster_keys(layer, outline, chosen.get("kind")) if raster else _vector_keys(layer, chosen.get("kind"))
@@ -147,7 +147,8 @@ def _vector_keys(layer: Layer, kind: Kind | None) -> dict[str, Any]:
             kind = "buildings" if sample.to_crs("EPSG:6933").area.median() < 1000 else "areas"
         else:
             kind = "pois"
-    return {"kind": kind, **frame.attrs, **{key: columns[key] for key in COLUMN_KEYS[kind] if key in columns}}
+    coordinates = frame.attrs if layer.path.suffix.lower() in TABLE_SUFFIXES else {}
+    return {"kind": kind, **coordinates, **{key: columns[key] for key in COLUMN_KEYS[kind] if key in columns}}
 
 
 def _column(sample: pd.DataFrame, key: str) -> str | None:

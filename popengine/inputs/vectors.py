@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pyproj import CRS, Transformer
 
 from popengine.errors import PopEngineError
-from popengine.inputs.attributes import cleaned
+from popengine.inputs.attributes import cleaned, one_spelling
 from popengine.inputs.boundaries import read_vector
 from popengine.inputs.datum import corrected
 from popengine.inputs.point_tables import read_point_table
@@ -61,6 +61,8 @@ def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
         raise Question(problem, "kind")
     values = {key: cleaned(frame[name].iloc[rows[kept]], key).array for key, name in columns.items()}
     features = gpd.GeoDataFrame(values, geometry=gpd.array.GeometryArray(shapes[kept], crs=crs))
+    if layer.category and layer.kind != "areas":  # whose categories the region file names exactly
+        features["category"] = one_spelling(features.category)
     features.attrs = {"crs": source.crs, "datum": datum, "unplaced": int(np.isnan(boxes[:, 0]).sum())}
     return features
 
@@ -107,20 +109,21 @@ def _in_threads(function: Callable[[Shapes], Shapes], shapes: Shapes) -> Shapes:
 
 
 def _projection(source: CRS, target: CRS, boxes: NDArray[np.float64]) -> Projection:
-    """PROJ, or for many shapes a cubic that matches it within a centimetre in 100 km and is five times quicker."""
+    """PROJ, or for many shapes a cubic that matches it within a centimetre in 100 km and is far quicker."""
     exact = Transformer.from_crs(source, target, always_xy=True).transform
     low, span = boxes[:, :2].min(axis=0), np.ptp(boxes.reshape(-1, 2), axis=0)
     lattice = np.mgrid[0:1:16j, 0:1:16j].reshape(2, -1)
     places = np.column_stack(exact(*(low + lattice.T * span).T))
     if len(boxes) >= _CHUNK and span.all() and np.isfinite(places).all():
-        terms = polyvander2d(*lattice, (3, 3))
+        terms = polyvander2d(lattice[0], lattice[1], (3, 3))
         cubic = np.linalg.lstsq(terms, places)[0]
         if abs(terms @ cubic - places).max() < 1e-7 * np.ptp(places, axis=0).max():
-            return lambda points: _cubic(*((points - low) / span).T, cubic)
+            return lambda points: _cubic((points - low) / span, cubic)
     return lambda points: np.column_stack(exact(*points.T))
 
 
-def _cubic(x: NDArray[np.float64], y: NDArray[np.float64], coefficients: NDArray[np.float64]) -> NDArray[np.float64]:
+def _cubic(points: NDArray[np.float64], coefficients: NDArray[np.float64]) -> NDArray[np.float64]:
+    x, y = points.T
     in_y = (coefficients.T.reshape(8, 4) @ polyvander(y, 3).T).reshape(2, 4, -1)
     return (((in_y[:, 3] * x + in_y[:, 2]) * x + in_y[:, 1]) * x + in_y[:, 0]).T
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import httpx
 import pyarrow as pa
@@ -142,8 +143,8 @@ def _fetch(name: str, place: Place, network: Network, folder: Path, on_part: Cal
             for file in connection.cached if not connection.fault else ():
                 file.unlink(missing_ok=True)
             raise
-    credit = f"{source.credit} ({source.licence})"
-    keys = {"path": path, "year": source.year(place), "credit": credit, "source": address, "downloaded": date.today()}
+    keys: dict[str, Any] = {"path": path, "year": source.year(place), "source": address, "downloaded": date.today()}
+    keys["credit"] = f"{source.credit} ({source.licence})"
     if source.layer:
         return OpenData(bounds=place.bounds, layers={name: Layer(**keys, **source.layer)})
     return OpenData(bounds=place.bounds, references={name: Reference(**keys, density=False)})

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import httpx
 import pyarrow as pa
@@ -48,7 +48,7 @@ class Rasters:
             }
             if not found:
                 raise PopEngineError(_("The publisher has no data for this place."))
-            options = {"nodata": self.nodata, "add": self.add, "most_pixels": self.most_pixels}
+            options: dict[str, Any] = {"nodata": self.nodata, "add": self.add, "most_pixels": self.most_pixels}
             write_mosaic(list(found.values()), bounds, path, on_block=connection.on_part, **options)
         return next(iter(found))
 

@@ -41,6 +41,9 @@ def show(region: Region, path: Path) -> None:
     action.button(
         _("Get open data"), type="primary", icon=":material/download:", disabled=busy or not names, on_click=start
     )
+    if not names and region.layers:
+        action.page_link(session.page("train"), label=_("Next: make the grid"), icon=":material/arrow_forward:")
+        return
     total = number(sum(rough_megabytes(SOURCES[name], extent.place) for name in names))
     action.caption(
         _(
@@ -65,7 +68,7 @@ def _sources(slug: str, region: Region, place: Place) -> list[str]:
             if tick.checkbox(_(source.title), name in suggested and not day, key=f"source:{slug}:{name}:{day}"):
                 ticked.append(name)
             size = _("{size} MB", size=number(rough_megabytes(source, place)))
-            for cell, fact in zip(cells, (source.year(place) or _("Latest"), size, source.licence, day), strict=True):
+            for cell, fact in zip(cells, (source.year(place), size, source.licence, day), strict=True):
                 cell.text(fact or "–")
     return ticked
 

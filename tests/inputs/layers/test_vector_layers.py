@@ -128,6 +128,11 @@ def test_spreadsheets_of_points(tmp_path, text):
     np.testing.assert_allclose(points, [[102.55, 24.35], [102.5125, 24.31]], atol=1e-8)
 
 
+def test_a_category_typed_in_two_ways_is_one(tmp_path):
+    rows = "".join(f"{kind},102.55,24.35\n" for kind in ("Hotel", "hotel", "hotel", "ＨＯＴＥＬ", "mall"))
+    assert read(table(tmp_path, "kind,lon,lat\n" + rows, category="Kind")).category.tolist() == ["hotel"] * 4 + ["mall"]
+
+
 def test_web_map_offsets_are_undone(tmp_path):
     # The worked example of the coordtransform library: (116.404, 39.915) taken from each system to the next.
     start = gpd.GeoSeries.from_xy([116.41024449916938, -8.6], [39.91640428150164, 41.1], crs=4326)
