@@ -4,21 +4,22 @@ from collections.abc import Iterable
 from statistics import median
 
 from popengine.methods import stacking
-from popengine.region import Region
+from popengine.region import Region, Settings
 from popengine.region.settings import PAPER_STACKS
 from popengine.results.run import Run
 
-START_S = 4.0
-SECONDS_PER_MILLION_CELLS = {"cells": 3.0, "popse": 3.0, "yuxi": 3.0, "forest": 3.0, "area": 1.5}
+START_S = 3.0
+SECONDS_PER_MILLION_CELLS = 2.0
 SECONDS_PER_VECTOR_MB = 0.5
-FIT_S = {"cells": 2.0, "forest": 0.3}
+CELLS_FIT_S = 2.2
+CELLS_SEARCH_S_PER_TREE = 0.003
 VECTOR_KINDS = ("buildings", "pois", "roads", "areas", "osm")
 COVARIATES_PER_LAYER = 4
 RECENT_RUNS = 5
 
 
 def expected_seconds(region: Region, units: int, area_km2: float, validate: bool, earlier: Iterable[Run]) -> float:
-    """The time at rates measured on two cores, scaled by how the region's earlier runs kept to those rates.
+    """The time at rates measured on one core, scaled by how the region's earlier runs kept to those rates.
 
     `earlier` is newest first. Runs of the same method say most, so the others count only when there are none.
     """
@@ -38,8 +39,14 @@ def _at_usual_rates(region: Region, units: int, area_km2: float, validate: bool)
     vector_mb = (
         sum(layer.path.stat().st_size for layer in layers if layer.kind in VECTOR_KINDS and layer.path.exists()) / 1e6
     )
-    cells_s = SECONDS_PER_MILLION_CELLS[model.method] * area_km2 / region.cell_size_m**2
-    fits_s = FIT_S.get(model.method, 0) * (4 if validate else 1)
+    passes_s = SECONDS_PER_MILLION_CELLS * area_km2 / region.cell_size_m**2 * (1.5 if validate else 1)
+    return 1 + SECONDS_PER_VECTOR_MB * vector_mb + passes_s + _fits_s(model, units, len(layers), validate)
+
+
+def _fits_s(model: Settings, units: int, layers: int, validate: bool) -> float:
     if model.method in PAPER_STACKS:
-        fits_s = stacking.expected_seconds(model, units, COVARIATES_PER_LAYER * len(layers), validate)
-    return 1 + SECONDS_PER_VECTOR_MB * vector_mb + cells_s * (2 if validate else 1) + fits_s
+        return stacking.expected_seconds(model, units, COVARIATES_PER_LAYER * layers, validate)
+    search = model.search
+    grid_s = CELLS_SEARCH_S_PER_TREE * search.trees[1] * (search.depth[1] - search.depth[0] + 1)
+    fit_s = CELLS_FIT_S + {"none": 0, "grid": grid_s, "budget": search.seconds}[search.kind]
+    return fit_s * (4 if validate else 1) if model.method == "cells" else 0

@@ -8,6 +8,7 @@ import pandas as pd
 
 from popengine.evaluation.metrics import HELD_OUT, Estimates, Values, score_table
 from popengine.messages import N_, _
+from popengine.region import Area
 from popengine.results.run import Run
 
 
@@ -58,6 +59,8 @@ def holdout_comparison(run: Run) -> Comparison | None:
             " parent areas, of about {size:.0f} units each. A model trained without them then estimated them."
         )
     )
-    setting = _(message, units=sizes["units"], groups=sizes["groups"], size=sizes["units"] / sizes["groups"])
+    setting = [_(message, units=sizes["units"], groups=sizes["groups"], size=sizes["units"] / sizes["groups"])]
+    if run.record.region.model.area != Area():
+        setting.append(_("The test covers the whole region, of which this grid maps a part."))
     estimates = {key: column.to_numpy() for key, column in people.items()}
-    return Comparison(run, run.shapes().loc[people.index], estimates, (setting,))
+    return Comparison(run, run.shapes().loc[people.index], estimates, tuple(setting))

@@ -7,8 +7,7 @@ import pandas as pd
 from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
-from popengine.inputs.census import finished_census, join_census
-from popengine.inputs.questions import some_of
+from popengine.inputs.census import Census, finished_census, join_census
 from popengine.messages import _
 from popengine.region import CensusLevel, Region
 from popengine.results.comparison import Comparison
@@ -21,8 +20,8 @@ SLIVER_SHARE = 0.02
 
 def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
     """The grid in the areas of a survey, which is read like a level of the census and may cover any part of it."""
-    areas, unplaced = _read(run.record.region, survey)
-    areas = areas.to_crs(run.record.crs)
+    read = _read(run.record.region, survey)
+    areas = read.units.to_crs(run.record.crs)
     found = count_people(run, areas.geometry)
     inside = (found.covered_share >= MIN_COVERED_SHARE).to_numpy()
     areas, found = areas[inside].reset_index(drop=True), found[inside].reset_index(drop=True)
@@ -51,18 +50,20 @@ def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
         whole = people_in(path, units.geometry)[pieces.unit]
         share = np.divide(people_in(path, shapes), whole, out=pieces.share.to_numpy(copy=True), where=whole > 0)
         estimates[name, RESCALED], estimates[name, PUBLISHED] = spread(share), people_in(path, areas.geometry)
-    return Comparison(run, areas, estimates, _setting(file, areas.population, found, int((~inside).sum()), unplaced))
+    return Comparison(
+        run, areas, estimates, _setting(file, areas.population, found, int((~inside).sum())) + read.decisions
+    )
 
 
-def _read(region: Region, survey: CensusLevel) -> tuple[gpd.GeoDataFrame, list[str]]:
-    """The survey's areas, and its rows with no boundary. These only make the test smaller, so they do not stop it."""
+def _read(region: Region, survey: CensusLevel) -> Census:
+    """Rows with no boundary only make the test smaller, so they are left out instead of stopping it."""
     joined = join_census(region.changed(census=[survey]))
     if unplaced := list(joined.joins[0].having("unplaced").key):
         joined = join_census(region.changed(census=[survey.model_copy(update={"leave_out": tuple(unplaced)})]))
-    return finished_census(joined).units, unplaced
+    return finished_census(joined)
 
 
-def _setting(file: str, counted: pd.Series, found: pd.DataFrame, left_out: int, unplaced: list[str]) -> tuple[str, ...]:
+def _setting(file: str, counted: pd.Series, found: pd.DataFrame, left_out: int) -> tuple[str, ...]:
     sentences = [
         _(
             "The finished grid was summed over {count:,} areas of {file}. It has {estimated:,.0f} people in them, and"
@@ -75,8 +76,6 @@ def _setting(file: str, counted: pd.Series, found: pd.DataFrame, left_out: int, 
     ]
     if left_out:
         sentences.append(_("Areas left out because they reach outside the grid: {count:,}.", count=left_out))
-    if unplaced:
-        sentences.append(_("Rows left out because they have no boundary: {rows}.", rows=some_of(unplaced)))
     if found.low.notna().all():
         within = counted.between(found.low.round(), found.high.round()).mean()
         sentences.append(_("{share:.0%} of the counts lie within the grid's 80% interval.", share=within))

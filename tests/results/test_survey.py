@@ -20,7 +20,7 @@ def test_a_spreadsheet_is_joined_and_what_cannot_be_scored_is_named(plain_run, b
     assert comparison.estimates[comparison.own] == pytest.approx([500, 500])
     assert comparison.score(comparison.own).misplaced_pct == pytest.approx(10)
     assert "outside the grid: 1" in comparison.setting[1]
-    assert "Nowhere" in comparison.setting[2]
+    assert "Nowhere" in " ".join(comparison.setting)
 
 
 def test_every_contestant_is_given_the_census_totals(small_run, small_region):

@@ -1,5 +1,6 @@
 """The settings that most planners never need."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import streamlit as st
@@ -9,11 +10,12 @@ from dashboard.pages.train.draft import Draft
 from popengine.messages import _
 from popengine.methods.learners import parameter_names
 from popengine.region import Region, Settings
-from popengine.region.settings import LEARNER_LABELS, PAPER_STACKS, LearnerName, MethodName, Parameters
+from popengine.region.settings import LEARNER_LABELS, PAPER_STACKS, MethodName, Parameters
 from popengine.results.report.method import META_MODELS, SEARCHES
 
 RANGES: dict[str, tuple[Any, Any]] = {"trees": (1, 2000), "depth": (1, 16), "min_leaf_rows": (1, 1000)}
 SHARE = 0.01, 1.0
+CELL_PARAMETERS = ("trees", "depth", "learning_rate", "row_share", "covariate_share")
 
 
 def advanced_settings(draft: Draft, region: Region, method: MethodName) -> dict[str, Any]:
@@ -36,11 +38,15 @@ def advanced_settings(draft: Draft, region: Region, method: MethodName) -> dict[
         **draft.widget("seed"),
     )
     layers = [name for name in region.layers if name not in left_out] if left_out else None
-    settings = dict(last) | {"layers": layers, "seed": seed}
-    if method not in PAPER_STACKS:
-        st.caption(_("Learners, their parameters and a search can be chosen for the PopSE and Yuxi stacks."))
-        return settings | {"learners": None, "meta_model": None}
-    return settings | _stack(draft, method) | {"search": _search(draft)} | (_radii(draft) if method == "yuxi" else {})
+    settings = last.model_dump(exclude={"learners", "meta_model", "parameters", "search"}) | {
+        "layers": layers,
+        "seed": seed,
+    }
+    if method in PAPER_STACKS:
+        settings |= _stack(draft, method) | {"search": _search(draft, method)}
+    elif method == "cells":
+        settings |= {"parameters": _parameters(draft, "cell_trees", CELL_PARAMETERS), "search": _search(draft, method)}
+    return settings | (_radii(draft) if method == "yuxi" else {})
 
 
 def _stack(draft: Draft, method: MethodName) -> dict[str, Any]:
@@ -67,37 +73,38 @@ def _stack(draft: Draft, method: MethodName) -> dict[str, Any]:
     tabs = st.tabs([_(LEARNER_LABELS[learner]) for learner in learners])
     parameters = {}
     for tab, learner in zip(tabs, learners, strict=True):
-        with tab, st.container(horizontal=True):
-            parameters[learner] = _parameters(draft, learner)
+        with tab:
+            parameters |= _parameters(draft, learner, parameter_names(learner))
     return {
         "learners": None if tuple(learners) == usual_learners else learners,
         "meta_model": None if meta_model == usual_meta else meta_model,
-        "parameters": {learner: given for learner, given in parameters.items() if given != Parameters()},
+        "parameters": parameters,
     }
 
 
-def _parameters(draft: Draft, learner: LearnerName) -> Parameters:
+def _parameters(draft: Draft, learner: Any, keys: Iterable[str]) -> dict[str, Parameters]:
+    """The learner's entry in `parameters`, if any is given."""
     last = draft.region.model.parameters.get(learner, Parameters())
-    values = {}
-    for key in parameter_names(learner):
+    row, values = st.container(horizontal=True), {}
+    for key in keys:
         (lowest, highest), value = RANGES.get(key, SHARE), getattr(last, key)
         limits = min(lowest, value or lowest), max(highest, value or highest)  # a region file may go beyond them
-        values[key] = st.number_input(
+        values[key] = row.number_input(
             _(COLUMNS[key]), *limits, value, placeholder=_("Automatic"), **draft.widget(f"{learner}-{key}")
         )
-    return Parameters(**values)
+    return {learner: given} if (given := Parameters(**values)) != Parameters() else {}
 
 
-def _search(draft: Draft) -> dict[str, Any]:
+def _search(draft: Draft, method: MethodName) -> dict[str, Any]:
     last = draft.region.model.search
     kind = st.segmented_control(
         _("Search for the best parameters"),
         SEARCHES,
-        default=last.kind,
+        default=last.kind if draft.region.model.method == method else "none",
         format_func=lambda kind: _(SEARCHES[kind]),
         required=True,
         help=_("It tries values for the parameters that are left automatic, using only the training counts."),
-        **draft.widget("search"),
+        **draft.widget(f"search-{method}"),
     )
     search = dict(last) | {"kind": kind}
     if kind == "grid":

@@ -83,8 +83,8 @@ def _compare(slug: str, runs: dict[str, Run]) -> None:
     chosen = st.multiselect(_("Runs to compare"), labels, list(labels)[:2], format_func=labels.__getitem__)
     if not chosen:
         return
-    columns = pd.DataFrame({labels[run_id]: _summary(runs[run_id]) for run_id in chosen})
-    table(columns, hide_index=False, height="content")
+    columns = pd.DataFrame([_summary(runs[run_id]) for run_id in chosen], [labels[run_id] for run_id in chosen]).T
+    table(columns.reset_index(names=" "), height="content")
     if len({repr(runs[run_id].metrics["holdout"]) for run_id in chosen if runs[run_id].record.validated}) > 1:
         st.caption(_("These runs were tested on different census units, so their scores do not compare exactly."))
     if len(chosen) == 2:
@@ -95,7 +95,11 @@ def _compare(slug: str, runs: dict[str, Run]) -> None:
 def _summary(run: Run) -> dict[str, str]:
     scores = _scores(run)
     return {
-        **{_(title): number(scores.get(measure), decimals) for measure, (title, decimals, _about) in COLUMNS.items()},
+        **{
+            _(title): number(scores.get(measure), decimals)
+            for measure, (title, decimals, _about) in COLUMNS.items()
+            if scores
+        },
         _("People"): number(run.record.people),
         _("Seconds taken"): number(sum(run.record.seconds.values())),
         **settings_of(run),

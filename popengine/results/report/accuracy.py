@@ -54,10 +54,10 @@ def _totals(run: Run) -> list[Block]:
         _("Largest gap between the GeoTIFF and the census in one unit"): (units.grid_people - units.people).abs().max(),
     }
     zonal = _(
-        "Summing the GeoTIFF over the census units puts {share:.3f}% of people in a neighbouring unit, because cells on"
-        " a border are shared. Tools that give a whole cell to the unit at its centre, as ArcGIS does, will differ"
-        " more. In the database every unit is exact.",
-        share=run.record.mismatch_pct,
+        "Summing the GeoTIFF over the census units puts at most {share:.3f}% of people in a neighbouring unit, because"
+        " cells on a border are shared. Tools that give a whole cell to the unit at its centre, as ArcGIS does,"
+        " will differ more. In the database every unit is exact.",
+        share=np.ceil(run.record.mismatch_pct * 1000) / 1000,
     )
     blocks: list[Block] = [Table(pd.DataFrame(sums.items(), columns=[_("Total"), _("People")])), Text(zonal)]
     if (evenly := units.name[units.fallback]).size and run.record.region.model.method != "area":

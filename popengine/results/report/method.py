@@ -15,11 +15,11 @@ METHODS: dict[MethodName, tuple[str, str]] = {
     ),
     "popse": (
         N_("PopSE stack"),
-        N_("Three tree models learn density from the averages of census units, as in Chen and others (2024)."),
+        N_("Stacked tree models learn density from the averages of census units, as in Chen and others (2024)."),
     ),
     "yuxi": (
         N_("Yuxi stack"),
-        N_("Six tree models learn from buildings and places. As published, it is nearly flat within a unit."),
+        N_("Stacked tree models learn from buildings and places. As published, it spreads almost evenly."),
     ),
     "forest": (
         N_("Random forest"),
@@ -56,6 +56,7 @@ def settings_of(run: Run) -> dict[str, str]:
         learners, meta_model = PAPER_STACKS[model.method]
         rows[_("Learners")] = ", ".join(_(LEARNER_LABELS[learner]) for learner in model.learners or learners)
         rows[_("Meta-model")] = _(META_MODELS[model.meta_model or meta_model])
+    if model.method == "cells" or model.method in PAPER_STACKS:
         rows[_("Search")] = _(SEARCHES[model.search.kind])
         rows[_("Parameters")] = "; ".join(
             f"{learner}.{key} = {value}"

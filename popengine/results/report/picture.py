@@ -105,7 +105,7 @@ def _plots(block: Plots) -> str:
         }
         for plot in block.plots
     ]
-    ticks = {f"{tick:,.10g}": tick * px for tick in np.arange(0, block.limit, _round_step(block.limit / 1.5))}
+    ticks = {f"{tick:,.10g}": tick * px for tick in np.arange(0, block.limit, _round_step(block.limit / 2.1))}
     return render("plots.svg", panels=panels, ticks=ticks, size=PLOT_PX, across=_("Counted"), up=_("Estimated"))
 
 

@@ -16,7 +16,11 @@ def credits(run: Run) -> list[str]:
 
 def source_blocks(run: Run) -> list[Block]:
     rows = [(role, path.name, credit) for role, path, credit in _inputs(run)]
-    return [Table(pd.DataFrame(rows, columns=[_("Input"), _("File"), _("Credit")], dtype="string"))]
+    return [
+        Table(
+            pd.DataFrame(rows, columns=[_("Input"), _("File"), _("Credit")], dtype="string").dropna(axis=1, how="all")
+        )
+    ]
 
 
 def decision_blocks(run: Run) -> list[Block]:
