@@ -12,6 +12,8 @@ from popengine.methods import conversion
 from popengine.methods.ensemble import Ensemble, constant, filled, with_medians
 from popengine.region.settings import LearnerName
 
+MAX_CATBOOST_DEPTH = 10
+
 Values = dict[str, Any]
 """Values for some of the keys of `Parameters`."""
 
@@ -69,7 +71,7 @@ LEARNERS: dict[LearnerName, Learner] = {
         "catboost:CatBoostRegressor",
         conversion.from_catboost,
         {"learning_rate": "learning_rate", "covariate_share": "rsm"},
-        (3e-4, 3e-5),
+        (8e-4, 3e-5),
         # The library's 1,000 trees with 254 borders take longer than the other five learners together.
         {"n_estimators": 150, "learning_rate": 0.1, "border_count": 32}
         | {"thread_count": 1, "verbose": False, "allow_writing_files": False},
@@ -91,6 +93,9 @@ def estimator(name: LearnerName, parameters: Values, seed: int, rows: int) -> An
     if name == "lightgbm":
         # Its usual 20 rows a leaf would leave a small region's units unsplit.
         model.set_params(min_child_samples=int(np.clip(rows // 10, 2, 20)))
+    if name == "catboost" and "depth" in parameters:
+        # Its trees are always full, so each level doubles their size.
+        parameters = parameters | {"depth": min(parameters["depth"], MAX_CATBOOST_DEPTH)}
     return model.set_params(**{names[key]: value for key, value in parameters.items() if key in names})
 
 

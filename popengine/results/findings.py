@@ -87,4 +87,4 @@ def comparison_scores(points: pd.DataFrame) -> pd.DataFrame:
 
 def _shown(labels: dict[str, pd.Series], scores: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
     numbers = {MEASURES[name]: scores[name] for name in measures} | {_("Slope"): scores.slope}
-    return pd.DataFrame(labels | {_("Units"): scores.units} | numbers).round(3)
+    return pd.DataFrame(labels | {_("Predictions"): scores.units} | numbers).round(3)

@@ -31,8 +31,9 @@ class Yuxi:
         self.covariates = Covariates(path, self._gridded(), settings.road_radius_m, radii)
         self.sums = study.unit_sums(self.covariates.gridded, inhabited=False)
         self.totals: dict[str | int, NDArray] = {}
-        for part in study.stream(self.covariates.unit_totals):
-            self.totals = {key: self.totals.get(key, 0) + sums for key, sums in part.items()}
+        for units, part in study.stream(self.covariates.unit_totals):
+            for key, sums in part.items():
+                self.totals.setdefault(key, np.zeros((len(study.units), sums.shape[1])))[units] += sums
 
     def fit(self, counts: Counts) -> YuxiModel:
         """The target is a count, so a hidden parent is no example of a unit, and is used only where units are few."""

@@ -28,9 +28,10 @@ class Covariates:
     road_radius_m: int
     poi_radii_m: tuple[int, ...]
 
-    def unit_totals(self, cells: Cells) -> dict[str | int, NDArray[np.float64]]:
-        """Sums over each unit, by kind of layer; and for each radius, those of each category's kernel density."""
-        layers, tile, overlap = load_point_layers(self.points), cells.tile, cells.overlap.tocsr()
+    def unit_totals(self, cells: Cells) -> tuple[NDArray, dict[str | int, NDArray[np.float64]]]:
+        """The tile's units with their sums: by kind of layer, and by radius for each category's kernel density."""
+        layers, tile, units = load_point_layers(self.points), cells.tile, np.unique(cells.overlap.indices)
+        overlap = cells.overlap.tocsr()[units]
         shape = (overlap.shape[0], tile.height * tile.width)
         cover = sparse.csr_array((overlap.data, cells.index[overlap.indices], overlap.indptr), shape)
         totals: dict[str | int, NDArray] = {}
@@ -45,7 +46,7 @@ class Covariates:
             for radius in self.poi_radii_m:
                 sums = [cover @ places.density(tile, radius, alone) for alone in np.eye(len(places.names))]
                 totals[radius] = np.column_stack(sums)
-        return totals
+        return units, totals
 
     def of_cells(self, cells: Cells, selection: Selection | None) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
         """Which cells are not empty, and the covariates of those."""

@@ -1,0 +1,39 @@
+"""The Explain page: what drives the estimate."""
+
+import streamlit as st
+
+from dashboard import session
+from dashboard.display import empty_state, heading
+from dashboard.pages.explain import drivers, papers, place, search
+from popengine.messages import _
+from popengine.results.findings import method_caution
+
+
+def show() -> None:
+    heading(_("Explain"), _("See what the model has learned, and why a place got its estimate."))
+    run = session.need_run()
+    if run.record.region.model.method == "area":
+        hint = _("This run spreads each unit's people evenly by area. Choose another method to see what draws them.")
+        empty_state(_("There is no model to explain"), hint, "train")
+        return
+    if "shap" not in run.tables:
+        hint = _(
+            "Explanations are made while a run is validated. Repeat this run with validation: the grid stays the same."
+        )
+        empty_state(_("This run has no explanations"), hint, "train")
+        return
+    if caution := method_caution(run):
+        st.info(caution, icon=":material/info:")
+    parts = {
+        _("What matters"): (drivers.show_drivers, {"shap"}),
+        _("One place"): (place.show_place, {"shap"}),
+        _("Learners"): (drivers.show_members, {"members"}),
+        _("Points of interest"): (papers.show_places, {"poi_ranking"}),
+        _("Search"): (search.show_search, {"search"}),
+        _("The paper's tests"): (papers.show_tests, {"town_scores", "log_people_scores"}),
+    }
+    offered = {title: draw for title, (draw, tables) in parts.items() if tables & run.tables}
+    for tab, draw in zip(st.tabs(list(offered), on_change="rerun"), offered.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw(run)

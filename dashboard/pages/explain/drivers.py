@@ -1,0 +1,82 @@
+"""What matters to the model, and how much each of its learners counts."""
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from dashboard.display import chart
+from dashboard.pages.explain.figures import bars, beeswarm
+from popengine.messages import N_, _
+from popengine.methods.explanations import WHOLE
+from popengine.results import drivers
+from popengine.results.findings import member_label
+from popengine.results.run import Run
+
+SETTINGS = {"all": N_("Everywhere"), "urban": N_("Urban"), "rural": N_("Rural")}
+SHOWN = 12
+
+
+def show_drivers(run: Run) -> None:
+    importance = drivers.importance(run)
+    members = [name for name in importance.model.unique() if name != WHOLE]
+    models = [WHOLE, *members] if len(members) > 1 else [WHOLE]
+    with st.container(horizontal=True):
+        setting = _choose_setting(run)
+        model = st.selectbox(_("Model"), models, format_func=member_label, width=280) if len(models) > 1 else WHOLE
+    st.subheader(_("What pushes the estimate up or down"), anchor=False)
+    _show_shap(run, drivers.shap(run, model, setting))
+    st.subheader(_("What the model could not do without"), anchor=False)
+    st.caption(_("Permutation importance: how much worse the predictions get when one covariate is shuffled."))
+    chart(_importance(importance[importance.setting == setting], model, models))
+
+
+def show_members(run: Run) -> None:
+    weights = run.sql("FROM members")
+    st.subheader(_("How the learners are weighed"), anchor=False)
+    st.caption(_("The model combines its learners with these weights. A negative one corrects the other learners."))
+    chart(bars(weights.weight.set_axis(weights.member.map(member_label)), _("Weight")))
+    st.subheader(_("What each learner adds"), anchor=False)
+    _show_shap(run, drivers.meta_shap(run, _choose_setting(run)))
+
+
+def _choose_setting(run: Run) -> str:
+    present = set(run.sql("SELECT DISTINCT setting FROM importance").setting)
+    labels = {key: _(label) for key, label in SETTINGS.items() if key in present}
+    if len(labels) < len(SETTINGS):
+        return "all"
+    rule = _(
+        "A census unit is urban if most of its buildings are marked so. Where none is marked, it is urban from "
+        "{people:,.0f} people per km².",
+        people=run.record.region.model.urban_people_per_km2,
+    )
+    return st.segmented_control(
+        _("Where"), labels, default="all", required=True, format_func=labels.__getitem__, help=rule
+    )
+
+
+def _show_shap(run: Run, values: pd.DataFrame) -> None:
+    dots = _("Each dot is a census unit.") if drivers.explains_units(run) else _("Each dot is a sampled cell.")
+    reading = _(
+        "Red dots have a high value and blue dots a low one. A dot at 0.1 raises the estimate by about {share:.0%}.",
+        share=drivers.log_base(run) ** 0.1 - 1,
+    )
+    st.caption(f"{dots} {reading}")
+    ranking = drivers.ranking(values).head(SHOWN)
+    left, right = st.columns([3, 1])
+    with left:
+        chart(beeswarm(values, ranking.index))
+    with right:
+        chart(bars(ranking, _("Mean size of the push")).update_yaxes(showticklabels=False))
+
+
+def _importance(table: pd.DataFrame, model: str, models: list[str]) -> go.Figure:
+    """The chosen model as bars, and the others as marks to compare with."""
+    by_model = table.pivot_table("importance", "label", "model").nlargest(SHOWN, model)
+    figure = bars(by_model[model], _("Increase in mean squared error")).update_traces(name=member_label(model))
+    for other in models:
+        if other != model:
+            marker = {"symbol": "diamond", "size": 8, "line": {"color": "white", "width": 1}}
+            figure.add_scatter(
+                x=by_model[other], mode="markers", marker=marker, name=member_label(other), hoverinfo="name+x"
+            )
+    return figure.update_layout(showlegend=len(models) > 1)

@@ -1,0 +1,86 @@
+"""The figures that belong to one paper: the choice of POIs, and each paper's own tests."""
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from dashboard.display import chart, table
+from dashboard.maps import ACCENT
+from dashboard.pages.explain.figures import HIGH, LOW, MUTED, bars, texts
+from dashboard.pages.explain.search import STAR
+from popengine.messages import _
+from popengine.results.findings import DENSITIES, comparison, paper_tables
+from popengine.results.run import Run
+
+DENSITY_COLOURS = {"low": LOW, "middle": "#e69f00", "high": "#2a9d6f"}
+
+
+def show_places(run: Run) -> None:
+    ranking = run.sql("FROM poi_ranking").set_index("category")
+    left, right = st.columns(2)
+    with left:
+        st.subheader(_("Which categories tell of people"), anchor=False)
+        st.caption(_("The coloured ones were kept: at most ten, leaving out near copies of a better one."))
+        chart(
+            bars(
+                ranking.importance, _("Random-forest importance"), [ACCENT if kept else MUTED for kept in ranking.kept]
+            )
+        )
+        st.subheader(_("Their shares in the merged density"), anchor=False)
+        chart(bars(ranking.weight[ranking.kept].sort_values(ascending=False), _("Weight")))
+    with right:
+        st.subheader(_("Which categories go together"), anchor=False)
+        st.caption(_("Correlation between their counts in the census units. Above 0.95, one is left out."))
+        chart(_matrix(run.sql("FROM poi_correlation")))
+        st.subheader(_("How far their pull reaches"), anchor=False)
+        chart(_radius_curve(run.sql("FROM poi_radius")))
+
+
+def show_tests(run: Run) -> None:
+    st.caption(_("These follow the paper's own recipe. To compare one method with another, use the Accuracy page."))
+    if "cross_predictions" in run.tables:
+        estimates = comparison(run).groupby("estimator", sort=False)
+        columns = st.columns(2)
+        for number, (estimator, points) in enumerate(estimates):
+            with columns[number % 2]:
+                chart(_log_on_log(points).update_layout(title=texts([estimator])[0]))
+    for title, scores in paper_tables(run).items():
+        st.subheader(title, anchor=False)
+        table(scores, height="content")
+
+
+def _matrix(pairs: pd.DataFrame) -> go.Figure:
+    heat = go.Heatmap(
+        x=texts(pairs.other),
+        y=texts(pairs.category),
+        z=pairs.r,
+        zmin=-1,
+        zmax=1,
+        colorscale=[LOW, "white", HIGH],
+        colorbar={"thickness": 8, "outlinewidth": 0},
+        hovertemplate="%{x}, %{y}: %{z:.2f}<extra></extra>",
+    )
+    axis = {"type": "category", "dtick": 1, "showgrid": False}
+    height = bars(pairs.r.groupby(pairs.category).size(), "").layout.height
+    return go.Figure(heat, {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}, "height": height})
+
+
+def _radius_curve(radii: pd.DataFrame) -> go.Figure:
+    best = radii[radii.best]
+    curve = go.Scatter(x=radii.radius_m, y=radii.r, line_color=ACCENT, hovertemplate="%{x} m: %{y:.3f}<extra></extra>")
+    star = go.Scatter(x=best.radius_m, y=best.r, mode="markers", marker=STAR, hoverinfo="skip")
+    titles = {"xaxis_title": _("Kernel radius, m"), "yaxis_title": _("Correlation with log population")}
+    return go.Figure([curve, star], titles | {"height": 340, "showlegend": False})
+
+
+def _log_on_log(points: pd.DataFrame) -> go.Figure:
+    ends = [points.population.min(), points.population.max()]
+    figure = go.Figure(go.Scatter(x=ends, y=ends, mode="lines", line={"color": MUTED, "dash": "dot"}, showlegend=False))
+    for density, own in points.groupby("density", sort=False):
+        marker = {"color": DENSITY_COLOURS[str(density)], "size": 6, "opacity": 0.7}
+        name, names = _(DENSITIES[str(density)]), texts(own.name)
+        figure.add_scatter(x=own.population, y=own.people, mode="markers", marker=marker, name=name, text=names)
+    figure.update_xaxes(type="log", dtick=1, title=_("People counted")).update_yaxes(
+        type="log", dtick=1, title=_("People estimated")
+    )
+    return figure.update_layout(height=360)
