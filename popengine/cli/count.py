@@ -36,7 +36,8 @@ def count(
 ) -> None:
     """Count the people in areas, near points, or by the classes of a raster. The answer is CSV when piped."""
     from popengine.results import exposure, hazard
-    from popengine.results.areas import read_areas
+    from popengine.results.areas import read_areas, unplaced
+    from popengine.results.exports.notes import facts
     from popengine.results.run import open_run
     from popengine.results.sheets import print_rows
 
@@ -50,23 +51,24 @@ def count(
             if within or class_column:
                 raise PopEngineError(_("--within and --class-column do not apply to a raster. Use --bands."))
             found = exposure.in_raster(run, hazard.read_hazard(run, areas_file, crs), _limits(bands))
-            tables, by = found.tables, by or "class"
+            tables, by, cautions = found.tables, by or "class", found.cautions
         else:
             rows = read_areas(areas_file, layer=layer, sheet=sheet, x=x, y=y, crs=crs, swap_axes=swap_axes, datum=datum)
-            by = by or ("class" if class_column else "area")
+            by, cautions = by or ("class" if class_column else "area"), unplaced(rows)
             if by == "area" and not out:
                 tables = {"area": exposure.by_row(run, rows, name, within or ())}
             else:
                 found = exposure.in_areas(run, rows, name, class_column, within or ())
-                tables = found.tables
+                tables, cautions = found.tables, cautions + found.cautions
     if by not in tables:
         raise PopEngineError(_("There is no table by {by} here. Choose from: {all}.", by=by, all=", ".join(tables)))
     if out:
         with replacing(out) as partial:
             found.write(partial)
     print_rows(tables[by].round(6))
-    if run.record.region.simulated:
-        print(_("Simulated data: these are not real people or places."), file=sys.stderr)
+    stamps = [f"{label}: {text}" for key, (label, text) in facts(run).items() if key in ("SIMULATED", "YEAR", "BASIS")]
+    for line in cautions + stamps:
+        print(line, file=sys.stderr)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from popengine.errors import PopEngineError
 from popengine.inputs.boundaries import polygons_only
 from popengine.inputs.datum import corrected
 from popengine.inputs.limits import Limit
+from popengine.inputs.questions import some_of
 from popengine.inputs.vectors import read_layer
 from popengine.messages import N_, _
 from popengine.region import Layer
@@ -32,8 +33,17 @@ def read_areas(path: Path, **answers: Any) -> gpd.GeoDataFrame:
     SHAPES.enforce(len(features), path.name)
     if features.empty:
         raise PopEngineError(_("{file} has no shapes in it.", file=path.name))
-    features[features.geometry.name] = corrected(features.geometry, layer.datum or features.attrs.get("datum"))
+    shapes = features.geometry.where(np.isfinite(features.bounds).all(axis=1), None)
+    features[shapes.name] = corrected(shapes, layer.datum or features.attrs.get("datum"))
     return features.reset_index(drop=True)
+
+
+def unplaced(features: gpd.GeoDataFrame) -> list[str]:
+    """A caution, if any rows have no shape."""
+    rows = np.flatnonzero(features.geometry.isna()) + 1
+    return (
+        [_("These rows of data have no position, and are left out: {rows}.", rows=some_of(rows))] if len(rows) else []
+    )
 
 
 def project(areas: gpd.GeoSeries, grid: GeoBox) -> tuple[NDArray[np.object_], NDArray[np.float64]]:

@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from popengine.errors import PopEngineError
-from popengine.inputs.tables import cell_text, find_column
+from popengine.inputs.tables import cell_text, find_column, folded
 from popengine.messages import N_, _
 from popengine.results.areas import around, project
 from popengine.results.counts import count_people, cut, grid_of, people_in, tally
@@ -44,10 +44,25 @@ class Exposure:
     zones: gpd.GeoSeries | None = None
     """Each class's outline, by its label."""
 
+    @property
+    def cautions(self) -> list[str]:
+        """What the total leaves out or cannot vouch for."""
+        total = self.tables["total"].iloc[0]
+        share = f"{100 * total['covered_share']:.0f}"
+        partly = (
+            _("The raster reaches {share}% of the mapped area. Nobody beyond it is counted.", share=share)
+            if self.zones is None
+            else _("{share}% of your areas lie within the grid. Nobody beyond it is counted.", share=share)
+        )
+        small = _("This is less than one census unit, so the range is extrapolated.")
+        return [partly] * int(total["covered_share"] < 0.995) + [small] * int(
+            total["extrapolated"] and total["low"] >= 0
+        )
+
     def write(self, path: Path) -> None:
         """Save it as a workbook."""
         sheets = {_(TABLES[key]): table for key, table in self.tables.items()}
-        notes = about(self.run, {_("Counted in"): self.source, _("Overlaps"): _(OVERLAP_NOTE)})
+        notes = about(self.run, {_("Counted in"): self.source, _("Notes"): " ".join([_(OVERLAP_NOTE), *self.cautions])})
         write_xlsx({name: labelled(table) for name, table in sheets.items()} | {_("About"): notes}, path)
 
 
@@ -55,12 +70,7 @@ def in_areas(
     run: Run, features: gpd.GeoDataFrame, source: str, classes: str | None = None, within_m: Sequence[float] = ()
 ) -> Exposure:
     """The people inside polygons, or within each distance of any features, optionally by a column of `classes`."""
-    labels = None
-    if classes:
-        column = features[find_column(features, classes, Path(source))]
-        labels = (
-            column.astype(object).map(cell_text, na_action="ignore").fillna("").str.strip().replace("", _("No class"))
-        )
+    labels = _classes(features, classes, source) if classes else None
     zones = {}
     for distance_m in sorted(within_m) if within_m else (None,):
         areas = _areas(features, source, distance_m)
@@ -94,11 +104,19 @@ def in_raster(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> Exposure
 def by_row(run: Run, features: gpd.GeoDataFrame, source: str, within_m: Sequence[float] = ()) -> pd.DataFrame:
     """The file's own columns, then the people in each row's area or within the largest distance of it."""
     counts = count_people(run, _areas(features, source, max(within_m, default=None)))
-    counts.loc[features.geometry.isna() | features.is_empty, counts.select_dtypes(float).columns] = np.nan
+    counts.loc[features.geometry.isna(), counts.select_dtypes(float).columns] = np.nan
     own = pd.DataFrame(features.drop(columns=features.geometry.name))
     own = own.astype(dict.fromkeys(own.select_dtypes(exclude=["number", "bool"]), "str"))
     taken = {name.casefold() for name in counts}
     return own.rename(columns=lambda name: f"{name}_in_file" if name.casefold() in taken else name).join(counts)
+
+
+def _classes(features: gpd.GeoDataFrame, column: str, source: str) -> pd.Series:
+    """Each placed row's class. Labels that differ only in case, spacing or a full stop take their commonest form."""
+    values = features[find_column(features, column, Path(source))].astype(object)
+    labels = values.map(cell_text, na_action="ignore").fillna("").str.strip().replace("", _("No class"))
+    alike = labels.groupby(labels.map(folded).str.rstrip(".。"))
+    return alike.transform(lambda forms: forms.value_counts().index[0]).mask(features.geometry.isna())
 
 
 def _areas(features: gpd.GeoDataFrame, source: str, distance_m: float | None) -> gpd.GeoSeries:

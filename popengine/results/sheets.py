@@ -1,6 +1,7 @@
 """Tables as CSV and xlsx files in which users' text stays text."""
 
 import codecs
+import io
 import re
 import shutil
 import sys
@@ -49,7 +50,7 @@ def write_xlsx(sheets: Mapping[str, "pd.DataFrame"], path: Path) -> None:
 
     if any(len(frame) > EXCEL_ROWS for frame in sheets.values()):
         raise PopEngineError(_("Excel holds at most {rows:,} rows. Choose another format.", rows=EXCEL_ROWS))
-    with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
+    with xlsxwriter.Workbook(packed := io.BytesIO(), {"in_memory": True}) as book:
         bold = book.add_format({"bold": True, "bottom": 1, "bg_color": "#EEF2F6"})
         whole, decimal = (book.add_format({"num_format": pattern}) for pattern in ("#,##0", "#,##0.0#"))
         for name, frame in sheets.items():
@@ -65,6 +66,7 @@ def write_xlsx(sheets: Mapping[str, "pd.DataFrame"], path: Path) -> None:
                     else:
                         sheet.write_string(row + 1, column, _inert(value))
             sheet.autofit(600)
+    path.write_bytes(packed.getbuffer())
 
 
 def _inert(value: object) -> str:

@@ -16,7 +16,7 @@ from popengine.results.hazard import read_hazard
 @pytest.fixture
 def zones(boxes):
     shapes = boxes((1000, 0, 1100, 1000), (0, 0, 600, 1000), (400, 0, 1050, 1000))
-    return gpd.GeoDataFrame({"risk": ["=high()", "low", "low"], "People": [1, 2, 3]}, geometry=shapes)
+    return gpd.GeoDataFrame({"risk": ["=high()", "low", "LOW. "], "People": [1, 2, 3]}, geometry=shapes)
 
 
 @pytest.fixture
@@ -107,6 +107,7 @@ def test_count_keeps_the_files_order_and_columns(plain_run, zones, command, tmp_
 def test_count_reads_a_spreadsheet_of_points(plain_run, boxes, command, tmp_path):
     point = boxes((400, 400, 600, 600)).centroid.to_crs(4326)[0]
     (path := tmp_path / "clinics.csv").write_text(f"name,lon,lat\nunknown,,\nnorth,{point.x},{point.y}\n")
+    assert "left out: 1." in command("count", plain_run.folder, path, "--within", 200, "--by", "unit")[2]
     assert "Give a distance" in command("count", plain_run.folder, path)[2]
     rows = pd.read_csv(io.StringIO(command("count", plain_run.folder, path, "--within", 200)[1]))
     assert rows.people.tolist() == pytest.approx([np.nan, 40 * np.pi], rel=0.01, nan_ok=True)

@@ -32,6 +32,7 @@ def show_answer(runs: Mapping[str, Run], sql: str, key: str) -> None:
         with st.spinner(_("Asking the database")):
             frame = _first_rows(runs, sql, tuple((name, str(run.folder)) for name, run in runs.items()))
     except PopEngineError as error:
+        st.session_state.pop(f"{key}-sql", None)  # Or each visit to the page would wait for it to fail again.
         reason, _gap, place = str(error).partition("\n\n")
         st.error(plain(reason), icon=":material/error:")
         if place:

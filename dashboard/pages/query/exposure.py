@@ -16,7 +16,7 @@ from popengine.errors import PopEngineError
 from popengine.inputs.datum import CHINA, DATUMS
 from popengine.inputs.numbers import parse_numbers
 from popengine.messages import N_, _, current_language
-from popengine.results.areas import read_areas
+from popengine.results.areas import read_areas, unplaced
 from popengine.results.colours import quantile_scale
 from popengine.results.counts import grid_of
 from popengine.results.exports.notes import labelled
@@ -76,8 +76,8 @@ def _from_shapes(run: Run, path: Path) -> Exposure | None:
         )
     if (features := read_asking(_read_areas, path, datum=datum)) is None:
         return None
-    if missing := int((features.geometry.isna() | features.is_empty).sum()):
-        st.warning(_("Rows with no position, which are left out: {rows}.", rows=number(missing)))
+    for caution in unplaced(features):
+        st.warning(caution)
     columns = [name for name in features if name != features.geometry.name]
     classes = st.selectbox(_("Split by"), columns, None, placeholder=_("No classes"), key=f"{path}-classes")
     has_areas = (shapely.get_dimensions(features.geometry) == 2).any()
@@ -128,15 +128,8 @@ def _headline(found: Exposure) -> None:
             )
         hint = _("{share}% of all who are mapped.", share=number(100 - 100 * total["people"] / max(everyone, 1), 1))
         st.metric(_("Everyone else"), number(everyone - total["people"]), help=hint, width="content")
-    if total["extrapolated"]:
-        st.caption(_("This is less than one census unit, so the range is extrapolated."))
-    if total["covered_share"] < 0.995:
-        share = number(100 * total["covered_share"])
-        st.info(
-            _("The raster reaches {share}% of the mapped area. Nobody beyond it is counted.", share=share)
-            if found.zones is None
-            else _("{share}% of your areas lie within the grid. Nobody beyond it is counted.", share=share)
-        )
+    for caution in found.cautions:
+        st.info(caution)
 
 
 def _map(found: Exposure) -> None:

@@ -39,13 +39,13 @@ def show_console(run: Run) -> None:
         sql = st.text_area(_("Your SQL"), FIRST_SQL, height=200)
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.form_submit_button(_("Run the query"), type="primary", icon=":material/play_arrow:"):
-                st.session_state["asked"] = sql
+                st.session_state["console-sql"] = sql
             note = _("DuckDB's SQL, read-only. Stops at {seconds} s or {memory_gb} GB.", **vars(Limits()))
             st.caption(note, width="stretch")
     with tables:
         _schema(run, labels)
-    if "asked" in st.session_state:
-        show_answer(runs, st.session_state["asked"], "console")
+    if "console-sql" in st.session_state:
+        show_answer(runs, st.session_state["console-sql"], "console")
 
 
 def _named_runs(run: Run) -> tuple[dict[str, Run], dict[str, str]]:

@@ -1,5 +1,6 @@
 """A run's units and cells, as spreadsheets and GIS files."""
 
+import io
 import warnings
 import zipfile
 from pathlib import Path
@@ -40,7 +41,8 @@ def write_units_csv(run: Run, path: Path) -> None:
 def write_units_geopackage(run: Run, path: Path) -> None:
     """In version 1.2 of the format, which older GIS programs open without a warning."""
     options = {"layer_metadata": metadata(run), "dataset_options": {"VERSION": "1.2"}, "promote_to_multi": True}
-    unit_table(run).to_file(path, "GPKG", layer="units", index=False, **options)
+    unit_table(run).to_file(packed := io.BytesIO(), "GPKG", layer="units", index=False, **options)
+    path.write_bytes(packed.getbuffer())
 
 
 def write_units_shapefile(run: Run, path: Path) -> None:
@@ -57,18 +59,23 @@ def write_units_shapefile(run: Run, path: Path) -> None:
 
 def write_cells(run: Run, path: Path) -> None:
     """GeoParquet, with each cell's centre as a point in longitude and latitude."""
-    pairs = ", ".join(f"{key}: {duckdb.ConstantExpression(text)}" for key, text in metadata(run).items())
     point = "('POINT(' || lon::DOUBLE || ' ' || lat::DOUBLE || ')')::GEOMETRY"
-    options = f"FORMAT parquet, COMPRESSION zstd, KV_METADATA {{{pairs}}}"
-    run.sql(f"COPY (SELECT *, {point} AS geometry FROM cells) TO ? ({options})", str(path))
+    _copy(run, f"SELECT *, {point} AS geometry FROM cells", path)
 
 
 def write_parquet_tables(run: Run, path: Path) -> None:
     """A zip of every table as Parquet, for programs whose DuckDB is too old to open the database."""
     with TemporaryDirectory() as folder:
         for table in run.tables:
-            run.sql(f'COPY "{table}" TO ? (FORMAT parquet, COMPRESSION zstd)', str(Path(folder, f"{table}.parquet")))
+            _copy(run, f'FROM "{table}"', Path(folder, f"{table}.parquet"))
         _zip(Path(folder), path, zipfile.ZIP_STORED)
+
+
+def _copy(run: Run, query: str, path: Path) -> None:
+    try:
+        run.sql(f"COPY ({query}) TO $1 (FORMAT parquet, COMPRESSION zstd, KV_METADATA $2)", str(path), metadata(run))
+    except duckdb.IOException as error:
+        raise OSError(str(error)) from error
 
 
 def _zip(folder: Path, path: Path, compression: int = zipfile.ZIP_DEFLATED) -> None:
