@@ -30,7 +30,7 @@ def boundaries(run: Run, names: bool) -> list[Layer]:
         for title, people in zip(units["title"], units["population"], strict=True)
     ]
     return [
-        shape_layer(units, tooltips, names=units["name"] if names else None, weight=0.4),
+        shape_layer(units, tooltips, names=units["name"] if names else None, weight=0.6),
         shape_layer(parents, names=parents["name"] if names else None, weight=1.1),
     ]
 
