@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 
 from dashboard import session
 from dashboard.display import plain
@@ -28,6 +29,9 @@ def main() -> None:
         _choose_region(corner)
         _choose_language()
         _remember_choices()
+    with st.container(key="callback-error"):
+        if failure := st.session_state.pop("callback-error", None):
+            show_error(failure)
     try:
         shown.run()
     except (PopEngineError, OSError) as error:
@@ -36,7 +40,15 @@ def main() -> None:
 
 def show_error(error: Exception) -> bool:
     """Stand in for Streamlit's traceback, which goes to the server's log only."""
-    st.error(plain(explained(error)), icon=":material/error:")
+    context = get_script_run_ctx()
+    if context and context.script_requests and not context.has_script_started:
+        # A callback failed, and Streamlit would now skip the page. It ignores st.rerun here.
+        st.session_state["callback-error"] = error
+        context.script_requests.request_rerun(
+            RerunData(context.query_string, page_script_hash=context.page_script_hash)
+        )
+    else:
+        st.error(plain(explained(error)), icon=":material/error:")
     return True
 
 

@@ -17,6 +17,9 @@ def test_from_the_first_screen_through_a_run_to_a_geotiff(serving, new_tab, sett
     (tmp_path / "proj.db").touch()
     stray = dict.fromkeys(("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH"), str(tmp_path))
     with serving(tmp_path / "workspace", f"--port={port}", f"--public-url={public}", **stray) as served:
+        queue = Workspace(served.workspace).queue
+        (second_region,) = queue.jobs("olinda")
+        queue.cancel(second_region.id)  # it is run by hand below
         expect(new_tab(public).get_by_label("Password or token")).to_be_visible()
         page = new_tab(served.url)
         expect(page.frame_locator("iframe[title=Map]").locator(".leaflet-tile-loaded").first).to_be_visible(
@@ -38,4 +41,4 @@ def test_from_the_first_screen_through_a_run_to_a_geotiff(serving, new_tab, sett
         page.get_by_test_id("stSidebarNav").get_by_role("link", name="Export").click()
         with rasterio.open(download(page, "GeoTIFF")) as grid:
             assert grid.read(1, masked=True).sum(dtype=float) == pytest.approx(377_779, abs=0.4)
-        assert len(Workspace(served.workspace).runs("olinda")) == 2
+        assert [job.state for job in queue.jobs()] == ["done", "done"]
