@@ -1,5 +1,6 @@
 """The census of a region, joined to its boundaries."""
 
+import re
 from dataclasses import dataclass
 
 import geopandas as gpd
@@ -19,6 +20,8 @@ from popengine.messages import N_, _
 from popengine.region import Region
 
 BASES = {"resident": N_("Resident population"), "registered": N_("Registered population")}
+# Further counts become columns of a run's tables, beside these.
+_RESULT_COLUMNS = "unit|level|id|name|population|parent(_name)?|(grid_)?people(_per_ha)?|row|col|x|y|lon|lat|low|high"
 _COLUMNS = ["level", "id", "name", "parent", "population", "geometry"]
 
 
@@ -54,7 +57,7 @@ class Joined:
     @property
     def above(self) -> gpd.GeoDataFrame | None:
         """The units that a further level would divide."""
-        return None if self.every is None else finest(self.every)
+        return None if self.every is None or self.every.empty else finest(self.every)
 
     def with_level(self, region: Region) -> "Joined":
         """These levels and the region's next one."""
@@ -93,7 +96,7 @@ def finished_census(joined: Joined) -> Census:
     if not units["population"].sum() > 0:
         file = joined.joins[-1].level.table or joined.joins[-1].level.boundaries
         raise PopEngineError(_("Nobody is left to map in {file}. Check its population column.", file=file.name))
-    counts = pd.DataFrame(units.filter(regex=f"^{COUNT}")).rename(columns=lambda label: label.removeprefix(COUNT))
+    counts = pd.DataFrame(units.filter(regex=f"^{COUNT}")).rename(columns=_count_name)
     if len(lacking := units["name"][counts.isna().any(axis=1)]):
         notes.append(_("These units lack some further counts, which are taken as 0: {units}.", units=some_of(lacking)))
     units = units.set_geometry(without_overlaps(units, notes))
@@ -113,6 +116,11 @@ def census_outline(region: Region) -> BaseGeometry:
     shapes = polygons_only(level_boundaries(region.census[0])[1].to_crs(4326))
     west, south, east, north = shapes.total_bounds
     return shapely.union_all(shapes.simplify(max(east - west, north - south) / 5000).make_valid())
+
+
+def _count_name(column: str) -> str:
+    label = column.removeprefix(COUNT)
+    return f"{label}_count" if re.fullmatch(_RESULT_COLUMNS, label.casefold()) else label
 
 
 def _refuse_unplaced(join: Join) -> None:

@@ -25,7 +25,7 @@ class Join:
     """The level with every column, the unit and the basis filled in."""
     rows: pd.DataFrame
     """By row number: `key`, `id`, `name`, `parent`, `population`, `unit` (a row of `units`, or -1), `suggestion` (a
-    place's key), `rows_sum` (for a subtotal) and `status`: matched, unplaced, left_out, subtotal or no_count."""
+    place's unique name or key), `rows_sum` (for a subtotal) and `status`: matched, unplaced, left_out, subtotal or no_count."""
     places: gpd.GeoDataFrame
     """`key`, `id`, `name`, `parent`, `unit` and `geometry`."""
     units: gpd.GeoDataFrame
@@ -65,7 +65,9 @@ def join_level(reading: Reading, above: gpd.GeoDataFrame | None) -> Join:
     rows["unit"], places["unit"] = connected(links, rows.index, places.index)
     rows.loc[rows["unit"] >= 0, "status"] = "matched"
     likely = suggest(rows[rows["status"] == "unplaced"], places[places["unit"] < 0])
-    rows["suggestion"] = pd.Series({row: places.at[place, "key"] for row, place in likely.items()}, dtype="str")
+    names = places["name"].mask((places["name"] == "") | places["name"].duplicated(keep=False), places["key"])
+    names = names.mask(names.isin(places["key"]), places["key"])
+    rows["suggestion"] = pd.Series({row: names[place] for row, place in likely.items()}, dtype="str")
     units = _units(rows, places, numbers)
     for frame in (rows, places):
         frame["unit"] = units.index.get_indexer(frame["unit"])
@@ -81,7 +83,9 @@ def _places(reading: Reading, above: gpd.GeoDataFrame | None, notes: list[str]) 
     features = gpd.GeoDataFrame(reading.features.drop(columns="geometry"), geometry=shapes)
     if above is not None and reading.level.table and not reading.level.boundary_parent:
         by_code = reading.rows["parent"].map(code_key).isin(above["id"].map(code_key)).any()
-        features["parent"] = np.append(above["id" if by_code else "name"], "")[containing(features.geometry, above)]
+        features["parent"] = np.append(above["id" if by_code else "name"], "")[
+            containing(features.geometry, above.geometry)
+        ]
     names = reading.rows["name"].map(folded)
     own_names = features["name"].map(folded)
     namesakes = (

@@ -10,7 +10,7 @@ import streamlit as st
 
 from dashboard.display import plain, table
 from dashboard.downloads import download
-from dashboard.pages.regions.editing import Editor
+from dashboard.pages.regions.editing import Editor, choice
 from popengine.errors import PopEngineError
 from popengine.inputs.boundaries import layer_names
 from popengine.inputs.census import BASES
@@ -44,7 +44,7 @@ def ask(editor: Editor, question: Question) -> None:
         save = editor.bind(
             "rows", lambda value: editor.save_level(rows=editor.level.rows | {question.key[6:-1]: value})
         )
-        st.selectbox(_("Your answer"), question.options, None, placeholder=_("Choose one"), width=400, **save)
+        choice(_("Your answer"), question.options, None, {}, is_question=True, **save)
     elif question.key == "crs":
         _crs(editor, _("Your answer"), "answer", question.options, None)
     elif question.options and question.key in CensusLevel.model_fields and question.key != "counts":
@@ -144,18 +144,9 @@ def _roles(editor: Editor, columns: Iterable[Any], prefix: str, frame: pd.DataFr
 
 def _select(editor: Editor, label: str, key: str, options: Iterable[Any], value: object, widget: str = "") -> None:
     """A choice of the level's `key`."""
-    options, words = list(options), {None: N_("Automatic"), "": N_("None"), **WORDS.get(key, {})}
-    if value is not None and key != "swap_axes":
-        options.insert(0, None)
-    st.selectbox(
-        label,
-        options,
-        options.index(value) if value in options else None,
-        format_func=lambda option: _(words[option]) if option in words else str(option),
-        placeholder=_("Choose one") if widget else _("Automatic"),
-        width=400 if widget else "stretch",
-        **editor.bind(widget or key, lambda chosen: editor.save_level(**{key: chosen})),
-    )
+    options = [None, *options] if value is not None and key != "swap_axes" else options
+    save = editor.bind(widget or key, lambda chosen: editor.save_level(**{key: chosen}))
+    choice(label, options, value, WORDS.get(key, {}), is_question=bool(widget), **save)
 
 
 def _crs(editor: Editor, label: str, widget: str, likely: Iterable[str], value: str | None) -> None:

@@ -9,6 +9,7 @@ import streamlit as st
 from dashboard.display import number, table
 from dashboard.pages.regions.editing import Editor
 from popengine.inputs.join import Join
+from popengine.inputs.labels import references
 from popengine.messages import _
 
 
@@ -22,11 +23,11 @@ def show(editor: Editor, join: Join) -> None:
         )
     )
     if len(likely):
-        boundaries = labels(join.places).set_axis(join.places["key"])
+        boundaries = labels(join.places)
         suggested = {
             _("Row"): labels(likely),
             _("People"): likely["population"],
-            _("Suggested boundary"): likely["suggestion"].map(boundaries),
+            _("Suggested boundary"): likely["suggestion"].map(references(join.places)).map(boundaries),
         }
         table(pd.DataFrame(suggested), height="content" if len(likely) < 8 else 250)
     with st.container(horizontal=True):
@@ -58,7 +59,10 @@ def by_hand(editor: Editor, join: Join) -> None:
     left, right = st.columns(2)
     row = rows.loc[left.selectbox(_("Row"), rows.index, format_func=row_labels.get, key=editor.key("row"))]
     key, is_sum = row["key"], row["status"] == "subtotal"
-    now = places["key"][(places["unit"] == row["unit"]) & (places["unit"] >= 0) | (places["key"] == row["suggestion"])]
+    now = places["key"][
+        (places["unit"] == row["unit"]) & (places["unit"] >= 0)
+        | (places.index == references(places).get(row["suggestion"]))
+    ]
     chosen = right.multiselect(
         _("Its boundaries"),
         place_labels,

@@ -1,7 +1,7 @@
 """Saving each choice as it is made, without undoing what another browser has done."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import streamlit as st
 from dashboard import session
 from dashboard.display import plain
 from popengine.errors import PopEngineError
-from popengine.messages import _
+from popengine.messages import N_, _
 from popengine.region import CensusLevel, Region
 
 
@@ -65,3 +65,19 @@ class Editor:
     def key(self, name: str) -> str:
         version = hashlib.sha256(self.region.model_dump_json().encode()).hexdigest()[:12]
         return f"{name}:{self.slug}:{self.number}:{version}"
+
+
+def choice(
+    label: str, options: Iterable[Any], value: object, words: dict[Any, str], *, is_question: bool, **widget: Any
+) -> None:
+    """A drop-down list of a key's values, shown as their catalogue `words` where they have any."""
+    options, words = list(options), {None: N_("Automatic"), "": N_("None"), **words}
+    st.selectbox(
+        label,
+        options,
+        options.index(value) if value in options else None,
+        format_func=lambda option: _(words[option]) if option in words else str(option),
+        placeholder=_("Choose one") if is_question else _("Automatic"),
+        width=400 if is_question else "stretch",
+        **widget,
+    )

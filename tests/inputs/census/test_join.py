@@ -56,7 +56,7 @@ def test_mixed_levels_by_code(boundaries, join, people):
     assert joined.having("unplaced").set_index("name")["suggestion"].fillna("").to_dict() == {
         "开发区": "",
         "高新园": "",
-        "临海县": "130221",
+        "临海县": "临海区",
     }
     coarse = join(text, boundaries(code=["130100", "130200", "130300"]))
     assert (people(coarse), coarse.unplaced_people) == ({"甲市": 600, "乙市": 400, "独立市": 500}, 0)

@@ -33,6 +33,13 @@ def test_villages_that_do_not_sum_to_their_county(counties, boundaries, region):
     assert list(scaled.units["population"]) == [70, 50, 37.5, 12.5]
 
 
+def test_the_level_above_tells_namesakes_apart(counties, boundaries, table, region):
+    shapes = boundaries([box(3, 0, 5, 1), box(0, 0, 3, 1), box(5, 0, 6, 1)], name=["Oak", "Oak", "Elm"])
+    villages = {"boundaries": shapes, "table": table("county,name,pop,low|West,Oak,100,5|East,Oak,60,2|East,Elm,10,1")}
+    census = read_census(region(counties, villages | {"counts": ["low"]}))
+    assert list(census.counts["low_count"][census.units.bounds["minx"].argsort()]) == [5, 2, 1]
+
+
 def test_points_get_the_nearest_land_of_their_township(boundaries, region):
     townships = {"boundaries": boundaries([box(0, 0, 4, 1), box(4, 0, 6, 1)], name=["West", "East"])}
     spots = [Point(0.5, 0.5), Point(1.5, 0.5), Point(4.1, 0.5)]
