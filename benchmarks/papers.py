@@ -17,14 +17,14 @@ from sklearn.model_selection import GridSearchCV
 from benchmarks.prediction import Problem, compare, plain_stack, problem_of, simulated_study, timed
 from popengine.methods.learners import estimator, parameter_names
 from popengine.methods.stacking import fit_stack
-from popengine.methods.tuning import FOLDS, best_of, grid_search, random_folds
+from popengine.methods.tuning import FOLDS, best_of, random_folds, search_learner
 from popengine.region.settings import PAPER_STACKS, LearnerName, Parameters, Search, Settings
 from popengine.simulation import FULL_SIZE_KM
 
 
 def search(name: LearnerName, problem: Problem) -> tuple[dict, Parameters]:
-    grid, rows, keys = Search(), len(problem.target), parameter_names(name)
-    trials, seconds = timed(grid_search, name, {}, problem.values, problem.target, grid, 0)
+    grid, rows, keys = Search(kind="grid"), len(problem.target), parameter_names(name)
+    trials, seconds = timed(search_learner, name, {}, problem.values, problem.target, grid, 0)
     trees, depth = [grid.trees[0], sum(grid.trees) // 2, grid.trees[1]], sum(grid.depth) // 2
     plain = GridSearchCV(
         estimator(name, {}, 0, rows),

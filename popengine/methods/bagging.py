@@ -31,7 +31,7 @@ def grow_forest(values: NDArray, target: NDArray, trees: int, seed: int) -> Bagg
     ranked = np.argsort(values, axis=1, kind="stable")
     random = np.random.default_rng(seed)
     gains, errors = np.zeros(len(values)), np.zeros(len(values) + 1)
-    grown = []
+    grown: list[NDArray] = []
     while len(grown) < trees:
         draws = np.bincount(random.integers(len(target), size=min(len(target), MAX_ROWS_PER_TREE)), None, len(target))
         nodes = np.zeros(2 * np.count_nonzero(draws), NODE)

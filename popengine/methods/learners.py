@@ -24,7 +24,7 @@ class Learner:
     convert: Callable[[Any], Ensemble]
     keys: dict[str, str]
     """The library's name for each further parameter that it has."""
-    tree_seconds: tuple[float, float]
+    cost_s: tuple[float, float]
     """The time to fit a tree, and the further time for each thousand values, from which a budget is planned."""
     fixed: Values = field(default_factory=dict)
     takes_missing: bool = True
@@ -51,7 +51,7 @@ LEARNERS: dict[LearnerName, Learner] = {
         conversion.from_lightgbm,
         {**_BOOSTING, "min_leaf_rows": "min_child_samples", "covariate_share": "colsample_bytree"},
         (2e-4, 5e-5),
-        {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "force_col_wise": True},
+        {"n_jobs": 1, "verbose": -1, "force_col_wise": True},
     ),
     "gradient_boosting": Learner(
         "sklearn.ensemble:GradientBoostingRegressor",
@@ -91,8 +91,9 @@ def estimator(name: LearnerName, parameters: Values, seed: int, rows: int) -> An
     if name == "adaboost":
         model.set_params(estimator=resolve_name("sklearn.tree:DecisionTreeRegressor")(max_depth=3))
     if name == "lightgbm":
-        # Its usual 20 rows a leaf would leave a small region's units unsplit.
-        model.set_params(min_child_samples=int(np.clip(rows // 10, 2, 20)))
+        # Its usual 20 rows a leaf would leave a small region's units unsplit, and it fails on an empty sample.
+        sampling = rows * parameters.get("row_share", 1) >= 5
+        model.set_params(min_child_samples=int(np.clip(rows // 10, 2, 20)), subsample_freq=int(sampling))
     if name == "catboost" and "depth" in parameters:
         # Its trees are always full, so each level doubles their size.
         parameters = parameters | {"depth": min(parameters["depth"], MAX_CATBOOST_DEPTH)}
@@ -113,7 +114,7 @@ def fit_learner(
     return with_medians(learner.convert(model.fit(values.T, target)), medians)
 
 
-def fit_seconds(name: LearnerName, trees: float, values: int) -> float:
-    """About how long one core takes to fit a learner on a table of so many values."""
-    each, per_thousand = LEARNERS[name].tree_seconds
-    return 0.01 + trees * (each + per_thousand * values / 1000)
+def tree_seconds(name: LearnerName, values: int) -> float:
+    """About how long one core takes to fit one tree on a table of so many values."""
+    each, per_thousand = LEARNERS[name].cost_s
+    return each + per_thousand * values / 1000

@@ -4,13 +4,14 @@ Numba does not turn loops over bits into vector instructions, so these two are w
 operations, which it compiles for whichever processor it finds.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 BLOCK = 64
+intrinsic: Callable[[Callable], Any] = extending.intrinsic  # Its functions are called without their first argument.
 
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:

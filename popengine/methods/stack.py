@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popengine.methods.ensemble import Ensemble, predict_each
+from popengine.region.settings import LearnerName
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Stack:
     intercept: float = 0.0
     scaling: tuple[NDArray, NDArray] | None = None
     """The centre and spread of each covariate, if the learners saw them standardised."""
-    parameters: dict[str, dict] = field(default_factory=dict)
+    parameters: dict[LearnerName, dict] = field(default_factory=dict)
     search: pd.DataFrame | None = None
 
     @property

@@ -10,9 +10,9 @@ from popengine.errors import PopEngineError
 from popengine.grid.tiles import Workers
 from popengine.messages import _
 from popengine.methods.ensemble import Ensemble, filled
-from popengine.methods.learners import Values, estimator, fit_learner, fit_seconds
+from popengine.methods.learners import Values, estimator, fit_learner, tree_seconds
 from popengine.methods.stack import Stack, standardised
-from popengine.methods.tuning import FOLDS, best_of, budget_search, grid_search, random_folds
+from popengine.methods.tuning import FOLDS, best_of, random_folds, search_learner
 from popengine.region.settings import PAPER_STACKS, LearnerName, Parameters, Search, Settings
 
 MIN_UNITS = 10
@@ -52,9 +52,7 @@ def fit_stack(values: NDArray, target: NDArray, settings: Settings, *, standardi
         out_of_fold[test, member] = next(fitted).predict(values[:, test])
     ridge = (settings.meta_model or PAPER_STACKS[settings.method][1]) == "ridge"
     meta = (RidgeCV() if ridge else LinearRegression()).fit(out_of_fold, target)
-    return Stack(
-        dict(zip(parameters, fitted, strict=True)), meta.coef_, meta.intercept_, scaling, {**parameters}, search
-    )
+    return Stack(dict(zip(parameters, fitted, strict=True)), meta.coef_, meta.intercept_, scaling, parameters, search)
 
 
 def without_search(settings: Settings, stack: Stack) -> Settings:
@@ -66,8 +64,8 @@ def without_search(settings: Settings, stack: Stack) -> Settings:
 def expected_seconds(settings: Settings, units: int, covariates: int, validate: bool) -> float:
     """About how long one core takes for all the fits of a `popse` or `yuxi` run, without the passes over the cells."""
     search, given = settings.search, given_parameters(settings)
-    stack = (FOLDS + 1) * sum(fit_seconds(name, given[name].get("trees", 100), units * covariates) for name in given)
-    longest = sum(fit_seconds(name, search.trees[1], units * covariates) for name in given)
+    stack = (FOLDS + 1) * sum(given[name].get("trees", 100) * tree_seconds(name, units * covariates) for name in given)
+    longest = search.trees[1] * sum(tree_seconds(name, units * covariates) for name in given)
     grid = FOLDS * (search.depth[1] - search.depth[0] + 1) * longest
     searching = {"none": 0, "grid": grid, "budget": search.seconds}[search.kind]
     searched, unsearched = (1, 0) if not validate else (5, 0) if settings.method == "popse" else (4, 13)
@@ -88,9 +86,8 @@ def _tuned(
         estimator(name, {}, settings.seed, len(target))
     if settings.search.kind == "none":
         return given, None
-    searcher = grid_search if settings.search.kind == "grid" else budget_search
     share = settings.search.model_copy(update={"seconds": settings.search.seconds / len(given)})
-    trials = {name: searcher(name, given[name], values, target, share, settings.seed) for name in given}
+    trials = {name: search_learner(name, given[name], values, target, share, settings.seed) for name in given}
     table = pd.concat(trials, names=["learner"]).reset_index("learner").reset_index(drop=True)
     return {name: given[name] | best_of(trials[name]) for name in given}, table
 

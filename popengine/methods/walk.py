@@ -32,7 +32,7 @@ def gather_similar(order: NDArray, values: NDArray, thresholds: NDArray, starts:
             own = thresholds[starts[covariate] : starts[covariate + 1]]
             below, above = np.searchsorted(own, low), np.searchsorted(own, high)
             if above - below > most:
-                most, chosen, cut = above - below, covariate, own[(below + above) // 2]
+                most, chosen, cut = int(above - below), covariate, own[(below + above) // 2]
         if most:
             middle = first
             for place in range(first, end):

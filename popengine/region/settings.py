@@ -1,6 +1,6 @@
 """The `[model]` table of the region file: how a run is made."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -9,6 +9,8 @@ from popengine.region.section import Section
 
 MethodName = Literal["cells", "popse", "yuxi", "forest", "area"]
 LearnerName = Literal["random_forest", "xgboost", "lightgbm", "gradient_boosting", "adaboost", "catboost"]
+CELL_TREES: Final = "cell_trees"
+"""The boosted trees of the method `cells`, as a key of `Settings.parameters`."""
 MetaModelName = Literal["linear", "ridge"]
 
 LEARNER_LABELS: dict[LearnerName, str] = {
@@ -86,7 +88,7 @@ class Settings(Section):
     learners: tuple[LearnerName, ...] | None = Field(default=None, min_length=1)
     """The members of a paper's stack; the paper's own when left out."""
     meta_model: MetaModelName | None = None
-    parameters: dict[LearnerName, Parameters] = Field(default={})
+    parameters: dict[LearnerName | Literal["cell_trees"], Parameters] = Field(default={})
     search: Search = Search()
     poi_radii_m: tuple[Radius, ...] = Field(default=(200, 300, 400, 500, 600, 800, 1000, 1500), min_length=1)
     """The kernel radii that `yuxi` tries for points of interest."""

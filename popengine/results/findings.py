@@ -1,12 +1,14 @@
 """The papers' own validation of a run, ready to show."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from popengine.messages import N_, _
 from popengine.methods.explanations import WHOLE
 from popengine.methods.scores import fit_scores
-from popengine.region.settings import LEARNER_LABELS
+from popengine.region.settings import CELL_TREES, LEARNER_LABELS
 from popengine.results.run import Run
 
 SCORE_TABLES = {
@@ -14,6 +16,7 @@ SCORE_TABLES = {
     "log_density_scores": N_("The PopSE paper's test: natural logarithm of density"),
     "log_people_scores": N_("The Yuxi paper's 10-fold test: base-10 logarithm of people"),
 }
+MEMBERS: dict[Any, str] = {**LEARNER_LABELS, WHOLE: N_("Whole model"), CELL_TREES: N_("Trees on cells")}
 PARTS = {"train": N_("Training"), "test": N_("Test")}
 DENSITIES = {
     "all": N_("All units"),
@@ -25,7 +28,7 @@ MEASURES = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²"}
 
 
 def member_label(name: str) -> str:
-    return _({**LEARNER_LABELS, WHOLE: N_("Whole model")}.get(name, name))
+    return _(MEMBERS.get(name, name))
 
 
 def method_caution(run: Run) -> str | None:

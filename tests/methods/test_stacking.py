@@ -6,7 +6,7 @@ from sklearn.model_selection import GridSearchCV
 
 from popengine.methods.learners import LEARNERS, estimator, parameter_names
 from popengine.methods.stacking import fit_stack, without_search
-from popengine.methods.tuning import best_of, grid_search, optimise, random_folds
+from popengine.methods.tuning import best_of, optimise, random_folds, search_learner
 from popengine.region.settings import Search, Settings
 
 ROWS = 60
@@ -34,7 +34,7 @@ def test_the_stack_agrees_with_stacking_regressor(choices, names, meta):
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_the_quick_search_agrees_with_grid_search_cv(name):
-    trials = grid_search(name, {}, VALUES, TARGET, Search(trees=(3, 5), depth=(2, 3)), 0)
+    trials = search_learner(name, {}, VALUES, TARGET, Search(kind="grid", trees=(3, 5), depth=(2, 3)), 0)
     keys = parameter_names(name)
     grid = {keys["trees"]: [3, 4, 5], keys["depth"]: [2, 3]}
     options = {"scoring": "neg_mean_squared_error", "cv": random_folds(ROWS, 5, 0), "refit": False}
@@ -55,8 +55,7 @@ def test_a_budget_search_repeats_and_leaves_given_parameters_alone():
 
 
 def test_optimise_finds_a_minimum():
-    trials = optimise(lambda p: abs(p["x"] - 0.3) + abs(p["n"] - 2), {"x": (0.0, 1.0), "n": (1, 4)}, 30, 0, {"x": 1.0})
-    assert trials.x[0] == 1
+    trials = optimise(lambda p: abs(p["x"] - 0.3) + abs(p["n"] - 2), {"x": (0.0, 1.0), "n": (1, 4)}, 30, 0)
     assert best_of(trials) == {"x": pytest.approx(0.3, abs=0.1), "n": 2}
 
 

@@ -30,17 +30,13 @@ def show_search(run: Run) -> None:
     st.caption(
         _("Each setting was scored by cross-validation. A star marks the one with the least error, which was used.")
     )
-    best = trials[trials.best].drop(columns=["trial", "best"]).dropna(axis=1, how="all").round(3)
-    table(
-        best[sorted(best, key=lambda key: [*COLUMNS, key].index(key))].rename(
-            columns=lambda key: _(COLUMNS.get(key, key))
-        )
-    )
+    best = trials[trials.best].reindex(columns=list(COLUMNS)).dropna(axis=1, how="all").round(3)
+    table(best.rename(columns=lambda key: _(COLUMNS[key])))
     is_grid = run.record.region.model.search.kind == "grid"
     learners = trials.groupby("learner", sort=False)
     columns = st.columns(min(3, learners.ngroups))
     for number, (learner, own) in enumerate(learners):
-        figure = _heat_map(own) if is_grid and {"trees", "depth"} <= set(own) else _curve(own)
+        figure = _heat_map(own) if is_grid else _curve(own)
         with columns[number % len(columns)]:
             chart(figure.update_layout(title=str(learner), height=300, showlegend=False))
 

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from popengine.covariates.cache import load_object
 from popengine.covariates.study import Study
 from popengine.methods.explanations import every_prediction, explanation_tables
 from popengine.methods.interface import Counts
@@ -12,7 +13,7 @@ from popengine.methods.scores import score_table
 from popengine.methods.stacking import MIN_UNITS, fit_stack, need_units, without_search
 from popengine.methods.tuning import random_folds
 from popengine.methods.urban import unit_people, urban_units
-from popengine.methods.yuxi.layers import building_means, load_point_layers, store_point_layers
+from popengine.methods.yuxi.layers import PointLayers, building_means, store_point_layers
 from popengine.methods.yuxi.model import PLACE_DENSITY, Covariates, YuxiModel
 from popengine.methods.yuxi.selection import Selection, select_places
 from popengine.region import Settings
@@ -26,7 +27,7 @@ class Yuxi:
         need_units(len(study.units), MIN_UNITS, settings)
         self.study, self.settings = study, settings
         path = store_point_layers(study, settings)
-        self.layers = load_point_layers(path)
+        self.layers: PointLayers = load_object(path)
         radii = tuple(sorted(set(settings.poi_radii_m)))
         self.covariates = Covariates(path, self._gridded(), settings.road_radius_m, radii)
         self.sums = study.unit_sums(self.covariates.gridded, inhabited=False)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
 import shapely
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from popengine.covariates.buildings import FLOOR_HEIGHT_M
-from popengine.covariates.cache import entry
+from popengine.covariates.cache import cached_object, entry
 from popengine.covariates.features import NOT_STREETS
 from popengine.covariates.study import Study
 from popengine.inputs.uses import HOME_GROUPS, use_groups
@@ -20,7 +19,6 @@ from popengine.messages import N_
 from popengine.methods.urban import urban_buildings
 from popengine.methods.yuxi.points import Points
 from popengine.region import Settings
-from popengine.storage import replacing
 
 BUILDING_COVARIATES = (
     N_("Height of urban homes"),
@@ -60,14 +58,8 @@ def store_point_layers(study: Study, settings: Settings) -> Path:
     """Their file in the cache, which workers read in place."""
     rules = study.year, settings.urban_buildings_per_km2, settings.road_radius_m
     path = entry("yuxi", [layer.folder.name for layer in study.stored], study.folder.name, *rules) / "points"
-    if not path.exists():
-        with replacing(path) as partial:
-            joblib.dump(PointLayers(_buildings(study, settings), _places(study), _roads(study, settings)), partial)
+    cached_object(path, lambda: PointLayers(_buildings(study, settings), _places(study), _roads(study, settings)))
     return path
-
-
-def load_point_layers(path: Path) -> PointLayers:
-    return joblib.load(path, mmap_mode="r")
 
 
 def building_means(amounts: NDArray) -> NDArray[np.float64]:
@@ -126,8 +118,8 @@ def _places(study: Study) -> Points | None:
 
 def _roads(study: Study, settings: Settings) -> Points | None:
     """Short pieces of road, each as its middle with its length in km."""
-    bounds = tuple(study.grid.boundingbox.buffered(settings.road_radius_m))
-    tables = [read_features(study.layers[name], study.grid.crs.proj, bounds) for name in _named(study, "roads")]
+    bounds = study.grid.boundingbox.buffered(settings.road_radius_m).bbox
+    tables = [read_features(study.layers[name], study.units.crs, bounds) for name in _named(study, "roads")]
     if not sum(map(len, tables)):
         return None
     found = pd.concat(table.assign(category=table.get("category", "")) for table in tables)

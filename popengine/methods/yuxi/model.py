@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from popengine.covariates.cache import load_object
 from popengine.covariates.cells import Cells
 from popengine.messages import N_
 from popengine.methods.stack import Stack
-from popengine.methods.yuxi.layers import building_means, load_point_layers
+from popengine.methods.yuxi.layers import building_means
 from popengine.methods.yuxi.selection import Selection
 
 PLACE_DENSITY = N_("Density of points of interest")
@@ -30,7 +31,7 @@ class Covariates:
 
     def unit_totals(self, cells: Cells) -> tuple[NDArray, dict[str | int, NDArray[np.float64]]]:
         """The tile's units with their sums: by kind of layer, and by radius for each category's kernel density."""
-        layers, tile, units = load_point_layers(self.points), cells.tile, np.unique(cells.overlap.indices)
+        layers, tile, units = load_object(self.points), cells.tile, np.unique(cells.overlap.indices)
         overlap = cells.overlap.tocsr()[units]
         shape = (overlap.shape[0], tile.height * tile.width)
         cover = sparse.csr_array((overlap.data, cells.index[overlap.indices], overlap.indptr), shape)
@@ -50,11 +51,11 @@ class Covariates:
 
     def of_cells(self, cells: Cells, selection: Selection | None) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
         """Which cells are not empty, and the covariates of those."""
-        layers, tile = load_point_layers(self.points), cells.tile
+        layers, tile = load_object(self.points), cells.tile
         if layers.buildings:
             amounts = layers.buildings.in_cells(cells)
             chosen = np.diff(amounts.indptr) > 0
-            values = [building_means(amounts[chosen].toarray()).T]
+            values: list[NDArray] = [building_means(amounts[chosen].toarray()).T]
         else:
             chosen, values = cells.inhabited, []
         cells = cells.subset(chosen)
