@@ -5,6 +5,7 @@ its share of the part that the unit covers, because that part is where the unit'
 """
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import duckdb
 import geopandas as gpd
@@ -27,6 +28,7 @@ from popengine.results.run import DATABASE, Run
 SLIVER_M = 0.1
 """Strips thinner than this come from rounded coordinates."""
 BATCH_CELLS = 2_000_000
+INTRICATE_POINTS = 2_000
 IN_WINDOW = "row >= ? AND row < ? AND col >= ? AND col < ?"
 
 
@@ -161,7 +163,22 @@ def _intersections(shapes: NDArray[np.object_], units: NDArray[np.object_]) -> N
     holds_unit = shapely.contains_properly(shapes, units)
     found = np.where(holds_unit, units, shapes)
     crossing = ~holds_unit & ~shapely.contains_properly(units, shapes)
-    found[crossing] = shapely.intersection(shapes[crossing], units[crossing])
+    intricate = crossing & (shapely.get_num_coordinates(shapes) > INTRICATE_POINTS)
+    found[crossing & ~intricate] = shapely.intersection(shapes[crossing & ~intricate], units[crossing & ~intricate])
+    for _shape, pairs in groupby(np.flatnonzero(intricate), lambda pair: id(shapes[pair])):
+        same = list(pairs)
+        found[same] = _by_halves(shapes[same[0]], units[same])
+    return found
+
+
+def _by_halves(shape: shapely.Geometry, units: NDArray[np.object_]) -> NDArray[np.object_]:
+    """Cut a flood zone down to half of the units at a time, rather than go through all its points for each unit."""
+    if len(units) <= 4:
+        return shapely.intersection(shape, units)
+    found, corners = units.copy(), shapely.bounds(units)
+    for half in np.array_split(np.argsort(corners[:, np.ptp(corners, axis=0).argmax()]), 2):
+        box = shapely.box(*shapely.total_bounds(units[half]) + np.array([-1, -1, 1, 1]))
+        found[half] = _by_halves(shapely.intersection(shape, box), units[half])
     return found
 
 

@@ -36,7 +36,7 @@ def bands(path):
         return raster.read(masked=True, out_dtype=float)
 
 
-@pytest.mark.parametrize("crs", [None, "EPSG:4326", "EPSG:3857", "EPSG:4540"])
+@pytest.mark.parametrize("crs", [None, "EPSG:4326", "EPSG:3857", "EPSG:32644"])
 def test_every_crs_keeps_the_total(small_run, tmp_path, monkeypatch, crs):
     monkeypatch.setattr("popengine.grid.tiles.TILE_CELLS", 23)
     write_grid(small_run, tmp_path / "grid.tif", GridOptions(crs))

@@ -98,4 +98,4 @@ def test_ready_questions_give_the_figures_worked_out_by_hand(plain_run):
 
 def test_everyone_lives_below_the_highest_elevation(small_run):
     question = next(q for q in ready_questions({"run_1": small_run}) if "elevation" in q.title)
-    assert small_run.sql(question.sql.format(number=9000)).people.sum() == small_run.record.people
+    assert small_run.sql(question.sql.format(number=9000)).people.sum() == round(small_run.record.people)

@@ -115,15 +115,17 @@ def _chart(frame: pd.DataFrame, figure: str, title: str, key: str) -> None:
 
 
 def _map(run: Run, frame: pd.DataFrame, figure: str, title: str, key: str) -> None:
+    units = run.shapes()
     if {"lon", "lat"} <= set(frame.select_dtypes("number")):
         frame = frame[frame["lon"].between(-360, 360) & frame["lat"].between(-90, 90)]
         shapes = gpd.GeoSeries.from_xy(frame["lon"], frame["lat"], crs=4326)
+        near = units[units.index.isin(units.sindex.query(shapes.to_crs(units.crs), "intersects")[1])]
+        outlines = [shape_layer(near, names=near["name"])] if len(near) else []
     else:
-        shapes = run.shapes().geometry.reindex(frame["unit"])
+        shapes, outlines = units.geometry.reindex(frame["unit"]), []
     tooltips = [
         f"{name}\n{title}: {value:,.10g}"
         for name, value in zip(_names(frame, figure), frame[figure].astype(float), strict=True)
     ]
-    show_map(
-        f"{key}-map", [shape_layer(shapes, tooltips, frame[figure], quantile_scale(title, frame[figure]))], height=410
-    )
+    layer = shape_layer(shapes, tooltips, frame[figure], quantile_scale(title, frame[figure]))
+    show_map(f"{key}-map", [*outlines, layer], height=410, focus=layer.bounds)
