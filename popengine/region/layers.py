@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from popengine.messages import N_
+from popengine.messages import N_, _
 from popengine.region.section import RegionPath, Section
 
 Kind = Literal[
@@ -88,6 +88,14 @@ class Layer(DataFile):
     setting: str | None = None
     residential: tuple[str, ...] | None = None
     """The `use` labels that are homes. Suggested from the labels when left out."""
+
+    @model_validator(mode="after")
+    def _classes_are_numbers(self) -> "Layer":
+        if self.kind == "classes" and not all(
+            str(value).lstrip("-").isdecimal() for value in (*(self.built or ()), *self.empty)
+        ):
+            raise ValueError(_("a raster's `built` and `empty` classes are whole numbers"))
+        return self
 
 
 class Reference(DataFile):

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 
 import geopandas as gpd
@@ -14,7 +13,7 @@ from tests.open_data import publishers
 
 
 @pytest.fixture
-def bare(served, small_region, request):
+def bare(served, small_region):
     """A region with a census and boundaries alone."""
     folder = shutil.copytree(small_region.parent, served.workspace / "regions" / "bare")
     write_region(read_region(folder).changed(name="Bare", year=2020, layers={}, references={}), folder / "region.toml")
@@ -25,12 +24,6 @@ def bare(served, small_region, request):
 @pytest.fixture
 def box(bare):
     return tuple(gpd.read_file(bare / "census.gpkg").to_crs(4326).total_bounds)
-
-
-def shot(page, name):
-    if folder := os.environ.get("SHOTS"):
-        page.wait_for_timeout(800)
-        page.screenshot(path=f"{folder}/{name}.png")
 
 
 def test_a_planner_adds_a_spreadsheet_and_a_national_grid(visit, settle, bare, box, tmp_path):
@@ -49,20 +42,20 @@ def test_a_planner_adds_a_spreadsheet_and_a_national_grid(visit, settle, bare, b
     add = page.get_by_role("button", name="Add to the region")
     expect(add).to_be_disabled()
     page.get_by_text("Amap or Tencent").click()
-    shot(settle(page), "form")
+    settle(page)
     add.click()
     expect(page.get_by_role("button", name="View")).to_be_visible()
 
     settle(page).locator("input[type=file]").last.set_input_files(tmp_path / "national.tif")
     expect(page.get_by_text("does not say which coordinate system")).to_be_visible()
-    shot(settle(page), "question")
+    settle(page)
     page.get_by_role("combobox", name="Your answer").click()
     page.get_by_role("option", name="4326").click()
     expect(page.get_by_text("It covers 100% of the region.")).to_be_visible()
-    shot(settle(page), "grid")
+    settle(page)
     add.click()
     expect(page.get_by_role("button", name="View")).to_have_count(2)
-    shot(settle(page), "list")
+    settle(page)
 
     region = read_region(bare)
     shops = region.layers["shops"]
@@ -79,23 +72,25 @@ def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, s
         page = visit("regions", "bare")
         page.get_by_role("tab", name="Open data").click()
         expect(page.get_by_text("CC BY 4.0").first).to_be_visible()
-        shot(settle(page), "sources")
+        settle(page)
         page.get_by_text("Proxy and mirror").click()
         page.get_by_role("textbox", name="Mirror").fill(server.url)
         page.keyboard.press("Enter")
         assert settle(page) and not server.requests
         page.get_by_role("button", name="Get open data").click()
         expect(page.get_by_text("Building height (GHSL) was not fetched")).to_be_visible()
-        shot(settle(page), "fetched")
+        settle(page)
 
     assert set(read_region(bare).layers) == {"buildings", "places", "roads", "elevation", "land_cover", "night_lights"}
     page.get_by_role("link", name="Train").click()
     page.get_by_role("button", name="Make the grid").click()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
+    queue = Workspace(served.workspace).queue
+    assert [queue.log(job.id) for job in queue.jobs("bare") if job.out and job.state != "done"] == []
     page.get_by_role("link", name="Accuracy").first.click()
     expect(page.get_by_text("GHS-POP").first).to_be_visible()
-    shot(settle(page), "accuracy")
+    settle(page)
     [run] = Workspace(served.workspace).runs("bare").values()
     metrics = json.loads((run.folder / "metrics.json").read_text(encoding="utf-8"))
     assert {"WorldPop-1km", "GHS-POP"} <= {score["estimator"] for score in metrics["scores"]}

@@ -1,17 +1,21 @@
 """What a layer or reference grid was taken for, beside its preview, with every choice open to correction."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import geopandas as gpd
 import streamlit as st
 
+from dashboard import maps
 from dashboard.display import plain
 from dashboard.maps import ACCENT, raster_layer, shape_layer, show_map
 from dashboard.pages.regions.choices import WORDS
+from dashboard.pages.regions.editing import choice
 from dashboard.pages.regions.extent import Extent
 from dashboard.pages.regions.layer_draft import Draft
 from popengine.errors import PopEngineError
@@ -25,10 +29,9 @@ from popengine.inputs.uses import HOME_GROUPS, use_groups
 from popengine.messages import N_, _
 from popengine.region import Layer, Reference
 from popengine.region.layers import COLUMN_KEYS, COLUMN_LABELS, KINDS, RASTER_KINDS, VECTOR_KINDS
-from popengine.results.colours import Scale, quantile_scale
+from popengine.results.colours import DIVERGING, NOBODY, Scale, quantile_scale
 
 LABELS: dict[str, dict[Any, str]] = WORDS | {
-    "kind": KINDS,
     "density": {False: N_("People per cell"), True: N_("People per km²")},
 }
 
@@ -47,10 +50,10 @@ def show(draft: Draft, extent: Extent) -> None:
         _preview(draft, extent, file, seen, problem)
     with form:
         rename = draft.bind("name", lambda name: draft.keep(name=name.strip() or draft.name))
-        buttons, columns = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+        buttons = st.container(horizontal=True, vertical_alignment="bottom")
         buttons.text_input(_("Name"), draft.name, max_chars=60, **rename)
         # A file that cannot be read has its message beside the form, and shows only the choices that may mend it.
-        with columns, suppress(PopEngineError):
+        with suppress(PopEngineError):
             if isinstance(file, Layer) and (seen or "kind" in draft.chosen or file != draft.as_chosen()):
                 _layer_choices(draft, extent, file)
         answered = _datum(draft, extent, file) if seen else False
@@ -85,14 +88,22 @@ def _preview(
     if seen:
         verdict = _("It covers {share:.0%} of the region.", share=seen.covered)
         (st.success if seen.covered >= WHOLE else st.warning)(plain(" ".join([verdict, *seen.notes])))
-        if holds_people(file):
-            picture = raster_layer(seen.picture, quantile_scale(_("People per cell"), seen.values))
-        elif isinstance(file, Layer) and file.kind in RASTER_KINDS:
-            picture = raster_layer(seen.picture, quantile_scale(draft.name, seen.values))
-        else:
-            picture = replace(raster_layer(seen.picture, Scale("", (0,), (ACCENT, ACCENT))), scale=None)
         outline = shape_layer(gpd.GeoSeries([extent.outline], crs=4326), weight=1.5)
-        show_map(f"preview:{draft.slug}", [outline, picture], height=380)
+        show_map(f"preview:{draft.slug}", [outline, _picture(draft.name, file, seen)], height=380)
+
+
+def _picture(name: str, file: Layer | Reference, seen: Inspection) -> maps.Layer:
+    if not isinstance(file, Layer) or holds_people(file):
+        return raster_layer(seen.picture, quantile_scale(_("People per cell"), seen.values))
+    if file.kind not in RASTER_KINDS:
+        return replace(raster_layer(seen.picture, Scale("", (0,), (ACCENT, ACCENT))), scale=None)
+    if file.kind != "classes" or not file.built:
+        return raster_layer(seen.picture, quantile_scale(name, seen.values))
+    st.caption(_("Red is where people live, and blue is where nobody can."))
+    marked = dict.fromkeys(map(float, file.empty), DIVERGING[1]) | dict.fromkeys(map(float, file.built), DIVERGING[-1])
+    breaks = sorted({*marked, *(value - 0.5 for value in marked)})
+    colours = [marked.get(value, NOBODY) for value in (*breaks, math.inf)]
+    return replace(raster_layer(seen.picture, Scale("", tuple(breaks), tuple(colours))), scale=None)
 
 
 def _layer_choices(draft: Draft, extent: Extent, layer: Layer) -> None:
@@ -105,11 +116,12 @@ def _layer_choices(draft: Draft, extent: Extent, layer: Layer) -> None:
         draft.keep(chosen={key: value for key, value in draft.chosen.items() if key not in of_kind} | {"kind": kind})
 
     kinds = RASTER_KINDS if layer.kind in RASTER_KINDS else VECTOR_KINDS
-    _select(draft, _("What it shows"), "kind", kinds, layer.kind, save=change_kind)
-    with st.container(horizontal=True):
-        for key in COLUMN_KEYS.get(layer.kind, ()):
+    choice(_("What it shows"), kinds, layer.kind, KINDS, is_question=False, **draft.bind("kind", change_kind))
+    keys = COLUMN_KEYS.get(layer.kind, ())
+    for key, column in zip(keys, cycle(st.columns(min(len(keys), 3))) if keys else (), strict=False):
+        with column:
             names = ["", *_remembered(column_names, layer)]
-            _select(draft, _(COLUMN_LABELS[key]), key, names, getattr(layer, key) or "", width=145)
+            _select(draft, _(COLUMN_LABELS[key]), key, names, getattr(layer, key) or "")
     if layer.kind == "classes" or layer.use or (layer.kind == "areas" and layer.category):
         _classes(draft, layer, _remembered(classes_of, layer, extent.outline))
 
@@ -118,7 +130,14 @@ def _classes(draft: Draft, layer: Layer, found: list[Any]) -> None:
     def choose(label: str, key: str, chosen: Iterable[Any], placeholder: str) -> None:
         texts = {str(value) for value in chosen}
         save = draft.bind(key, lambda values: draft.choose(**{key: values or (None if key == "built" else [])}))
-        st.multiselect(label, found, [value for value in found if str(value) in texts], placeholder=placeholder, **save)
+        st.multiselect(
+            label,
+            found,
+            [value for value in found if str(value) in texts],
+            placeholder=placeholder,
+            wrap=True,
+            **save,
+        )
 
     if layer.kind == "buildings":
         groups = zip(found, use_groups(found, layer.residential), strict=True)
@@ -128,8 +147,9 @@ def _classes(draft: Draft, layer: Layer, found: list[Any]) -> None:
         return
     if is_land_survey(layer.category):
         st.caption(_("These are the codes of China's third land survey (三调), so the classes below are filled in."))
-    choose(_("Where people live"), "built", layer.built or (), _("Anywhere"))
-    choose(_("Where nobody can live, such as water"), "empty", layer.empty, _("None"))
+    with st.container(horizontal=True):
+        choose(_("Where people live"), "built", layer.built or (), _("Anywhere"))
+        choose(_("Where nobody can live, such as water"), "empty", layer.empty, _("None"))
 
 
 def _datum(draft: Draft, extent: Extent, file: Layer | Reference) -> bool:
@@ -171,27 +191,9 @@ def _positions(draft: Draft, layer: Layer) -> None:
     st.text_input(_("Shift to WGS 84 (3 or 7 numbers)"), " ".join(map(str, layer.shift or ())), **shift)
 
 
-def _select(
-    draft: Draft,
-    label: str,
-    key: str,
-    options: Iterable[Any],
-    value: object,
-    *,
-    widget: str = "",
-    save: Callable[[Any], None] | None = None,
-    width: Any = "stretch",
-) -> None:
-    options, words = list(options), {"": N_("None"), **LABELS.get(key, {})}
-    st.selectbox(
-        label,
-        options,
-        options.index(value) if value in options else None,
-        format_func=lambda option: _(words[option]) if option in words else str(option),
-        placeholder=_("Choose one") if widget else _("Automatic"),
-        width=width,
-        **draft.bind(widget or key, save or (lambda chosen: draft.choose(**{key: None if chosen == "" else chosen}))),
-    )
+def _select(draft: Draft, label: str, key: str, options: Iterable[Any], value: object, widget: str = "") -> None:
+    save = draft.bind(widget or key, lambda chosen: draft.choose(**{key: None if chosen == "" else chosen}))
+    choice(label, options, value, LABELS.get(key, {}), is_question=bool(widget), **save)
 
 
 def _crs(draft: Draft, label: str, likely: Iterable[str], value: str | None) -> None:
