@@ -165,7 +165,10 @@ def rake(shares: sparse.csr_array, cell_people: Floats, census: Floats) -> Float
         ratio = np.divide(census, sums, out=np.zeros(len(census)), where=sums > 0)
         factor *= np.divide(ratio @ shares, pull, out=np.ones(len(factor)), where=pull > 0)
         factor = np.clip(factor, 1 / RAKING_LIMIT, RAKING_LIMIT)
-        factor *= census.sum() / (cell_people @ factor)
+        # The grand total is restored by moving every cell a little towards a limit, which none can then pass.
+        missing = census.sum() - cell_people @ factor
+        room = (RAKING_LIMIT if missing > 0 else 1 / RAKING_LIMIT) - factor
+        factor += room * missing / (cell_people @ room)
     return factor
 
 

@@ -19,6 +19,7 @@ TYPICAL_FOOTPRINT_M2 = 100.0
 MAX_USES = 60
 SIZE_POWER = 0.85
 """A building's amount is its floor area to this power, since large ones hold more that is not living space."""
+LATER = N_("built after the census")
 COUNT, FOOTPRINT, FLOOR_AREA = N_("buildings"), N_("footprint"), N_("floor area")
 
 
@@ -33,13 +34,13 @@ class Buildings(Features):
         return self.sums(self.type_amounts, tile).tocsc()
 
 
-def buildings(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Buildings:
+def buildings(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float, year: int | None) -> Buildings:
     drawn_m2 = features.area.to_numpy()
     geometries = features.geometry.to_numpy().copy()
     geometries[drawn_m2 == 0] = features.geometry[drawn_m2 == 0].centroid
     # A footprint shares its building among the cells that it covers; a point has it whole.
     share = np.divide(cell_size_m**2, drawn_m2, out=np.ones(len(features)), where=drawn_m2 > 0)
-    table = _sizes(features).join(_uses(features, layer))
+    table = _sizes(features).join(_uses(features, layer, year))
     amounts = {covariate: np.asarray(amount) * share for covariate, amount in _amounts(name, table, features).items()}
     plain = Features.of(geometries, amounts)
     steps = {
@@ -74,10 +75,12 @@ def _amounts(name: str, table: pd.DataFrame, features: gpd.GeoDataFrame) -> dict
     return amounts
 
 
-def _uses(features: gpd.GeoDataFrame, layer: Layer) -> pd.DataFrame:
+def _uses(features: gpd.GeoDataFrame, layer: Layer, year: int | None) -> pd.DataFrame:
     """Rare labels are pooled within their group of uses."""
     labels = features.get("use", pd.Series("", index=features.index, dtype=str))
     uses = {"group": use_groups(labels, layer.residential), "use": commonest(labels, np.ones(len(labels)), MAX_USES)}
+    if year and "year_built" in features:
+        uses = {key: np.where(features.year_built > year, LATER, names) for key, names in uses.items()}
     return pd.DataFrame(uses, dtype="category")
 
 

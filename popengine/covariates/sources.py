@@ -21,7 +21,7 @@ from popengine.inputs.vectors import read_features
 from popengine.region import Layer
 from popengine.storage import content_hash
 
-VECTOR_KINDS = {"buildings": buildings, "pois": features.pois, "roads": features.roads, "areas": features.areas}
+VECTOR_KINDS = {"pois": features.pois, "roads": features.roads, "areas": features.areas}
 MARGIN_M = 5000
 """Features this far outside the grid still count as neighbours."""
 
@@ -47,9 +47,9 @@ class StoredLayer:
         return cached_object(tile_file(self.folder, tile, ".types"), lambda: self.source.by_type(tile)[:, index])
 
 
-def store_layer(name: str, layer: Layer, grid: GeoBox, census_key: str) -> StoredLayer:
-    folder = entry(census_key, name, layer.model_dump(exclude={"path"}), content_hash(layer.path))
-    source = cached_object(folder / "source", lambda: _source(name, layer, grid))
+def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, census_key: str) -> StoredLayer:
+    folder = entry(census_key, name, year, layer.model_dump(exclude={"path"}), content_hash(layer.path))
+    source = cached_object(folder / "source", lambda: _source(name, layer, grid, year))
     return StoredLayer(name, folder, with_neighbourhoods(source, grid.transform.a))
 
 
@@ -69,7 +69,9 @@ def read_points(layer: Layer, grid: GeoBox) -> pd.DataFrame:
     return points.sort_values(["y", "x"], ignore_index=True)
 
 
-def _source(name: str, layer: Layer, grid: GeoBox) -> Source:
+def _source(name: str, layer: Layer, grid: GeoBox, year: int | None) -> Source:
+    if layer.kind == "buildings":
+        return buildings(name, layer, _read(layer, grid), grid.transform.a, year)
     if layer.kind in VECTOR_KINDS:
         return VECTOR_KINDS[layer.kind](name, layer, _read(layer, grid), grid.transform.a)
     return raster_source(name, layer, grid)

@@ -30,7 +30,7 @@ def mapped_area(region: Region, census: Census) -> MappedArea:
     mapped = _named(census, area.units) if area.units else np.ones(len(units), bool)
     bounds, shape = units[mapped].total_bounds, None
     if area.shape:
-        drawn = gpd.GeoSeries.from_wkt([area.shape], crs=4326, on_invalid="ignore").make_valid()
+        drawn = gpd.GeoSeries.from_wkt([area.shape], crs=4326, on_invalid="ignore").fillna().make_valid()
         shape = drawn.segmentize(0.01).to_crs(units.crs).iloc[0]
         inside = units.geometry[mapped].intersection(shape)
         if not inside.area.sum() > 0:

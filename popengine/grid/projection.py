@@ -49,7 +49,7 @@ def snapped_grid(bounds: tuple[float, float, float, float], crs: CRS, cell_size_
     if (cells := grid.width * grid.height) > MAX_CELLS:
         raise PopEngineError(
             _(
-                "The grid would have {cells:,} cells, and the limit is {limit:,}. Use larger cells or a smaller region.",
+                "The grid would have {cells:,} cells, past the limit of {limit:,}. Use larger cells.",
                 cells=cells,
                 limit=MAX_CELLS,
             )

@@ -29,8 +29,8 @@ class Region(Section):
     crs: str | None = None
     """The grid's projected CRS; an Albers projection that suits the region when left out."""
     census: tuple[CensusLevel, ...] = Field(min_length=1)
-    layers: dict[str, Layer] = {}
-    references: dict[str, Reference] = {}
+    layers: dict[str, Layer] = Field(default_factory=dict)
+    references: dict[str, Reference] = Field(default_factory=dict)
     model: Settings = Settings()
 
     def changed(self, **changes: Any) -> "Region":
@@ -68,7 +68,7 @@ def check_format(found: object, newest: int, path: Path) -> None:
     if found not in range(1, newest + 1):
         raise PopEngineError(
             _(
-                "{file} has format {found}, but this PopEngine reads formats up to {newest}. Install a newer PopEngine.",
+                "{file} has format {found}, but this release reads formats up to {newest}. Install a newer PopEngine.",
                 file=path,
                 found=found,
                 newest=newest,

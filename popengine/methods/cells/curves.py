@@ -11,7 +11,7 @@ from popengine.methods.cells.totals import LEVEL_SD, Floats, Totals, fit_totals
 
 KNOT_QUANTILES = (0.15, 0.4, 0.65, 0.85, 0.98)
 STEPS = len(KNOT_QUANTILES)
-TREND = 0.7
+TREND = 0.5
 """How much a covariate's steps share, so that a curve tends to keep its direction."""
 
 

@@ -37,16 +37,22 @@ CURVES, RATES, LOCAL, WIDE = (
     N_("Trees on neighbourhoods"),
 )
 WITH_BUILDINGS = {
-    CURVES: Recipe(0.8, 0.7, None, 0.25),
-    RATES: Recipe(1.0, 0.25, None, 0.45),
-    LOCAL: Recipe(0.9, 0.0, 0.7, 0.15),
-    WIDE: Recipe(0.9, 0.0, np.inf, 0.15),
+    CURVES: Recipe(0.85, 0.5, None, 0.35),
+    RATES: Recipe(1.0, 0.25, None, 0.35),
+    LOCAL: Recipe(0.8, 0.0, 1.6, 0.2),
+    WIDE: Recipe(0.9, 0.0, np.inf, 0.1),
 }
 WITHOUT_BUILDINGS = {
-    CURVES: Recipe(0.0, 1.5, None, 0.4),
-    RATES: Recipe(1.0, 1.0, None, 0.2),
-    LOCAL: Recipe(0.0, 0.0, 0.7, 0.2),
-    WIDE: Recipe(0.3, 0.0, np.inf, 0.2),
+    CURVES: Recipe(0.0, 1.4, None, 0.45),
+    RATES: Recipe(0.8, 1.0, None, 0.2),
+    LOCAL: Recipe(0.5, 0.0, 0.7, 0.27),
+    WIDE: Recipe(0.3, 0.0, np.inf, 0.08),
+}
+REFINING = {
+    CURVES: Recipe(0.9, 0.5, None, 0.15),
+    RATES: Recipe(1.0, 0.05, None, 0.75),
+    LOCAL: Recipe(1.0, 0.0, 0.7, 0.05),
+    WIDE: Recipe(1.0, 0.0, np.inf, 0.05),
 }
 
 

@@ -1,24 +1,23 @@
 """People per building, per place, per metre of road and per class of land, which add up to a cell's first estimate."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from popengine.covariates.buildings import LATER
 from popengine.covariates.cells import Cells
-from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study
 from popengine.methods.cells.totals import LEVEL_SD, Floats, Totals, fit_totals
 
 # What is believed before the census is seen: rates relative to one another, and how far each may be from that, in logs.
-USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1}
+USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1, LATER: 0.1}
 UNBUILT_RATE = 0.002
 BARE_LAND_SHARE = 0.02
-BESIDE_BETTER_SHARE = 0.05
+BESIDE_DIRECT_SHARE = 0.03
 """The share of people first given to each other layer, where there are buildings or a population grid."""
-LAYER_SD, CATEGORY_SD, GROUP_SD, USE_SD, STEP_SD, TREND_SD = 1.5, 1.0, 0.7, 0.5, 0.3, 0.2
+LAYER_SD, CATEGORY_SD, GROUP_SD, USE_SD, STEP_SD, TREND_SD = 1.5, 1.0, 0.4, 0.5, 0.3, 0.2
 KNOTS = {"footprint_m2": np.arange(4.0, 13), "floors": np.arange(0, 5.6, 0.5)}
 """In powers of two."""
 
@@ -33,11 +32,17 @@ class Terms:
     @classmethod
     def of(cls, study: Study) -> "Terms":
         buildings = tuple(name for name, layer in sorted(study.layers.items()) if layer.kind == "buildings")
-        own = [found for found in study.covariates.values() if not found.radius_m and found.layer not in buildings]
+        own = [found for found in study.covariates.values() if found.layer not in buildings]
         split = {found.layer for found in own if found.part}
-        return cls(
-            tuple(found.name for found in own if found.part or (found.presence and found.layer not in split)), buildings
-        )
+        here = [
+            found
+            for found in own
+            if not found.radius_m and (found.part or (found.presence and found.layer not in split))
+        ]
+        around = [
+            found for found in own if found.presence and not found.part and found.radius_m > study.grid.transform.a
+        ]
+        return cls(tuple(found.name for found in here + around), buildings)
 
     def sums(self, cells: Cells, rows: sparse.csr_array) -> sparse.csr_array:
         """Rows by terms, for rows that each take some share of the cells."""
@@ -56,35 +61,49 @@ class Terms:
         return people
 
     def table(self, study: Study) -> pd.DataFrame:
-        """A row for each term, in order, with its `layer`, its `covariate` or building type, and its `prior` rate."""
-        found = [study.covariates[name] for name in self.covariates]
+        """A row for each term, in order: its `covariate` or building type, and what is believed of it.
+
+        The terms of one `source` are first given a `share` of the people together, each at its `prior` relative rate.
+        A `direct` term counts homes or people itself.
+        """
+        covariates = [study.covariates[name] for name in self.covariates]
         plain = pd.DataFrame(
-            [(each.name, each.layer, 1.0 if each.presence else UNBUILT_RATE) for each in found] + [("", "", 1.0)],
-            columns=["covariate", "layer", "prior"],
+            [
+                (
+                    each.name,
+                    each.layer,
+                    each.layer + " around" * bool(each.radius_m),
+                    each.role == "population",
+                    1.0 if each.presence else UNBUILT_RATE,
+                )
+                for each in covariates
+            ]
+            + [("", "", "", False, 1.0)],
+            columns=["covariate", "layer", "source", "direct", "prior"],
         )
         types = [
-            stored.source.types.assign(layer=stored.name)
+            stored.source.types.assign(
+                layer=stored.name,
+                source=stored.name,
+                direct=True,
+                prior=lambda types: types.group.map(USE_RATES).fillna(1.0),
+            )
             for stored in study.stored
             if stored.name in self.building_layers
         ]
-        types = [each.assign(prior=each.group.map(USE_RATES).fillna(1.0)) for each in types]
-        columns = ["layer", "covariate", "group", "use", *KNOTS, "prior"]
-        return (
-            pd.concat([plain, *types], ignore_index=True)
-            .reindex(columns=columns)
-            .astype(dict.fromkeys(columns[:4], "string"))
-        )
+        texts = ["layer", "covariate", "group", "use", "source"]
+        table = pd.concat([plain, *types], ignore_index=True).reindex(columns=[*texts, *KNOTS, "direct", "prior"])
+        other_share = BESIDE_DIRECT_SHARE if table.direct.any() else 1.0
+        share = np.select([table.direct, table.layer == ""], [1.0, BARE_LAND_SHARE * other_share], other_share)
+        return table.astype(dict.fromkeys(texts, "string")).assign(share=share)
 
 
-def fit_rates(
-    table: pd.DataFrame, covariates: Mapping[str, Covariate], amounts: sparse.csr_array, totals: Totals
-) -> Floats:
+def fit_rates(table: pd.DataFrame, amounts: sparse.csr_array, totals: Totals) -> Floats:
     """Each term's rate, from units by terms of `amounts`. Rare terms keep close to the rate of their kind."""
     size = totals.weight @ amounts
-    prior = table.prior.to_numpy() * _layer_shares(table, covariates)
-    layer_size = pd.Series(table.prior * size).groupby(table.layer.to_numpy()).transform("sum").to_numpy()
-    prior = np.divide(prior, layer_size, out=np.zeros(len(prior)), where=layer_size > 0)
-    prior *= totals.scale(amounts @ prior)
+    source_size = (table.prior * size).groupby(table.source).transform("sum").replace(0, np.inf)
+    prior = (table.prior * table.share / source_size).to_numpy()
+    prior = prior * totals.scale(amounts @ prior)
     design = _design(table, prior * size)
 
     def sums(parameters: Floats) -> tuple[Floats, Floats]:
@@ -94,17 +113,10 @@ def fit_rates(
     return prior * np.exp(design @ fit_totals(sums, design.shape[1], totals))
 
 
-def _layer_shares(table: pd.DataFrame, covariates: Mapping[str, Covariate]) -> Floats:
-    better = table.layer.isin(
-        [found.layer for found in covariates.values() if found.role in ("buildings", "population")]
-    )
-    return np.select([better, table.layer == ""], [1.0, BARE_LAND_SHARE], BESIDE_BETTER_SHARE if better.any() else 1.0)
-
-
 def _design(table: pd.DataFrame, people: Floats) -> Floats:
     """Terms by parameters: how each log rate departs from its prior."""
     building = table.group.notna().to_numpy()
-    kind = table.layer + (~building & (table.prior < 1)).astype(str)
+    kind = table.source + (~building & (table.prior < 1)).astype(str)
     factors = {
         LAYER_SD: kind,
         CATEGORY_SD: table.covariate,

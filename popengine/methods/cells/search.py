@@ -11,9 +11,8 @@ from popengine.grid.tiles import Workers
 from popengine.methods.cells.boosting import MAX_DEPTH, Boosting
 from popengine.methods.cells.members import Lesson, Recipe
 from popengine.methods.cells.totals import Floats, Totals
-from popengine.region.settings import Settings
+from popengine.region.settings import CELL_TREES, Settings
 
-CELL_TREES = "cell_trees"
 SECONDS_PER_TREE = 0.001
 
 

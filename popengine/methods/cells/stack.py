@@ -11,7 +11,7 @@ from popengine.covariates.study import Study
 from popengine.grid.tiles import Workers
 from popengine.methods.area import Even
 from popengine.methods.cells.curves import Scales
-from popengine.methods.cells.members import WIDE, WITH_BUILDINGS, WITHOUT_BUILDINGS, Lesson
+from popengine.methods.cells.members import REFINING, WIDE, WITH_BUILDINGS, WITHOUT_BUILDINGS, Lesson
 from popengine.methods.cells.model import EXPECTED, CellModel
 from popengine.methods.cells.rates import Terms, fit_rates
 from popengine.methods.cells.sample import draw_sample
@@ -61,7 +61,7 @@ class CellStack:
         return tables if model.search is None else tables | {"search": model.search}
 
     def _training(self, counts: Counts) -> Training | None:
-        return Training.of(self.sample, counts, self.table.group.notna().to_numpy())
+        return Training.of(self.sample, counts, self.table)
 
     def _values(self, training: Training, rates: Floats) -> np.ndarray:
         return np.vstack(
@@ -69,7 +69,7 @@ class CellStack:
         )
 
     def _lesson(self, training: Training, totals: Totals) -> tuple[Lesson, Floats, Scales]:
-        rates = fit_rates(self.table, self.study.covariates, training.amounts, totals)
+        rates = fit_rates(self.table, training.amounts, totals)
         values = self._values(training, rates)
         scales, expected = Scales.of(values[:, training.typical()]), values[0] + np.float64(1e-20)
         correction = (training.amounts @ rates / np.maximum(training.sums(training.area * expected), 1e-30))[
@@ -84,7 +84,7 @@ class CellStack:
     def _fit(self, training: Training) -> CellModel:
         workers, totals = Workers(), training.totals
         refining = any(found.role == "population" for found in self.inputs)
-        recipes = WITH_BUILDINGS if training.only_buildings or refining else WITHOUT_BUILDINGS
+        recipes = REFINING if refining else WITH_BUILDINGS if training.only_buildings else WITHOUT_BUILDINGS
         folds = self._folds(totals)
         (lesson, rates, scales), *inner = workers.map(
             partial(self._lesson, training), [totals, *map(totals.without, folds)]
@@ -99,7 +99,10 @@ class CellStack:
             fold = folds[number // len(recipes)]
             errors[number % len(recipes), fold] = totals.errors(sums[-1])[fold]
         blend = _blend(errors, totals, np.array([recipe.weight for recipe in recipes.values()]))
-        inputs, table = tuple(found.name for found in self.inputs), self.table.drop(columns="prior").assign(rate=rates)
+        inputs, table = (
+            tuple(found.name for found in self.inputs),
+            self.table.drop(columns=["source", "direct", "prior", "share"]).assign(rate=rates),
+        )
         return CellModel(
             inputs, self.terms, table, scales, members, blend, training.only_buildings, training.unmapped, search
         )

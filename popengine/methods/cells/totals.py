@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 
 NOISE = 0.2
 """The usual error of a unit's log total."""
-DEGREES_OF_FREEDOM = 4
+DEGREES_OF_FREEDOM = 3
 """Of the errors' Student t distribution, whose long tails keep a prison or a wrong count from bending the model."""
 LEVEL_SD = 10.0
 MAX_STEPS = 20

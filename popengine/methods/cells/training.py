@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -34,12 +35,12 @@ class Training:
     unmapped: NDArray[np.int64]
 
     @classmethod
-    def of(cls, sample: Sample, counts: Counts, building_terms: NDArray[np.bool_]) -> "Training | None":
+    def of(cls, sample: Sample, counts: Counts, terms: pd.DataFrame) -> "Training | None":
         """None when no sampled cell lies in a unit with people."""
         members, people = counts.members[counts.finest], counts.people[counts.finest]
         units = members.shape[1]
         bare, built = members @ sample.unit_amounts[:units], members @ sample.unit_amounts[units:]
-        missing = _missing_buildings(built @ building_terms, people)
+        missing = _missing_buildings(built @ terms.group.notna().to_numpy(), people)
         only_buildings = bool(people[missing].sum() < MAX_UNMAPPED_SHARE * people.sum())
         row = (members.T @ np.arange(len(people))).astype(np.int64)
         pieces = np.flatnonzero(sample.built | (not only_buildings))
@@ -48,7 +49,7 @@ class Training:
         used = (np.diff(starts) > 0) & (members @ ~sample.drawn == 0) & ~(missing & only_buildings)
         if not people[used].any():
             return None
-        amounts = built if only_buildings else built + bare
+        amounts = (built * terms.direct.to_numpy()).tocsr() if only_buildings else built + bare
         return cls(
             Totals.of(people, used),
             amounts,
@@ -56,7 +57,7 @@ class Training:
             starts,
             sample.area[pieces],
             only_buildings,
-            np.flatnonzero(missing[row]),
+            np.flatnonzero(missing[row] & only_buildings),
         )
 
     @property

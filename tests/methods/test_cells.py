@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import shapely
+
+import popengine
+from popengine.methods.cells import CellStack
+from popengine.methods.cells.model import CellModel
+from popengine.methods.counts import visible_counts
+from popengine.results.explain import explain_cell
+from tests.toys import SOUTH, WEST, people_grid, raster_layer, squares, study_of, toy_region, vector_layer
+
+SIDE = 30
+
+
+def village(folder, rng, unmapped=()):
+    """36 units in which a house holds 4 people and a shed none, and the true people of each cell."""
+    crowding = rng.gamma(0.4, 1, (2, SIDE, SIDE)) * np.kron(rng.uniform(0.3, 6, (2, 6, 6)), np.ones((5, 5)))
+    houses, sheds = counts = rng.poisson(crowding)
+    people = 4 * houses.reshape(6, 5, 6, 5).sum(axis=(1, 3))[::-1].ravel()
+    use, row, col = np.repeat(np.indices(counts.shape).reshape(3, -1), counts.ravel(), axis=1)
+    mapped = ~np.isin((5 - row // 5) * 6 + col // 5, unmapped)
+    points = shapely.points(WEST + col * 100 + 50, SOUTH + (SIDE - row) * 100 - 50)[mapped]
+    layer = vector_layer(folder / "b.parquet", "buildings", points, use=np.array(["kind A", "kind B"])[use[mapped]])
+    return toy_region(folder, squares(6), people, buildings=layer), 4 * houses, houses + sheds
+
+
+def misplaced_pct(grid, truth):
+    return 50 * np.abs(grid - truth).sum() / truth.sum()
+
+
+def test_it_learns_from_totals_alone_which_buildings_are_homes(tmp_path):
+    region, truth, buildings = village(tmp_path, np.random.default_rng(0))
+    grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
+    assert misplaced_pct(grid, truth) < 10
+    assert not grid[buildings == 0].any()
+
+
+def test_a_unit_missing_from_the_building_layer_keeps_its_people_and_is_named(tmp_path):
+    region = village(tmp_path, np.random.default_rng(0), unmapped=[0])[0]
+    done = popengine.run(region, tmp_path / "run", validate=False)
+    named = done.sql("SELECT id, population FROM units WHERE fallback")
+    assert named.id.tolist() == ["u000"]
+    np.testing.assert_allclose(people_grid(done)[-5:, :5], named.population[0] / 25, rtol=1e-5)
+
+
+def test_nobody_is_placed_in_water(tmp_path):
+    rng = np.random.default_rng(1)
+    classes = rng.choice([1, 5, 9], (SIDE, SIDE))
+    cover = raster_layer(tmp_path / "cover.tif", "classes", classes, 100, built=[5], empty=[9])
+    lights = raster_layer(tmp_path / "lights.tif", "activity", rng.uniform(1, 9, (SIDE, SIDE)), 100)
+    region = toy_region(tmp_path, squares(6), rng.integers(50, 900, 36), cover=cover, lights=lights)
+    grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
+    np.testing.assert_array_equal(grid > 0, classes != 9)
+
+
+def test_refining_a_good_population_grid_keeps_what_it_knows(tmp_path):
+    truth = np.random.default_rng(2).gamma(0.5, 40, (SIDE, SIDE))
+    people = truth.reshape(6, 5, 6, 5).sum(axis=(1, 3))[::-1].ravel().round()
+    region = toy_region(
+        tmp_path, squares(6), people, grid=raster_layer(tmp_path / "p.tif", "population", truth * 0.7, 100)
+    )
+    assert misplaced_pct(people_grid(popengine.run(region, tmp_path / "run", validate=False)), truth) < 2
+
+
+@pytest.mark.parametrize(
+    "search", [{"kind": "grid", "trees": (5, 20), "depth": (1, 2)}, {"kind": "budget", "seconds": 1}]
+)
+def test_a_search_chooses_the_trees_and_leaves_given_parameters_alone(tmp_path, search):
+    region = village(tmp_path, np.random.default_rng(0))[0]
+    region = region.with_settings(search=search, parameters={"cell_trees": {"learning_rate": 0.1}})
+    study, census = study_of(region)
+    model = CellStack(study, region.model).fit(visible_counts(census))
+    best = model.search.loc[model.search.rmse.idxmin()]
+    assert {len(member.trees.roots) for member in model.members.values() if member.trees} == {best.trees}
+    assert "learning_rate" not in model.search
+
+
+def test_a_clicked_cells_shap_values_tell_its_weight_from_anothers(small_run):
+    from popengine.results.covariates import study_of
+
+    study = study_of(small_run)
+    model = CellModel.from_tables({name: small_run.sql(f"FROM {name}") for name in CellModel.TABLES})
+    inner = "FROM cell_units JOIN cells USING (row, col) WHERE fraction = 1 AND cells.people > 0"
+    pair = small_run.sql(
+        f"SELECT lon, lat, row, col, cell_units.people {inner} AND unit = (SELECT mode(unit) {inner}) ORDER BY people"
+    )
+    cells = study.cells(study.tiles[0])
+    pair = pair[np.isin(pair.row * study.grid.width + pair.col, cells.index[cells.habitable == 1])].iloc[[0, -1]]
+    low, high = (explain_cell(small_run, cell.lon, cell.lat).shap.sum() for cell in pair.itertuples())
+    assert model.suits(study)
+    assert high - low == pytest.approx(np.log(pair.people.iloc[1] / pair.people.iloc[0]), abs=1e-3)
+    assert explain_cell(small_run, 0, 0) is None
