@@ -1,6 +1,7 @@
 """The settings that most planners never need."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import streamlit as st
@@ -10,11 +11,9 @@ from dashboard.pages.train.draft import Draft
 from popengine.messages import _
 from popengine.methods.learners import parameter_names
 from popengine.region import Region, Settings
-from popengine.region.settings import LEARNER_LABELS, PAPER_STACKS, MethodName, Parameters
+from popengine.region.settings import CELL_TREES, LEARNER_LABELS, PAPER_STACKS, MethodName, Parameters
 from popengine.results.report.method import META_MODELS, SEARCHES
 
-RANGES: dict[str, tuple[Any, Any]] = {"trees": (1, 2000), "depth": (1, 16), "min_leaf_rows": (1, 1000)}
-SHARE = 0.01, 1.0
 CELL_PARAMETERS = ("trees", "depth", "learning_rate", "row_share", "covariate_share")
 
 
@@ -45,7 +44,7 @@ def advanced_settings(draft: Draft, region: Region, method: MethodName) -> dict[
     if method in PAPER_STACKS:
         settings |= _stack(draft, method) | {"search": _search(draft, method)}
     elif method == "cells":
-        settings |= {"parameters": _parameters(draft, "cell_trees", CELL_PARAMETERS), "search": _search(draft, method)}
+        settings |= {"parameters": _parameters(draft, CELL_TREES, CELL_PARAMETERS), "search": _search(draft, method)}
     return settings | (_radii(draft) if method == "yuxi" else {})
 
 
@@ -71,7 +70,7 @@ def _stack(draft: Draft, method: MethodName) -> dict[str, Any]:
         **draft.widget(f"meta-{method}"),
     )
     tabs = st.tabs([_(LEARNER_LABELS[learner]) for learner in learners])
-    parameters = {}
+    parameters: dict[str, Parameters] = {}
     for tab, learner in zip(tabs, learners, strict=True):
         with tab:
             parameters |= _parameters(draft, learner, parameter_names(learner))
@@ -87,12 +86,22 @@ def _parameters(draft: Draft, learner: Any, keys: Iterable[str]) -> dict[str, Pa
     last = draft.region.model.parameters.get(learner, Parameters())
     row, values = st.container(horizontal=True), {}
     for key in keys:
-        (lowest, highest), value = RANGES.get(key, SHARE), getattr(last, key)
-        limits = min(lowest, value or lowest), max(highest, value or highest)  # a region file may go beyond them
         values[key] = row.number_input(
-            _(COLUMNS[key]), *limits, value, placeholder=_("Automatic"), **draft.widget(f"{learner}-{key}")
+            _(COLUMNS[key]),
+            *_limits(key),
+            getattr(last, key),
+            placeholder=_("Automatic"),
+            **draft.widget(f"{learner}-{key}"),
         )
     return {learner: given} if (given := Parameters(**values)) != Parameters() else {}
+
+
+@cache
+def _limits(key: str) -> tuple[Any, Any]:
+    """The lowest and the highest value that the region file accepts for a parameter."""
+    rule = Parameters.model_json_schema()["properties"][key]["anyOf"][0]
+    number = int if rule["type"] == "integer" else float
+    return number(rule.get("minimum", 1e-6)), number(rule["maximum"]) if "maximum" in rule else None
 
 
 def _search(draft: Draft, method: MethodName) -> dict[str, Any]:
@@ -109,7 +118,7 @@ def _search(draft: Draft, method: MethodName) -> dict[str, Any]:
     search = dict(last) | {"kind": kind}
     if kind == "grid":
         for column, key in zip(st.columns(2, gap="large"), ("trees", "depth"), strict=True):
-            search[key] = column.slider(_(COLUMNS[key]), *RANGES[key], search[key], **draft.widget(f"search-{key}"))
+            search[key] = column.slider(_(COLUMNS[key]), *_limits(key), search[key], **draft.widget(f"search-{key}"))
     if kind == "budget":
         search["seconds"] = st.number_input(
             _("Seconds for each search"), 1, 86_400, last.seconds, 10, width=200, **draft.widget("seconds")
