@@ -46,7 +46,8 @@ def raster_bounds(path: Path) -> Bounds:
 def raster_sample(path: Path, *, per_ha: bool = False) -> NDArray[np.floating]:
     """Evenly spread values, enough to choose a colour scale from."""
     with rasterio.open(path) as raster:
-        values = raster.read(1, out_shape=np.minimum(raster.shape, 2 * TILE_PX), masked=True).compressed()
+        shape = tuple(min(side, 2 * TILE_PX) for side in raster.shape)  # rasterio crashes on an array here
+        values = raster.read(1, out_shape=shape, masked=True).compressed()
         return values / _area_ha(raster, raster.width / 2, raster.height / 2) if per_ha else values
 
 

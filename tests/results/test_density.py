@@ -6,7 +6,7 @@ from pyproj import Geod
 from rasterio.warp import reproject
 
 from popengine.results.colours import density_scale, quantile_scale
-from popengine.results.density import cell_at, read_tile
+from popengine.results.density import cell_at, raster_sample, read_tile
 from popengine.results.difference import difference
 
 ALBERS = "+proj=aea +lat_0=60 +lon_0=10 +lat_1=59 +lat_2=61 +datum=WGS84"
@@ -30,6 +30,7 @@ def test_any_cell_size_shows_the_same_density(tmp_path, size_m):
     tile = read_tile(grid, 540, 297, 10, per_ha=True)
     assert np.nanmin(tile) == pytest.approx(7, 1e-4) == np.nanmax(tile)
     assert cell_at(grid, 10, 60).per_ha == pytest.approx(7, 1e-4)
+    assert raster_sample(grid, per_ha=True) == pytest.approx(np.full((10_000 // size_m) ** 2, 7), 1e-4)
     assert np.isnan(read_tile(grid, 0, 0, 10, per_ha=True)).all()
     assert np.isnan(cell_at(grid, 11, 60).value)
 
