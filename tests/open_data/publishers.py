@@ -17,8 +17,7 @@ import shapely
 from pyarrow import parquet
 from rasterio.warp import transform_bounds
 
-# Whatever is not handed this server's address gets one that cannot be opened, and no proxy stands between.
-os.environ |= {"POPENGINE_MIRROR": "nowhere://", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+os.environ |= {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}  # The machine's own proxy must not stand between.
 
 RELEASE = "2026-01-21.0"
 BUCKET = "overturemaps-us-west-2"

@@ -45,7 +45,7 @@ class Draft(BaseModel, frozen=True):
 
     def bind(self, name: str, save: Callable[[Any], None] | None = None) -> dict[str, Any]:
         """Widget options that keep its value, by default as the key `name`, and reset it after any change."""
-        key = f"{name}:{hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]}"
+        key = f"layer:{name}:{hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]}"
         store = save or (lambda value: self.choose(**{name: value}))
         return {"key": key, "on_change": lambda: store(st.session_state[key])}
 

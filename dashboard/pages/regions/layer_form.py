@@ -147,9 +147,8 @@ def _classes(draft: Draft, layer: Layer, found: list[Any]) -> None:
         return
     if is_land_survey(layer.category):
         st.caption(_("These are the codes of China's third land survey (三调), so the classes below are filled in."))
-    with st.container(horizontal=True):
-        choose(_("Where people live"), "built", layer.built or (), _("Anywhere"))
-        choose(_("Where nobody can live, such as water"), "empty", layer.empty, _("None"))
+    choose(_("Where people live"), "built", layer.built or (), _("Anywhere"))
+    choose(_("Where nobody can live, such as water"), "empty", layer.empty, _("None"))
 
 
 def _datum(draft: Draft, extent: Extent, file: Layer | Reference) -> bool:
