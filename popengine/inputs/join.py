@@ -25,7 +25,8 @@ class Join:
     """The level with every column, the unit and the basis filled in."""
     rows: pd.DataFrame
     """By row number: `key`, `id`, `name`, `parent`, `population`, `unit` (a row of `units`, or -1), `suggestion` (a
-    place's unique name or key), `rows_sum` (for a subtotal) and `status`: matched, unplaced, left_out, subtotal or no_count."""
+    place's unique name or key), `rows_sum` (for a subtotal) and `status`:
+    matched, unplaced, left_out, subtotal or no_count."""
     places: gpd.GeoDataFrame
     """`key`, `id`, `name`, `parent`, `unit` and `geometry`."""
     units: gpd.GeoDataFrame
