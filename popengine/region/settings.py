@@ -36,7 +36,7 @@ def _rising(ends: tuple[int, int]) -> tuple[int, int]:
 
 TreeCount = Annotated[int, Field(ge=1, le=2000)]
 Depth = Annotated[int, Field(ge=1, le=16)]
-Share = Annotated[float, Field(ge=0.1, le=1)]
+Share = Annotated[float, Field(ge=0.01, le=1)]
 Radius = Annotated[int, Field(ge=50, le=5000)]
 
 
@@ -54,7 +54,7 @@ class Parameters(Section):
 
     trees: TreeCount | None = None
     depth: Depth | None = None
-    learning_rate: float | None = Field(default=None, gt=0, le=1)
+    learning_rate: Share | None = None
     min_leaf_rows: int | None = Field(default=None, ge=1, le=10_000)
     row_share: Share | None = None
     """The share of rows that each tree learns from."""
