@@ -1,6 +1,8 @@
 """Other population grids, read on their own cells: resampling counts would change their totals."""
 
+import errno
 import filecmp
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -75,13 +77,22 @@ def _clip(raster: DatasetReader, units: gpd.GeoSeries, path: Path) -> None:
     width, height, transform = right + 1 - left, bottom + 1 - top, raster.transform @ Affine.translation(left, top)
     plain = path.with_suffix(".plain.tif")
     options = {"nodata": np.nan, "tiled": True, "sparse_ok": True, "bigtiff": "if_safer"}
+    written = 0
     with rasterio.open(plain, "w", "GTiff", width, height, 1, raster.crs, transform, "float32", **options) as clip:
         for window, _meeting, fractions in _covered(shapes, cells, cells[top : bottom + 1, left : right + 1]):
             people = read_values(raster, 1, window)
             people[(fractions.sum(axis=0).reshape(people.shape) == 0) | (people < 0)] = np.nan
+            written += np.isfinite(people).sum()
             clip.write(people, 1, window=Window(window.col_off - left, window.row_off - top, *people.shape[::-1]))
     rasterio.shutil.copy(plain, path, driver="COG", compress="deflate", resampling="average", bigtiff="if_safer")
     plain.unlink()
+    if _cells_in(path) != written:  # GDAL only logs a write that fails as a file closes
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
+
+
+def _cells_in(path: Path) -> int:
+    with rasterio.open(path) as raster:
+        return sum(np.isfinite(raster.read(1, window=window)).sum() for _place, window in raster.block_windows(1))
 
 
 def _on_cells(raster: DatasetReader, areas: gpd.GeoSeries) -> tuple[Shapes, GeoBox]:

@@ -45,6 +45,16 @@ def test_sums_over_the_clipped_copy_equal_exactextracts_over_the_original(
         assert raster.read(1, masked=True).mask[[0, -1], 0].all()
 
 
+def test_a_copy_cut_short_by_a_full_disk_is_an_error(small_region, units, tmp_path, monkeypatch):
+    def cut_short(source, path, copy=rasterio.shutil.copy, **options):
+        copy(source, path, **options)
+        path.write_bytes(path.read_bytes()[:-500])
+
+    monkeypatch.setattr("rasterio.shutil.copy", cut_short)
+    with pytest.raises(OSError, match=r"Read failed|space"):
+        clip_references(read_region(small_region), units, tmp_path)
+
+
 def test_a_grid_is_described_by_its_file_and_by_what_the_model_saw(small_region, global_grid, tmp_path):
     region = read_region(small_region).changed(references={"Theirs": Reference(path=global_grid)})
     refining = region.changed(
