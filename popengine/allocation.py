@@ -158,8 +158,9 @@ def choose_basis(masses: Floats) -> tuple[NDArray[np.int64], Floats]:
 
 def rake(shares: sparse.csr_array, cell_people: Floats, census: Floats) -> Floats:
     """A factor for each cell that brings the units' sums of `shares` times people towards the census."""
-    factor = np.ones(len(cell_people))
     pull = (census > 0) @ shares
+    # A cell that lies partly in an empty unit starts lower, since a sum would put some of its people there.
+    factor = pull.copy()
     for _round in range(RAKING_ROUNDS if census.any() else 0):
         sums = shares @ (cell_people * factor)
         ratio = np.divide(census, sums, out=np.zeros(len(census)), where=sums > 0)

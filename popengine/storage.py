@@ -1,5 +1,6 @@
 """Files that are never seen half-written, and the cache's place on disk."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -24,6 +25,11 @@ def replacing(path: Path) -> Iterator[Path]:
         if partial.is_dir():
             shutil.rmtree(partial, ignore_errors=True)
         partial.unlink(missing_ok=True)
+
+
+def not_written(path: Path) -> OSError:
+    """What a library's failed write means, since neither GDAL nor DuckDB passes on the system's own error."""
+    return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
 
 
 def cache_folder() -> Path:

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 LEVELS = (0.1, 0.9)
 GROUP_SIZES = (2, 4, 8, 16, 32)
-POWERS = np.linspace(0.05, 0.4, 15)
+POWER = 0.75
+"""Errors that were independent at each halving of an area would give 0.5, and errors that were the same at each, 1.
+A hold-out spans too few halvings to tell, and fitting this made intervals cover anything from 45% to 92%."""
 WHOLE = 1e-4
 """A share this close to all or none of a unit is taken for it."""
 
@@ -26,21 +28,14 @@ Floats = NDArray[np.float64]
 
 
 def calibrate(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> pd.DataFrame | None:
-    """One row: the log-odds of a share `p` below a half are off by `low` to `high` times `p ** -power`."""
+    """One row: the log-odds of a share `p` below a half are off by `low` to `high` times `ln(1 / p) ** power`."""
     estimated, counted = _shares(holdout, people, xy, method)
     if len(estimated) < 4:
         return None
     # A share above a half is its remainder's mirror image.
     error = (_log_odds(counted) - _log_odds(estimated)) * np.where(estimated > 0.5, -1, 1)
-    smaller = np.minimum(estimated, 1 - estimated)
-
-    def fit(power: float) -> tuple[float, ...]:
-        low, high = np.quantile(error * smaller**power, LEVELS)
-        misses = error - np.outer([low, high], smaller**-power)
-        loss = np.maximum(misses.T * LEVELS, misses.T * (np.array(LEVELS) - 1)).mean()
-        return loss, power, min(low, 0), max(high, 0)
-
-    return pd.DataFrame([min(map(fit, POWERS))[1:]], columns=["power", "low", "high"]).assign(pairs=len(error))
+    low, high = np.quantile(error / _spread(np.minimum(estimated, 1 - estimated), POWER), LEVELS)
+    return pd.DataFrame({"power": [POWER], "low": min(low, 0), "high": max(high, 0), "pairs": len(error)})
 
 
 def interval(calibration: pd.DataFrame | None, part: sparse.sparray, whole: Floats) -> pd.DataFrame:
@@ -62,7 +57,7 @@ def share_bounds(calibration: pd.DataFrame, share: Floats) -> Floats:
     """The low and the high end for shares of a unit that lie between 0 and 1."""
     power, low, high = calibration[["power", "low", "high"]].iloc[0]
     smaller = np.minimum(share, 1 - share)
-    ends = 1 / (1 + np.exp(-np.clip(_log_odds(smaller) + np.outer([low, high], smaller**-power), -50, 50)))
+    ends = 1 / (1 + np.exp(-np.clip(_log_odds(smaller) + np.outer([low, high], _spread(smaller, power)), -50, 50)))
     return np.where(share > 0.5, 1 - ends[::-1], ends)
 
 
@@ -81,6 +76,10 @@ def _shares(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> tupl
     shares = np.hstack(found)
     estimated, counted = shares[:, ((shares > 0) & (shares < 1)).all(axis=0)]
     return estimated, counted
+
+
+def _spread(share: Floats, power: float) -> Floats:
+    return (-np.log(share)) ** power
 
 
 def _log_odds(share: Floats) -> Floats:

@@ -12,9 +12,9 @@ from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study, study_region
 from popengine.errors import PopEngineError
+from popengine.grid.geotiff import writing_cog
 from popengine.grid.tiles import Workers
 from popengine.messages import _
-from popengine.results.geotiff import writing_cog
 from popengine.results.run import Run, open_run
 from popengine.storage import content_hash
 

@@ -1,6 +1,7 @@
 """Writing the tables of `results.duckdb`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -12,10 +13,17 @@ from numpy.typing import NDArray
 
 from popengine.allocation import MODEL, Allocation
 from popengine.inputs.census import Census
+from popengine.storage import not_written
 
 
-def create_database(path: Path) -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(path, config={"memory_limit": "1GB"})
+@contextmanager
+def create_database(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with duckdb.connect(path, config={"memory_limit": "1GB"}) as database:
+            yield database
+            database.checkpoint()  # Closing would do it too, but keeps quiet when it fails.
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise not_written(path) from error
 
 
 def append(database: duckdb.DuckDBPyConnection, name: str, columns: Mapping[str, NDArray]) -> None:

@@ -12,11 +12,11 @@ from popengine.allocation import Allocation
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
 from popengine.evaluation.intervals import share_bounds
+from popengine.grid.geotiff import writing_cog
 from popengine.grid.tiles import window_of
 from popengine.inputs.census import Census
 from popengine.region import Region
 from popengine.results.database import append
-from popengine.results.geotiff import writing_cog
 
 Columns = dict[str, NDArray]
 

@@ -5,7 +5,7 @@ from scipy import sparse
 from popengine.evaluation.holdout import HoldOut
 from popengine.evaluation.intervals import calibrate, interval
 
-CALIBRATION = pd.DataFrame({"power": [0.2], "low": [-0.4], "high": [0.3]})
+CALIBRATION = pd.DataFrame({"power": [0.75], "low": [-0.4], "high": [0.3]})
 
 
 def test_whole_units_close_to_the_census_even_with_no_calibration():
@@ -23,15 +23,19 @@ def test_an_interval_widens_as_the_share_shrinks_and_is_then_extrapolated():
 
 
 def test_intervals_cover_about_four_in_five_units_of_another_census():
-    def census(seed):
-        rng = np.random.default_rng(seed)
-        group, guess = np.arange(1600) // 8, rng.lognormal(6, 0.7, 1600)
-        people = guess * rng.lognormal(0, 0.4, 1600)
-        totals = np.bincount(group, people)
-        return group, guess * (totals / np.bincount(group, guess))[group], people, totals, rng.random((1600, 2))
+    rng, units = np.random.default_rng(0), np.arange(1600)
+    xy = np.column_stack([units, np.zeros(len(units))])
 
-    group, estimates, people, totals, xy = census(0)
+    def census(size):
+        guess = rng.lognormal(6, 0.7, len(units))
+        people, group = guess * rng.lognormal(0, 0.4, len(units)), units // size
+        totals = np.bincount(group, people)
+        return group, guess * (totals / np.bincount(group, guess))[group], people, totals
+
+    group, estimates, people, totals = census(8)
     calibration = calibrate(HoldOut(group, {"cells": estimates}, True), people, xy, "cells")
-    group, estimates, people, totals, xy = census(1)
-    found = interval(calibration, sparse.csr_array((estimates, (np.arange(1600), group))), totals)
-    assert 0.75 < ((found.low <= people) & (people <= found.high)).mean() < 0.85
+    covered = []
+    for group, estimates, people, totals in map(census, (2, 4, 8)):
+        found = interval(calibration, sparse.csr_array((estimates, (units, group))), totals)
+        covered.append(((found.low <= people) & (people <= found.high)).mean())
+    assert 0.77 < np.mean(covered) < 0.83

@@ -20,13 +20,13 @@ from rasterio.enums import Resampling
 from rasterio.warp import reproject, transform_bounds
 
 from popengine.errors import PopEngineError
+from popengine.grid.geotiff import writing_cog
 from popengine.grid.tiles import Workers, tiles, window_of
 from popengine.messages import _
 from popengine.results.areas import project
 from popengine.results.colours import density_scale
 from popengine.results.counts import cell_parts, cut, grid_of, per_person, under
 from popengine.results.exports.notes import metadata
-from popengine.results.geotiff import writing_cog
 from popengine.results.run import Run
 
 Picture = tuple[GeoBox, NDArray[np.floating]]

@@ -9,10 +9,12 @@ import rasterio
 import rasterio.shutil
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioIOError
 from rasterio.windows import Window, intersect
 
 from popengine.grid.tiles import window_of
-from popengine.storage import replacing
+from popengine.storage import not_written, replacing
 
 NODATA = -9999.0
 BLOCK_CACHE_BYTES = 256 * 2**20
@@ -27,16 +29,17 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
     whole = Window(0, 0, grid.width, grid.height)
     place = {"width": grid.width, "height": grid.height, "crs": grid.crs.wkt, "transform": grid.transform}
     layout = {"driver": "GTiff", "tiled": True, "sparse_ok": True, "dtype": "float32", "nodata": NODATA}
+    painted: list[int] = []
 
     def paint(tile: GeoBox, index: NDArray[np.int32], values: NDArray[np.floating]) -> None:
         if intersect(window := window_of(tile, grid), whole):
             picture = np.full((len(bands), tile.height * tile.width), NODATA, np.float32)
             picture[:, index] = np.where(np.isnan(values), NODATA, values)
             seen = window.intersection(whole)
-            rows, cols = Window(
-                seen.col_off - window.col_off, seen.row_off - window.row_off, seen.width, seen.height
-            ).toslices()
-            raster.write(picture.reshape(-1, *tile.shape)[:, rows, cols], window=seen)
+            within = Window(seen.col_off - window.col_off, seen.row_off - window.row_off, seen.width, seen.height)
+            shown = picture.reshape(-1, *tile.shape)[:, *within.toslices()]
+            raster.write(shown, window=seen)
+            painted.append(np.count_nonzero(shown != NODATA))
 
     with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES), replacing(path) as partial:
         plain = partial.with_suffix(".plain.tif")
@@ -47,5 +50,16 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
                 yield paint
             options = {"compress": "deflate", "level": 1, "resampling": "average", "bigtiff": "if_safer"}
             rasterio.shutil.copy(plain, partial, driver="COG", num_threads="all_cpus", **options)
+            complete = _values_in(partial) == sum(painted)
+        except (RasterioIOError, CPLE_BaseError) as error:
+            raise not_written(path) from error
         finally:
             plain.unlink(missing_ok=True)
+        if not complete:
+            raise not_written(path)
+
+
+def _values_in(path: Path) -> int:
+    """The file is read back because GDAL only logs a write that fails as it closes."""
+    with rasterio.open(path) as raster:
+        return sum(np.count_nonzero(raster.read(window=block) != NODATA) for _place, block in raster.block_windows(1))
