@@ -1,6 +1,7 @@
 """Time counts, queries and exports on finished runs: `python benchmarks/results.py RUN_DIR...`.
 
 Prints a Markdown table of seconds by the clock (and of CPU, children included), a column for each run.
+With `--circle`, only the first count is timed, which suits a very large run.
 """
 
 import os
@@ -9,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -89,13 +91,13 @@ def timed(task: Callable[[], object]) -> str:
     return f"{time.perf_counter() - start:.2f} ({sum(os.times()[:4]) - cpu:.2f})"
 
 
-def main(runs: list[Run]) -> None:
+def main(runs: list[Run], only_circle: bool) -> None:
     rows: dict[str, list[str]] = {}
     for column, run in enumerate(runs):
         with TemporaryDirectory() as folder:
-            for group in (counts, queries, files):
-                for label, task in group(run, Path(folder)):
-                    rows.setdefault(label, [""] * len(runs))[column] = timed(task)
+            tasks = chain.from_iterable(group(run, Path(folder)) for group in (counts, queries, files))
+            for label, task in islice(tasks, 1 if only_circle else None):
+                rows.setdefault(label, [""] * len(runs))[column] = timed(task)
     print("| |", *(f"{run.record.region.name}, {run.record.cells:,} cells |" for run in runs))
     print("|---" * (len(runs) + 1) + "|")
     for label, seconds in rows.items():
@@ -103,4 +105,4 @@ def main(runs: list[Run]) -> None:
 
 
 if __name__ == "__main__":
-    main([open_run(folder) for folder in sys.argv[1:]])
+    main([open_run(folder) for folder in sys.argv[1:] if folder != "--circle"], "--circle" in sys.argv)

@@ -136,7 +136,9 @@ def test_deleting_a_region_stops_its_job(workspace, tasks):
 def test_a_killed_run_leaves_nothing_and_the_next_one_finishes(workspace, tasks, small_region):
     region = read_region(small_region).with_settings(method="area", layers=())
     out = workspace.folder / "runs" / "small" / "killed"
-    workspace.queue.submit("small", "Killed", partial(tasks.stop_at, "Comparing with reference grids", region, out), out)
+    workspace.queue.submit(
+        "small", "Killed", partial(tasks.stop_at, "Comparing with reference grids", region, out), out
+    )
     assert (wait(workspace)[0].error, files(workspace)) == (jobs.KILLED, [])
     workspace.start_run("small", region, "a/b 试验", validate=False)
     assert wait(workspace)[1].state == "done"

@@ -147,8 +147,9 @@ def _units_near(run: Run, shapes: NDArray[np.object_]) -> tuple[NDArray[np.int64
     """The units in the shapes' bounding box, and what is mapped of each. A large run's others are never read."""
     grid = grid_of(run)
     rows, cols = window_of(under(shapes, grid), grid).toranges()
-    query = f"SELECT unit, boundary FROM units WHERE unit IN (SELECT unit FROM cell_units WHERE {IN_WINDOW})"
-    near = run.sql(query, *rows, *cols)
+    ids = run.sql(f"SELECT DISTINCT unit FROM cell_units WHERE {IN_WINDOW}", *rows, *cols)["unit"].tolist()
+    # In one query, or with a plain list, DuckDB would unpack every boundary.
+    near = run.sql("SELECT unit, boundary FROM units WHERE unit IN (SELECT unnest(?::INTEGER[])) ORDER BY unit", ids)
     units = shapely.from_wkb([bytes(boundary) for boundary in near["boundary"]])
     if drawn := run.record.region.model.area.shape:
         (outline,), _area_m2 = project(gpd.GeoSeries.from_wkt([drawn], crs=4326).segmentize(0.01), grid)
