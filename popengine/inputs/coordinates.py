@@ -1,5 +1,6 @@
 """Checks that a file's coordinates fit its coordinate system."""
 
+import math
 from pathlib import Path
 
 import geopandas as gpd
@@ -7,6 +8,7 @@ import shapely
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
+from popengine.errors import PopEngineError
 from popengine.inputs.questions import Question
 from popengine.messages import _
 
@@ -25,13 +27,15 @@ def checked_crs(
         raise Question(_("{crs} is not a known coordinate system.", crs=crs), "crs") from error
     west, south, east, north = frame.total_bounds
     x, y = max(-west, east), max(-south, north)
+    if math.inf in (x, y):
+        raise PopEngineError(_("{file} has an infinite coordinate. Export it again from a GIS.", file=path.name))
     in_degrees = x <= 360 and y <= 180
     if frame.crs is None or not (frame.crs.is_geographic or frame.crs.is_projected):
         problem = _("{file} does not say which coordinate system it uses.", file=path.name)
         raise Question(problem, "crs", _LON_LAT if in_degrees else _zones(x, None))
     if frame.crs.is_geographic and in_degrees and y > 90.001:
         raise Question(_("{file} has latitude and longitude the wrong way round.", file=path.name), "swap_axes", [True])
-    if x == x and not _fits(frame.crs, x, in_degrees, stated=bool(crs)):  # an empty frame has NaN bounds
+    if not math.isnan(x) and not _fits(frame.crs, x, in_degrees, stated=bool(crs)):  # an empty frame has NaN bounds
         problem = _(
             "The coordinates of {file}, such as x = {x}, do not fit {crs}.",
             file=path.name,
@@ -64,8 +68,7 @@ def _fits(crs: CRS, easting: float, in_degrees: bool, stated: bool) -> bool:
 
 def _zones(easting: float, crs: CRS | None) -> list[str]:
     """The Gauss-Krüger zone that an easting's millions name. China's 3° and 6° zone numbers do not overlap."""
-    zone = int(easting // 1e6)
-    if not 13 <= zone <= 45 or zone == 24:
+    if not 13e6 <= easting < 46e6 or (zone := int(easting // 1e6)) == 24:
         return []
     datums = ["CGCS2000", "Xian 1980", "Beijing 1954"]
     datums = [datum for datum in datums if crs and crs.name.replace("_", " ").startswith(datum)] or datums

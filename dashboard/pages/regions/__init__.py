@@ -24,15 +24,15 @@ def show() -> None:
         with census_tab:
             census.show(editor)
     if layers_tab.open:
-        from dashboard.pages.regions import layers
+        from dashboard.pages.regions.layers import show as show_layers
 
         with layers_tab:
-            layers.show(editor.region, editor.file)
+            show_layers(editor.region, editor.file)
     if open_data_tab.open:
-        from dashboard.pages.regions import open_data
+        from dashboard.pages.regions.open_data import show as show_open_data
 
         with open_data_tab:
-            open_data.show(editor.region, editor.file)
+            show_open_data(editor.region, editor.file)
     if manage_tab.open:
         with manage_tab:
             manage.show(editor)
