@@ -35,7 +35,7 @@ from popengine.methods.stack import standardised
 from popengine.methods.stacking import fit_stack, given_parameters
 from popengine.methods.tuning import FOLDS, random_folds
 from popengine.methods.yuxi import Yuxi
-from popengine.region import Settings, read_region
+from popengine.region import Region, Settings, read_region
 from popengine.region.settings import PAPER_STACKS, MethodName
 from popengine.simulation import FULL_SIZE_KM, simulate
 
@@ -55,7 +55,10 @@ class Problem:
 
 
 def simulated_study(folder: Path, size_km: float) -> tuple[Study, Counts]:
-    region = read_region(simulate(folder, size_km=size_km)).changed(cell_size_m=50)
+    return study_of(read_region(simulate(folder, size_km=size_km)).changed(cell_size_m=50))
+
+
+def study_of(region: Region) -> tuple[Study, Counts]:
     census = read_census(region)
     return study_region(
         region, census.units.to_crs(grid_crs(census.units, None)), Workers(), lambda done, total: None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -23,7 +22,7 @@ NODE = np.dtype(
 )
 """A cell goes left when its covariate is at most the threshold. A leaf has a `left` of -1."""
 SORTED_FROM_CELLS = 1000
-THRESHOLDS_FOR_SORTING = 4000
+SAMPLED_PATHS = 500
 
 
 def tree_nodes(
@@ -79,11 +78,15 @@ class Ensemble:
         )
         return self.offset + (totals / counts[:, None] if self.rule == "mean" else totals)
 
-    @cached_property
-    def splits(self) -> NDArray:
-        """An even sample of the splits, which shows the differences between cells that the trees care about."""
-        sample = self.nodes[:: len(self.nodes) // THRESHOLDS_FOR_SORTING | 1]
-        return sample[sample["left"] >= 0]
+    def splits_met(self, values: NDArray) -> NDArray:
+        """The splits that a sample of cells meets, which show the differences between cells that matter."""
+        at = np.resize(self.roots, SAMPLED_PATHS)
+        cells, met = np.arange(len(at)) * values.shape[1] // len(at), [self.nodes[:0]]
+        while (inner := self.nodes["left"][at] >= 0).any():
+            splits, cells = self.nodes[at[inner]], cells[inner]
+            at = np.where(values[splits["covariate"], cells] <= splits["threshold"], splits["left"], splits["right"])
+            met.append(splits)
+        return np.concatenate(met)
 
 
 def constant(value: float) -> Ensemble:
@@ -123,7 +126,7 @@ def predict_each(ensembles: Sequence[Ensemble], values: NDArray, *, sort: bool =
     values = np.ascontiguousarray(values, np.float32)
     order = np.arange(values.shape[1])
     if sort and len(order) >= SORTED_FROM_CELLS:
-        splits = np.concatenate([trees.splits for trees in ensembles])
+        splits = np.concatenate([trees.splits_met(values) for trees in ensembles])
         splits = splits[np.lexsort((splits["threshold"], splits["covariate"]))]
         starts = np.searchsorted(splits["covariate"], np.arange(len(values) + 1))
         gather_similar(order, values, splits["threshold"].copy(), starts)
