@@ -39,7 +39,7 @@ def test_a_region_with_only_a_damaged_run_says_what_to_do_next(served, visit):
 def test_an_unreadable_grid_gives_a_message_and_no_traceback(served, visit):
     shutil.copytree(served.workspace / "regions" / "small", served.workspace / "regions" / "torn")
     run = shutil.copytree(served.workspace / "runs" / "small" / "first", served.workspace / "runs" / "torn" / "one")
-    (run / "population.tif").write_bytes(b"not a picture")
+    (run / "population.tif").write_bytes(bytes((run / "population.tif").stat().st_size))
     page = visit(region="torn")
     expect(page.get_by_role("alert")).to_contain_text("could not be read")
     expect(page.get_by_test_id("stException")).to_have_count(0)

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from pyproj import Transformer
 
 from popengine.results.counts import count_people
+from popengine.results.run import file_sizes
 
 AWKWARD_NAME = "<b>x</b> **=1+1** {{7*7}} :red[a] :smile: $a$ www.a.org"
 LOADED = "document.querySelector('.leaflet-tile') && !document.querySelector('.leaflet-tile:not(.leaflet-tile-loaded)')"
@@ -126,16 +127,19 @@ def test_drawings_are_counted_and_outlive_changes_of_layer_and_page(visit, settl
     expect(page.locator(".st-key-area-2")).to_be_hidden()
 
 
-def test_a_units_name_stays_text(served, visit, settle):
+def test_a_units_name_stays_text(served, visit, settle, small_run):
     shutil.copytree(served.workspace / "regions" / "small", served.workspace / "regions" / "awkward")
     run = shutil.copytree(served.workspace / "runs" / "small" / "first", served.workspace / "runs" / "awkward" / "one")
     with duckdb.connect(run / "results.duckdb") as database:
         database.execute("UPDATE units SET name = ? WHERE people = (SELECT max(people) FROM units)", [AWKWARD_NAME])
+    record = small_run.record.model_copy(update={"sizes": file_sizes(run)})  # or the edit would count as damage
+    (run / "run.json").write_text(record.model_dump_json(), encoding="utf-8")
     page = visit(region="awkward")
     choose(page, "Find a place", AWKWARD_NAME)
     map_of(page).wait_for_function("map.getZoom() > 14")
     settle(page).mouse.click(*on_screen(page, 0, 0))
     expect(map_of(page).locator(".leaflet-tooltip")).to_contain_text(AWKWARD_NAME)
+    expect(page.locator(".st-key-clicked")).to_contain_text("Latitude")
     title = page.locator(".st-key-clicked strong").first
     assert title.inner_text().replace("\u2060", "").startswith(AWKWARD_NAME)
     assert title.locator("a, b, span, strong").count() == 0
