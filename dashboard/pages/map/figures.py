@@ -36,7 +36,7 @@ def show_point(run: Run, views: Iterable[View], point: tuple[float, float] | Non
     rows += [(_("Census, whole unit"), number(u.population), number(u.people_per_ha, 1)) for u in unit.itertuples()]
     outline = {"type": "Polygon", "coordinates": [ours.corners]}
     with st.container(border=True, key="clicked", gap="xsmall"):
-        st.markdown(f"**{plain(unit['title'].iloc[0]) if len(unit) else _('Outside the census')}**")
+        st.markdown("**" + (plain(unit["title"].iloc[0]) if len(unit) else _("Outside the census")) + "**")
         st.caption(_("Latitude {lat:.4f}, longitude {lon:.4f}", lon=point[0], lat=point[1]))
         _table(rows, _("People"), _("Per ha"))
         if ours.value >= 1 and run.record.validated:

@@ -89,7 +89,7 @@ def _table_choices(editor: Editor, level: CensusLevel) -> None:
         _select(editor, _("Population column"), "population", rows, level.population)
     unit, basis, further = st.columns([1, 1, 2])
     with unit:
-        _select(editor, _("Counted in"), "unit", WORDS["unit"], level.unit or 1)
+        _select(editor, _("Unit of the counts"), "unit", WORDS["unit"], level.unit or 1)
     with basis:
         _select(editor, _("Who is counted"), "basis", BASES, level.basis)
     others = count_columns(rows, [level.id or "", level.population or ""])

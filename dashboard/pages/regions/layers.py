@@ -87,6 +87,6 @@ def _coverage(extent: Extent, file: Layer | Reference) -> str:
     try:
         covered = extent.inspect(file).covered
     except PopEngineError:
-        return f":red[{_('Cannot be used: view it to see why')}]"
+        return ":red[" + _("Cannot be used: view it to see why") + "]"
     text = _("covers {share:.0%}", share=covered)
     return text if covered >= WHOLE else f":orange[{text}]"

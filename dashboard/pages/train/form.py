@@ -62,7 +62,9 @@ def _choose_method(draft: Draft) -> MethodName:
         _("Method"),
         METHODS,
         list(METHODS).index(draft.region.model.method),
-        format_func=lambda method: method_name(method) + (f" :green-badge[{_('Recommended')}]" * (method == "cells")),
+        format_func=lambda method: (
+            method_name(method) + (" :green-badge[" + _("Recommended") + "]") * (method == "cells")
+        ),
         captions=[_(about) for _name, about in METHODS.values()],
         **draft.widget("method"),
     )
