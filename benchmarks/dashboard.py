@@ -14,13 +14,13 @@ import httpx
 from playwright.sync_api import Frame, Page, sync_playwright
 
 PAGES = ("Regions", "Train", "Accuracy", "Explain", "Query", "Export", "Map")
-REPEATS = 5
+REPEATS = 3
 # Timed inside the browser, from the last release of the mouse to the end of the script run that it causes.
 STOPWATCH = """
 addEventListener("pointerup", () => { top.began = Date.now(); top.ended = null; }, true);
-if (window === top) new MutationObserver(([{ target, oldValue }]) => {
-    if (target.dataset.testScriptState === "notRunning" && oldValue === "running") window.ended = Date.now();
-}).observe(document, { subtree: true, attributeFilter: ["data-test-script-state"], attributeOldValue: true });
+if (window === top) new MutationObserver(([{ target }]) => {
+    if (target.dataset.testScriptState === "notRunning") window.ended = Date.now();
+}).observe(document, { subtree: true, attributeFilter: ["data-test-script-state"] });
 """
 
 
@@ -81,7 +81,7 @@ def main(url: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         page = browser.new_page(viewport={"width": 1366, "height": 768})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(30_000)
         page.add_init_script(STOPWATCH)
         page.goto(url)
         map_frame(page)

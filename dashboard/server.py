@@ -33,6 +33,7 @@ def serve(workspace: Path, host: str, port: int | None, public_url: str, *, open
     if public_url and not (public.scheme in ("http", "https") and public.hostname):
         raise PopEngineError(_("--public-url must be a whole address, such as https://example.org/popengine."))
     listener = _listen(host, port)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a small tile waits 40 ms for an ACK
     address, port = listener.getsockname()[:2]
     os.environ[session.WORKSPACE_VARIABLE] = str(workspace)
     password = os.environ.get("POPENGINE_PASSWORD")
