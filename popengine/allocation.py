@@ -96,6 +96,8 @@ class Allocation:
     """The raking of the cells that lie in one unit alone."""
     grid_people: Floats
     """The raked grid's sum over each unit."""
+    mismatch_pct: float
+    """The people whom those sums put in another unit."""
 
     def people(self, cells: Cells) -> TilePeople:
         pieces = _pieces(cells, self.model, self.weights_folder, self.area.units)
@@ -137,12 +139,14 @@ def allocate(study: Study, model: Model, people: Floats, area: MappedArea, folde
     shares = sparse.hstack(
         [sparse.csr_array((share, (unit, cell)), (len(people), starts[-1])), sparse.eye_array(len(people))]
     )
-    before = np.append(np.bincount(cell, border_people), inner_people)
+    before = np.concatenate([np.bincount(cell, border_people), inner_people], dtype=np.float64)
     factor = rake(shares.tocsr(), before, people)
     for tile, start, end in zip(study.tiles, starts[:-1], starts[1:], strict=True):
         with replacing(tile_file(folder, tile, ".raking.npy")) as partial:
             np.save(partial, factor[start:end])
-    return Allocation(model, folder, area, basis, rate, factor[starts[-1] :], shares @ (before * factor))
+    sums = shares @ (before * factor)
+    mismatch_pct = 50 * np.abs(sums - people).sum() / max(people.sum(), 1)
+    return Allocation(model, folder, area, basis, rate, factor[starts[-1] :], sums, mismatch_pct)
 
 
 def choose_basis(masses: Floats) -> tuple[NDArray[np.int64], Floats]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
 
@@ -72,7 +73,15 @@ def _amounts(name: str, table: pd.DataFrame, features: gpd.GeoDataFrame) -> dict
         amounts[replace(mean, measure=N_("share of homes"), per=FOOTPRINT)] = table.footprint_m2 * homes
     if "year_built" in features and (year := features.year_built).notna().any():
         amounts[replace(mean, measure=N_("mean year built"), per=COUNT)] = year.fillna(year.median())
+    if "setting" in features:
+        amounts[Covariate(name, N_("urban less rural buildings"), role="setting")] = urban_marks(features)
     return amounts
+
+
+def urban_marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
+    """1 where the layer calls a building urban, -1 where rural, and 0 where it does not say."""
+    setting = buildings.reindex(columns=["setting"]).setting
+    return (setting == "urban").to_numpy(int) - (setting == "rural").to_numpy(int)
 
 
 def _uses(features: gpd.GeoDataFrame, layer: Layer, year: int | None) -> pd.DataFrame:

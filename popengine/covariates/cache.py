@@ -1,17 +1,17 @@
-"""The cache of covariates, named by the content of whatever they were made from."""
+"""The cache of covariates and weights, named by the content of whatever they were made from."""
 
 import hashlib
+import mmap
 import os
+import pickle
 import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
@@ -19,6 +19,7 @@ from odc.geo.geobox import GeoBox
 from popengine.storage import cache_folder, replacing
 
 MAX_BYTES = 20 * 2**30
+ALIGNMENT = 64
 IN_USE_S = 6 * 3600
 
 
@@ -48,14 +49,26 @@ def cached_array(path: Path, compute: Callable[[], NDArray]) -> NDArray:
 def cached_object(path: Path, compute: Callable[[], Any]) -> Any:
     """Like `cached_array`, for a value that holds arrays."""
     if not path.exists():
-        with replacing(path) as partial:
-            joblib.dump(compute(), partial)
+        buffers: list[pickle.PickleBuffer] = []
+        outline = pickle.dumps(compute(), protocol=5, buffer_callback=buffers.append)
+        with replacing(path) as partial, partial.open("wb") as file:
+            pickle.dump((outline, [buffer.raw().nbytes for buffer in buffers]), file)
+            for buffer in buffers:
+                file.write(bytes(-file.tell() % ALIGNMENT))
+                file.write(buffer.raw())
     return load_object(path)
 
 
 def load_object(path: Path) -> Any:
-    # Copy-on-write, because SciPy may sort a sparse array in place.
-    return joblib.load(path, mmap_mode="c")
+    """Its arrays are mapped, not read. joblib does the same, but unpickles in Python, which holds up every thread."""
+    with path.open("rb") as file:
+        outline, sizes = pickle.load(file)
+        start, buffers = file.tell(), []
+        mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    for size in sizes:
+        start += -start % ALIGNMENT + size
+        buffers.append(mapped[start - size : start])
+    return pickle.loads(outline, buffers=buffers)
 
 
 def prune() -> None:
@@ -69,8 +82,6 @@ def prune() -> None:
 
 
 @cache
-def _code() -> tuple[str, list[bytes]]:
-    """A change to the code that makes covariates outdates them too."""
-    here = Path(__file__).parent
-    files = sorted([*here.glob("*.py"), *here.with_name("grid").glob("*.py")])
-    return version("popengine"), [hashlib.sha256(file.read_bytes()).digest() for file in files]
+def _code() -> list[bytes]:
+    """Any change to the engine outdates what it made."""
+    return [hashlib.sha256(file.read_bytes()).digest() for file in sorted(Path(__file__).parents[1].rglob("*.py"))]

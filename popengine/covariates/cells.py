@@ -44,7 +44,8 @@ class Cells:
     def xy(self) -> NDArray[np.float64]:
         """The centres in the grid's CRS."""
         rows, cols = np.divmod(self.index, self.tile.width)
-        return np.array(self.tile.transform @ (cols + 0.5, rows + 0.5))
+        size, _skew, left, _skew, _down, top = self.tile.transform[:6]
+        return np.stack([left + (cols + 0.5) * size, top - (rows + 0.5) * size])
 
     @cached_property
     def lon_lat(self) -> NDArray[np.float64]:

@@ -65,12 +65,16 @@ def _blur(plane: Any, kernel: Any, halo: int) -> Any:
     height, width, skip = plane.shape[0] - 2 * halo, plane.shape[1] - 2 * halo, halo - len(kernel) // 2
     blurred, line = np.zeros((height, width), np.float32), np.empty(plane.shape[1], np.float32)
     known = np.where(np.isnan(plane), np.float32(0), plane)
+    filled = np.array([np.count_nonzero(values) > 0 for values in known])
     for row in range(height):
+        taps = np.flatnonzero(filled[row + skip : row + skip + len(kernel)])
+        if not len(taps):
+            continue
         line[:] = 0
-        for tap, weight in enumerate(kernel):
-            _add(line, known[row + skip + tap], weight)
-        for tap, weight in enumerate(kernel):
-            _add(blurred[row], line[skip + tap :], weight)
+        for tap in taps:
+            _add(line, known[row + skip + tap], kernel[tap])
+        for shift, weight in enumerate(kernel, skip):
+            _add(blurred[row], line[shift:], weight)
     return blurred
 
 

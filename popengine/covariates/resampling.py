@@ -72,7 +72,7 @@ def pixels_per_cell(raster: DatasetReader, grid: GeoBox) -> float:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _pixel(pixels: Any, place: Any, x: float, y: float) -> float:
+def _pixel(pixels: Any, place: Any, x: float, y: float) -> Any:
     row, col = int(np.floor(y)) - place[3], int(np.floor(x)) - place[4]
     return pixels[row, col] if 0 <= row < pixels.shape[0] and 0 <= col < pixels.shape[1] else np.float32(np.nan)
 
@@ -100,7 +100,7 @@ def _means(pixels: Any, place: Any, shape: Any, samples: int, by_area: bool) -> 
         total, known = 0.0, 0
         for value in found.flat:
             if not np.isnan(value):
-                total, known = total + value, known + 1
+                total, known = total + float(value), known + 1
         means[row, col] = total / known * (area if by_area else 1) if known else np.nan
     return means
 
@@ -113,7 +113,7 @@ def _shares(pixels: Any, place: Any, shape: Any, samples: int, classes: Any) -> 
         _sample(pixels, place, row, col, found)
         for value in found.flat:
             if value != classes[position] and not np.isnan(value):
-                position = min(np.searchsorted(classes, value), len(classes) - 1)
+                position = min(int(np.searchsorted(classes, value)), len(classes) - 1)
             if value == classes[position]:
                 shares[position, row, col] += 1
     shares /= np.float32(samples**2)

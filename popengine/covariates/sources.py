@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
+from pyproj import CRS
 from scipy import sparse
 
 from popengine.covariates import features
@@ -78,4 +79,4 @@ def _source(name: str, layer: Layer, grid: GeoBox, year: int | None) -> Source:
 
 
 def _read(layer: Layer, grid: GeoBox) -> pd.DataFrame:
-    return read_features(layer, grid.crs.proj, tuple(grid.boundingbox.buffered(MARGIN_M))).reset_index(drop=True)
+    return read_features(layer, CRS(grid.crs), grid.boundingbox.buffered(MARGIN_M).bbox).reset_index(drop=True)

@@ -49,7 +49,7 @@ class Shapes:
         """The chosen shapes by the grid's cells, as in `cover`."""
         a, _b, c, _d, e, f = grid.transform[:6]
         arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds)
-        parts = _cover(*map(np.asarray, arrays), chosen, (float(a), c / a, float(e), f / e), grid.width, grid.height)
+        parts = _cover(arrays, chosen, (float(a), c / a, float(e), f / e), grid.width, grid.height)
         return sparse.csr_array(parts, shape=(len(chosen), grid.width * grid.height))
 
 
@@ -78,17 +78,8 @@ def _paths(shapes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64], NDArr
 
 
 @njit(cache=True, nogil=True)
-def _cover(
-    xy: Any,
-    path_start: Any,
-    path_kind: Any,
-    shape_start: Any,
-    bounds: Any,
-    chosen: Any,
-    to_cells: Any,
-    width: int,
-    height: int,
-) -> Any:
+def _cover(shapes: Any, chosen: Any, to_cells: Any, width: int, height: int) -> Any:
+    xy, path_start, path_kind, shape_start, bounds = shapes
     x_size, x_origin, y_size, y_origin = to_cells
     amounts, cells = np.empty(1024, np.float32), np.empty(1024, np.int64)
     starts = np.zeros(len(chosen) + 1, np.int64)

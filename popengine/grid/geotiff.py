@@ -17,7 +17,7 @@ from popengine.grid.tiles import window_of
 from popengine.storage import not_written, replacing
 
 NODATA = -9999.0
-BLOCK_CACHE_BYTES = 256 * 2**20
+BLOCK_CACHE_BYTES = 128 * 2**20
 
 Painter = Callable[[GeoBox, NDArray[np.int32], NDArray[np.floating]], None]
 """Takes a tile, positions in it, and bands by those positions."""
@@ -27,7 +27,7 @@ Painter = Callable[[GeoBox, NDArray[np.int32], NDArray[np.floating]], None]
 def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, str]) -> Iterator[Painter]:
     """Cells that are never painted are nodata. The file appears, whole, when the block ends."""
     whole = Window(0, 0, grid.width, grid.height)
-    place = {"width": grid.width, "height": grid.height, "crs": grid.crs.wkt, "transform": grid.transform}
+    place = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
     layout = {"driver": "GTiff", "tiled": True, "sparse_ok": True, "dtype": "float32", "nodata": NODATA}
     painted: list[int] = []
 
@@ -39,7 +39,7 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
             within = Window(seen.col_off - window.col_off, seen.row_off - window.row_off, seen.width, seen.height)
             shown = picture.reshape(-1, *tile.shape)[:, *within.toslices()]
             raster.write(shown, window=seen)
-            painted.append(np.count_nonzero(shown != NODATA))
+            painted.append(int(np.count_nonzero(shown != NODATA)))
 
     with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES), replacing(path) as partial:
         plain = partial.with_suffix(".plain.tif")
@@ -62,4 +62,6 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
 def _values_in(path: Path) -> int:
     """The file is read back because GDAL only logs a write that fails as it closes."""
     with rasterio.open(path) as raster:
-        return sum(np.count_nonzero(raster.read(window=block) != NODATA) for _place, block in raster.block_windows(1))
+        return sum(
+            int(np.count_nonzero(raster.read(window=block) != NODATA)) for _place, block in raster.block_windows(1)
+        )

@@ -1,19 +1,27 @@
 """The grid's CRS, and the snapped grid in it."""
 
 import math
+from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
+from odc.geo import BoundingBox
 from odc.geo.geobox import GeoBox
 from pyproj import CRS, Proj
 from pyproj.exceptions import CRSError
 
 from popengine.errors import PopEngineError
+from popengine.inputs.census import Census
 from popengine.messages import _
 
 MAX_CELLS = 10_000_000_000
 """In the rectangle around a region. China's has about 2,000,000,000 at 100 m."""
 MAX_AREA_DISTORTION = 0.05
+
+
+def projected(census: Census, chosen: str | None) -> Census:
+    crs = grid_crs(census.units, chosen)
+    return replace(census, units=census.units.to_crs(crs), parents=census.parents.to_crs(crs))
 
 
 def grid_crs(units: gpd.GeoDataFrame, chosen: str | None) -> CRS:
@@ -45,7 +53,8 @@ def gauss_kruger(units: gpd.GeoDataFrame) -> str | None:
 
 def snapped_grid(bounds: tuple[float, float, float, float], crs: CRS, cell_size_m: int) -> GeoBox:
     """The grid over `bounds` whose lines are multiples of the cell size, so that 50 m cells nest in 100 m cells."""
-    grid = GeoBox.from_bbox(tuple(bounds), crs, resolution=cell_size_m, tol=1e-9)
+    left, bottom, right, top = bounds
+    grid = GeoBox.from_bbox(BoundingBox(left, bottom, right, top, crs), resolution=cell_size_m, tol=1e-9)
     if (cells := grid.width * grid.height) > MAX_CELLS:
         raise PopEngineError(
             _(

@@ -2,7 +2,9 @@
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -16,7 +18,7 @@ from popengine.errors import PopEngineError
 from popengine.messages import _
 
 TILE_CELLS = 512
-TASKS_PER_THREAD = 8
+TASKS_PER_THREAD = 4
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,10 +49,18 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """The results in order. They are computed a batch at a time, so memory does not follow their number."""
-        batch = self.threads * TASKS_PER_THREAD
-        for start in range(0, len(items), batch):
-            graph = {f"tile-{uuid.uuid4()}": (partial(function, item),) for item in items[start : start + batch]}
-            yield from self.get(graph, list(graph))
+        size = self.threads * TASKS_PER_THREAD
+        graphs = (
+            {f"tile-{uuid.uuid4()}": (partial(function, item),) for item in items[start : start + size]}
+            for start in range(0, len(items), size)
+        )
+        batches = (self.get(graph, list(graph)) for graph in graphs)
+        ready = next(batches, ())
+        with ThreadPoolExecutor(1) as driver:
+            while ready:  # The next batch is computed while the caller uses this one.
+                coming = driver.submit(copy_context().run, lambda: next(batches, ()))
+                yield from ready
+                ready = coming.result()
 
 
 @contextmanager

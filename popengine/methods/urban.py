@@ -2,21 +2,14 @@
 
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
 
+from popengine.covariates.buildings import urban_marks
 from popengine.covariates.study import Study
 from popengine.methods.interface import Counts
 from popengine.region import Settings
 
 SQUARE_M = 500
-MAX_SAMPLED_BUILDINGS = 100_000
-
-
-def _marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
-    """1 where the layer calls a building urban, -1 where rural, and 0 where it does not say."""
-    setting = buildings.reindex(columns=["setting"]).setting
-    return (setting == "urban").to_numpy(int) - (setting == "rural").to_numpy(int)
 
 
 def urban_buildings(buildings: pd.DataFrame, settings: Settings) -> NDArray[np.bool_]:
@@ -28,7 +21,7 @@ def urban_buildings(buildings: pd.DataFrame, settings: Settings) -> NDArray[np.b
     steps = (np.arange(-1, 2)[:, None] * row_step + np.arange(-1, 2)).ravel()
     around = np.sum([counts.reindex(squares + step, fill_value=0) for step in steps], axis=0)
     dense = around / (3 * SQUARE_M / 1000) ** 2 >= settings.urban_buildings_per_km2
-    marks = _marks(buildings)
+    marks = urban_marks(buildings)
     return np.where(marks == 0, dense[own], marks > 0)
 
 
@@ -39,13 +32,7 @@ def unit_people(counts: Counts) -> NDArray[np.float64]:
 
 def urban_units(study: Study, counts: Counts, settings: Settings) -> NDArray[np.bool_]:
     """A unit is what most of its marked buildings are. One that has none goes by its population density."""
-    lead = np.zeros(len(study.units))
-    for name, layer in study.layers.items():
-        if layer.kind == "buildings" and layer.setting:
-            buildings = study.points(name)
-            sample = buildings.iloc[:: len(buildings) // MAX_SAMPLED_BUILDINGS + 1]
-            places = shapely.STRtree(shapely.points(sample[["x", "y"]]))
-            unit, building = places.query(study.units.geometry, predicate="contains")
-            lead += np.bincount(unit, _marks(sample)[building], len(lead))
+    marks = [name for name, covariate in study.covariates.items() if covariate.role == "setting"]
+    lead = study.unit_sums(marks, inhabited=False).sums.sum(axis=1) if marks else np.zeros(len(study.units))
     dense = unit_people(counts) >= settings.urban_people_per_km2 * study.units.area.to_numpy() / 1e6
     return np.where(lead == 0, dense, lead > 0)

@@ -11,11 +11,12 @@ from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.region.census import CensusLevel
 from popengine.region.layers import Layer, Reference
-from popengine.region.section import Section
+from popengine.region.section import BACKSLASH_HINT, Section
 from popengine.region.settings import Settings
 from popengine.storage import replacing
 
 FORMAT = 1
+REGION_FILE = "region.toml"
 
 
 class Region(Section):
@@ -45,13 +46,15 @@ class Region(Section):
 def read_region(path: Path | str) -> Region:
     """The region in a TOML file, or in a folder's `region.toml`."""
     path = Path(path).absolute()
-    path = path / "region.toml" if path.is_dir() else path
+    path = path / REGION_FILE if path.is_dir() else path
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise PopEngineError(_("{file} cannot be read: {cause}.", file=path, cause=error.strerror)) from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise PopEngineError(_("{file} is not TOML saved as UTF-8: {cause}.", file=path, cause=error)) from error
+        problem = _("{file} is not TOML saved as UTF-8: {cause}.", file=path, cause=error)
+        is_escape = "\\" in str(error) or "hex value" in str(error)
+        raise PopEngineError(f"{problem} {_(BACKSLASH_HINT)}" if is_escape else problem) from error
     check_format(values.pop("format", FORMAT), FORMAT, path)
     return _validated(values, str(path), {"folder": path.parent})
 

@@ -6,14 +6,21 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, SerializationInfo, ValidationInfo
 
+from popengine.messages import N_, _
+
+BACKSLASH_HINT = N_("Write paths with / between folders, since a backslash has a meaning of its own there.")
+
 
 class Section(BaseModel):
     """A frozen table of the region file, in which a misspelt key is an error."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)  # codes get typed unquoted
 
 
 def _absolute(path: Path, info: ValidationInfo) -> Path:
+    if min(str(path)) < " ":  # "data\towns.zip" holds a tab
+        raise ValueError(_(BACKSLASH_HINT).rstrip(".。"))
+    path = Path(str(path).replace("\\", "/"))
     return Path(os.path.normpath(info.context["folder"] / path)) if info.context else path
 
 

@@ -19,7 +19,8 @@ from popengine.storage import not_written
 @contextmanager
 def create_database(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     try:
-        with duckdb.connect(path, config={"memory_limit": "1GB"}) as database:
+        with duckdb.connect(path, config={"memory_limit": "400MB"}) as database:
+            database.execute("SET enable_progress_bar = false")
             yield database
             database.checkpoint()  # Closing would do it too, but keeps quiet when it fails.
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:

@@ -1,5 +1,7 @@
 """Writing a run's people and their reliability, tile by tile."""
 
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
@@ -12,52 +14,61 @@ from popengine.allocation import Allocation
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
 from popengine.evaluation.intervals import share_bounds
-from popengine.grid.geotiff import writing_cog
+from popengine.grid.geotiff import Painter, writing_cog
 from popengine.grid.tiles import window_of
 from popengine.inputs.census import Census
 from popengine.region import Region
 from popengine.results.database import append
+from popengine.results.run import GRID, RELIABILITY
 
 Columns = dict[str, NDArray]
 
 
-def grid_tags(region: Region, census: Census) -> dict[str, str]:
-    tags = {"REGION": region.name, "YEAR": region.year, "BASIS": census.basis, "METHOD": region.model.method}
-    return {key: str(value) for key, value in (tags | {"SIMULATED": region.simulated}).items() if value}
+@dataclass(frozen=True)
+class Grids:
+    """The writer of a run's GeoTIFFs."""
 
+    folder: Path
+    region: Region
+    census: Census
+    study: Study
+    allocation: Allocation
 
-def write_people(
-    path: Path,
-    database: duckdb.DuckDBPyConnection,
-    study: Study,
-    allocation: Allocation,
-    census: Census,
-    tags: dict[str, str],
-) -> tuple[NDArray[np.float64], int]:
-    """Write the GeoTIFF, `cells` and `cell_units`. Returns the people placed in each unit, and the number of cells."""
-    per_person = census.counts.div(census.units.population.replace(0, np.nan), axis=0).fillna(0)
-    bands = ["people", *per_person]
-    elevation = next((found.name for found in study.covariates.values() if found.role == "elevation"), None)
-    placed, count = np.zeros(len(census.units)), 0
-    with writing_cog(path, allocation.area.grid, bands, tags) as paint:
-        database.begin()
-        for tile, index, cells, cell_units in study.stream(_rows, allocation, per_person, elevation):
-            paint(tile, index, np.stack([cells[band] for band in bands]))
-            append(database, "cells", cells)
-            append(database, "cell_units", cell_units)
-            placed += np.bincount(cell_units["unit"], cell_units["people"], len(placed))
-            count += len(index)
-        database.commit()
-    return placed, count
+    def write_people(self, database: duckdb.DuckDBPyConnection) -> tuple[NDArray[np.float64], int]:
+        """Write the grid, `cells` and `cell_units`. Returns the people placed in each unit, and the number of cells."""
+        per_person = self.census.counts.div(self.census.units.population.replace(0, np.nan), axis=0).fillna(0)
+        bands = ["people", *per_person]
+        elevation = next((found.name for found in self.study.covariates.values() if found.role == "elevation"), None)
+        placed, count = np.zeros(len(per_person)), 0
+        with self._writing(GRID, bands) as paint:
+            database.begin()
+            for tile, index, cells, cell_units in self.study.stream(_rows, self.allocation, per_person, elevation):
+                paint(tile, index, np.stack([cells[band] for band in bands]))
+                append(database, "cells", cells)
+                append(database, "cell_units", cell_units)
+                placed += np.bincount(cell_units["unit"], cell_units["people"], len(placed))
+                count += len(index)
+            database.commit()
+        return placed, count
 
+    def write_reliability(self, calibration: pd.DataFrame) -> None:
+        """Half the width of each populated cell's 80% interval, in per cent of its people."""
+        population = self.census.units.population.to_numpy(float)
+        with self._writing(RELIABILITY, ["half-width of the 80% interval, % (extrapolated)"]) as paint:
+            for painting in self.study.stream(_reliability, self.allocation, population, calibration):
+                paint(*painting)
 
-def write_reliability(
-    path: Path, study: Study, allocation: Allocation, census: Census, calibration: pd.DataFrame, tags: dict[str, str]
-) -> None:
-    """Half the width of each populated cell's 80% interval, in per cent of its people."""
-    with writing_cog(path, allocation.area.grid, ["half-width of the 80% interval, % (extrapolated)"], tags) as paint:
-        for painting in study.stream(_reliability, allocation, census.units.population.to_numpy(float), calibration):
-            paint(*painting)
+    def _writing(self, name: str, bands: list[str]) -> AbstractContextManager[Painter]:
+        region = self.region
+        facts = {
+            "REGION": region.name,
+            "YEAR": region.year,
+            "BASIS": self.census.basis,
+            "METHOD": region.model.method,
+            "SIMULATED": region.simulated,
+        }
+        tags = {key: str(value) for key, value in facts.items() if value}
+        return writing_cog(self.folder / name, self.allocation.area.grid, bands, tags)
 
 
 def _rows(

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from popengine.errors import PopEngineError
+from popengine.inputs.census import Census
 from popengine.messages import _
 from popengine.region import Region
-from popengine.results.run import staging_folder
+from popengine.results.run import Record, file_sizes, staging_folder
 from popengine.storage import cache_folder, content_hash
 
 RENAME_ATTEMPTS = 200
@@ -74,12 +76,20 @@ def write_json(path: Path, values: dict[str, Any]) -> None:
     path.write_text(json.dumps(values, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def input_hashes(region: Region) -> dict[str, str]:
+def record_of(folder: Path, region: Region, census: Census, **results: Any) -> Record:
+    """The record of a run whose grid, database and metrics are written."""
     paths = [path for level in region.census for path in (level.boundaries, level.table) if path]
-    paths += [source.path for source in (*region.layers.values(), *region.references.values())]
-    return {str(path): content_hash(path) for path in paths if path.exists()}
-
-
-def library_versions() -> dict[str, str]:
+    paths += [source.path for source in region.layers.values()] + [source.path for source in region.references.values()]
     xgboost = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
-    return {name: version(name) for name in (*LIBRARIES, xgboost)}
+    return Record(
+        created=datetime.now(UTC),
+        region=region,
+        crs=census.units.crs.to_wkt(),
+        counts=tuple(census.counts),
+        basis=census.basis,
+        decisions=census.decisions,
+        inputs={str(path): content_hash(path) for path in paths if path.exists()},
+        sizes=file_sizes(folder),
+        versions={name: version(name) for name in (*LIBRARIES, xgboost)},
+        **results,
+    )

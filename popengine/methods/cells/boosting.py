@@ -142,7 +142,7 @@ def _best_split(above: Any, whole: Any, offered: Any, rising: Any) -> int:
             upper_value, lower_value = upper / (upper_size + RIDGE), lower / (lower_size + RIDGE)
             gain = upper * upper_value + lower * lower_value
             if gain > best and (upper_value >= lower_value or not rising[column]):
-                best, chosen = gain, column
+                best, chosen = gain, int(column)
     return chosen
 
 

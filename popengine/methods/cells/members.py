@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from popengine.covariates.covariate import Covariate
 from popengine.messages import N_
 from popengine.methods.cells.boosting import Boosting, fit_trees
-from popengine.methods.cells.curves import STEPS, curve_sums, fit_curves
+from popengine.methods.cells.curves import STEPS, Scales, curve_sums, fit_curves
 from popengine.methods.cells.model import Member
 from popengine.methods.cells.totals import Floats, Totals
 from popengine.methods.cells.training import Training
@@ -56,6 +56,13 @@ REFINING = {
 }
 
 
+def recipes_for(inputs: Sequence[Covariate], *, only_buildings: bool) -> dict[str, Recipe]:
+    """The more directly the layers count people, the closer the members keep to the rates."""
+    if any(found.role == "population" for found in inputs):
+        return REFINING
+    return WITH_BUILDINGS if only_buildings else WITHOUT_BUILDINGS
+
+
 @dataclass(frozen=True)
 class Lesson:
     """All that a member learns from."""
@@ -64,17 +71,17 @@ class Lesson:
     totals: Totals
     inputs: Sequence[Covariate]
     cell_size_m: float
+    rates: Floats
     expected: Floats
     """Each piece's people per cell by the rates alone."""
-    correction: Floats
-    """For each piece, its unit's exact sum of the rates over the sample's, which takes out most sampling noise."""
+    scales: Scales
     ranks: NDArray[np.float32]
     seed: int
 
     def fit(self, recipe: Recipe, boosting: Boosting) -> tuple[Member, Floats]:
         """The member, and its sums over the units after each of its trees."""
         starts = self.training.starts
-        mass = self.training.area * (self.expected * self.correction) ** recipe.power
+        mass = self.training.area * self.expected**recipe.power
         presence = np.array([found.presence for found in self.inputs])
         steps, level = np.zeros((len(presence), STEPS)), np.log(self.totals.scale(self.training.sums(mass)))
         if recipe.curve_sd:

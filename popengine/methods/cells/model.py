@@ -18,6 +18,7 @@ from popengine.methods.cells.totals import Floats
 from popengine.methods.ensemble import NODE, Ensemble, predict_each
 
 EXPECTED = N_("People expected from buildings and other amounts")
+NEXT_TO_NOBODY = 1e-20
 BLOCK_CELLS = 32_768
 
 
@@ -69,7 +70,7 @@ class CellModel:
         return np.stack([expected, *map(cells.column, self.inputs[1:])], dtype=np.float32)
 
     def member_predictions(self, values: NDArray[np.float32]) -> Floats:
-        ranks, expected, members = self.scales.ranks(values), np.log(values[0] + 1e-20), self.members.values()
+        ranks, expected, members = self.scales.ranks(values), np.log(values[0] + NEXT_TO_NOBODY), self.members.values()
         boosted = iter(predict_each([member.trees for member in members if member.trees], ranks))
         return np.stack(
             [

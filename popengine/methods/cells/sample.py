@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from popengine.covariates.cells import Cells
-from popengine.covariates.study import Study
+from popengine.covariates.study import Study, UnitSums
 from popengine.grid.neighbours import centres, neighbour_groups
 from popengine.methods.cells.rates import Terms
 from popengine.methods.cells.totals import Floats
@@ -17,6 +17,7 @@ SAMPLE_CELLS = 40_000
 MIN_CELLS_PER_UNIT = 60
 MAX_UNITS = 2000
 BLOCK_UNITS = 100
+SIGN_RADIUS_CELLS = 5
 EVEN_SHARE = 0.2
 """The part of a unit's sample that is spread evenly; the rest follows the signs of presence."""
 SPREAD = np.array([0.7548776662466927, 0.5698402909980532])
@@ -44,35 +45,20 @@ class Sample:
 
 def draw_sample(study: Study, names: Sequence[str], terms: Terms, seed: int) -> Sample:
     """Whether a cell is drawn depends on its place and its units alone, and so not on the tiles."""
-    signs = [
-        name
-        for name, found in study.covariates.items()
-        if found.presence and not found.part and (found.basic or found.radius_m == 5 * study.grid.transform.a)
-    ]
-    sums = study.unit_sums(signs, inhabited=False)
-    present = sums.sums > 0
-    rates = np.divide(
-        (1 - EVEN_SHARE) * present,
-        sums.sums * present.sum(axis=1, keepdims=True),
-        out=np.zeros(present.shape),
-        where=present,
-    )
-    even = np.where(present.any(axis=1), EVEN_SHARE, 1) / np.maximum(sums.cells, 1e-9)
+    around_m = round(SIGN_RADIUS_CELLS * study.grid.transform.a)
+    marks = (found for found in study.covariates.values() if found.presence and not found.part)
+    signs = [found.name for found in marks if found.radius_m in (0, around_m)]
     drawn = _drawn_units(study, seed)
-    wanted = _cells_per_unit(sums.cells * drawn) * drawn
-    odds = np.column_stack([rates, even]) * wanted[:, None]
-    everything = sums.cells <= wanted
-    odds[everything, -1] = np.inf
+    odds = _odds(study.unit_sums(signs, inhabited=False), drawn)
     pieces, unit_amounts = [], sparse.csr_array((2 * len(drawn), len(terms.table(study))))
     for *piece, amounts in study.stream(_draw, names, terms, signs, odds, np.random.default_rng(seed).random()):
         pieces.append(piece)
         unit_amounts += amounts
-    unit, x, y, area, built, values, amounts = zip(*pieces, strict=True)
-    order = np.lexsort([np.concatenate(key) for key in (x, y, unit)])
-    unit, area, built = (np.concatenate(column)[order] for column in (unit, area, built))
-    return Sample(
-        unit, area, np.hstack(values)[:, order], sparse.vstack(amounts, format="csr")[order], built, drawn, unit_amounts
-    )
+    *columns, own_amounts = zip(*pieces, strict=True)
+    unit, x, y, area, built, values = map(np.hstack, columns)
+    order = np.lexsort([x, y, unit])
+    own = sparse.vstack(own_amounts, format="csr")[order]
+    return Sample(unit[order], area[order], values[:, order], own, built[order], drawn, unit_amounts)
 
 
 def has_building(cells: Cells, layers: Sequence[str]) -> NDArray[np.bool_]:
@@ -89,11 +75,18 @@ def _drawn_units(study: Study, seed: int) -> NDArray[np.bool_]:
     return np.random.default_rng(seed).permutation(block.max() + 1)[block] < MAX_UNITS // BLOCK_UNITS
 
 
-def _cells_per_unit(cells: Floats) -> float:
-    """The same number for every unit, with what the small ones cannot use going to the others."""
-    sizes = np.sort(cells)
+def _odds(signs: UnitSums, drawn: NDArray[np.bool_]) -> Floats:
+    """Units by signs: what 1 of each sign adds to a cell's chance of being drawn. A last column is for any cell."""
+    # Every unit gets the same number of cells, with what the small ones cannot use going to the others.
+    sizes = np.sort(signs.cells * drawn)
     left = (SAMPLE_CELLS - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)
-    return max(left.max(), MIN_CELLS_PER_UNIT)
+    wanted = max(left.max(), MIN_CELLS_PER_UNIT) * drawn
+    present = signs.sums > 0
+    amounts = np.column_stack([signs.sums, signs.cells])
+    shares = present * (1 - EVEN_SHARE) / np.maximum(present.sum(axis=1, keepdims=True), 1)
+    odds = np.column_stack([shares, 1 - shares.sum(axis=1)]) * wanted[:, None] / np.where(amounts > 0, amounts, 1)
+    odds[signs.cells <= wanted, -1] = np.inf
+    return odds
 
 
 def _draw(cells: Cells, names: Sequence[str], terms: Terms, signs: Sequence[str], odds: Floats, shift: float) -> tuple:

@@ -11,8 +11,8 @@ from popengine.covariates.study import Study
 from popengine.grid.tiles import Workers
 from popengine.methods.area import Even
 from popengine.methods.cells.curves import Scales
-from popengine.methods.cells.members import REFINING, WIDE, WITH_BUILDINGS, WITHOUT_BUILDINGS, Lesson
-from popengine.methods.cells.model import EXPECTED, CellModel
+from popengine.methods.cells.members import WIDE, Lesson, Recipe, recipes_for
+from popengine.methods.cells.model import EXPECTED, NEXT_TO_NOBODY, CellModel, Member
 from popengine.methods.cells.rates import Terms, fit_rates
 from popengine.methods.cells.sample import draw_sample
 from popengine.methods.cells.search import search_boosting
@@ -68,43 +68,40 @@ class CellStack:
             [(self.sample.amounts @ rates)[training.pieces], self.sample.values[:, training.pieces]], dtype=np.float32
         )
 
-    def _lesson(self, training: Training, totals: Totals) -> tuple[Lesson, Floats, Scales]:
+    def _lesson(self, training: Training, totals: Totals) -> Lesson:
         rates = fit_rates(self.table, training.amounts, totals)
         values = self._values(training, rates)
-        scales, expected = Scales.of(values[:, training.typical()]), values[0] + np.float64(1e-20)
-        correction = (training.amounts @ rates / np.maximum(training.sums(training.area * expected), 1e-30))[
+        scales, expected = Scales.of(values[:, training.typical()]), values[0] + np.float64(NEXT_TO_NOBODY)
+        # The rates' sums over the units are known exactly, and matching them takes out most of the sampling noise.
+        expected *= (training.amounts @ rates / np.maximum(training.sums(training.area * expected), 1e-30))[
             training.row
         ]
-        size_m = self.study.grid.transform.a
-        lesson = Lesson(
-            training, totals, self.inputs, size_m, expected, correction, scales.ranks(values), self.settings.seed
-        )
-        return lesson, rates, scales
+        ranks, size_m = scales.ranks(values), self.study.grid.transform.a
+        return Lesson(training, totals, self.inputs, size_m, rates, expected, scales, ranks, self.settings.seed)
 
     def _fit(self, training: Training) -> CellModel:
-        workers, totals = Workers(), training.totals
-        refining = any(found.role == "population" for found in self.inputs)
-        recipes = REFINING if refining else WITH_BUILDINGS if training.only_buildings else WITHOUT_BUILDINGS
-        folds = self._folds(totals)
-        (lesson, rates, scales), *inner = workers.map(
-            partial(self._lesson, training), [totals, *map(totals.without, folds)]
-        )
-        tests = [(each[0], fold) for each, fold in zip(inner, folds, strict=True)]
-        boosting, search = search_boosting(tests, recipes[WIDE], totals, self.settings)
-        work = [(each, recipe) for each in (lesson, *(each for each, _fold in tests)) for recipe in recipes.values()]
-        fitted = list(workers.map(lambda task: task[0].fit(task[1], boosting), work))
-        members = {name: member for name, (member, _sums) in zip(recipes, fitted, strict=False)}
-        errors = np.zeros((len(recipes), len(totals.people)))
-        for number, (_member, sums) in enumerate(fitted[len(recipes) :]):
-            fold = folds[number // len(recipes)]
-            errors[number % len(recipes), fold] = totals.errors(sums[-1])[fold]
-        blend = _blend(errors, totals, np.array([recipe.weight for recipe in recipes.values()]))
-        inputs, table = (
-            tuple(found.name for found in self.inputs),
-            self.table.drop(columns=["source", "direct", "prior", "share"]).assign(rate=rates),
-        )
+        workers, totals, folds = Workers(), training.totals, self._folds(training.totals)
+        recipes = recipes_for(self.inputs, only_buildings=training.only_buildings)
+        lesson, *inner = workers.map(partial(self._lesson, training), [totals, *map(totals.without, folds)])
+        boosting, search = search_boosting(list(zip(inner, folds, strict=True)), recipes[WIDE], totals, self.settings)
+
+        def fit(recipe: Recipe) -> tuple[Member, Floats]:
+            errors = np.zeros(len(totals.people))
+            for without, fold in zip(inner, folds, strict=True):
+                errors[fold] = totals.errors(without.fit(recipe, boosting)[1][-1])[fold]
+            return lesson.fit(recipe, boosting)[0], errors
+
+        members, errors = zip(*workers.map(fit, list(recipes.values())), strict=True)
         return CellModel(
-            inputs, self.terms, table, scales, members, blend, training.only_buildings, training.unmapped, search
+            inputs=tuple(found.name for found in self.inputs),
+            terms=self.terms,
+            rates=self.table.drop(columns=["source", "direct", "prior", "share"]).assign(rate=lesson.rates),
+            scales=lesson.scales,
+            members=dict(zip(recipes, members, strict=True)),
+            blend=_blend(np.array(errors), totals, np.array([recipe.weight for recipe in recipes.values()])),
+            only_buildings=training.only_buildings,
+            unmapped=training.unmapped,
+            search=search,
         )
 
     def _folds(self, totals: Totals) -> list[np.ndarray]:

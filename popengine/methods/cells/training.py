@@ -65,7 +65,7 @@ class Training:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
     def sums(self, values: Floats) -> Floats:
-        return np.bincount(self.row, values, len(self.starts) - 1)
+        return np.bincount(self.row, values, len(self.starts) - 1).astype(np.float64)
 
     def typical(self, count: int = TYPICAL_CELLS, mass: Floats | None = None) -> NDArray[np.int64]:
         """Positions among the pieces, spread partly by the units' weights and partly by area, or by `mass`."""
