@@ -15,9 +15,11 @@ _API = {
     "Region": "region",
     "read_region": "region",
     "write_region": "region",
+    "check": "inputs.check",
     "run": "pipeline",
     "Run": "results.run",
     "open_run": "results.run",
+    "query": "results.query",
     "count_people": "results.counts",
     "write_report": "results.report",
 }

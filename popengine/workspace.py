@@ -17,12 +17,12 @@ from popengine.jobs import Job, Queue
 from popengine.messages import _
 from popengine.progress import Progress
 from popengine.region import Region, read_region, write_region
+from popengine.region.file import REGION_FILE
 from popengine.results.run import Run, open_run
 from popengine.storage import replacing
 
 PACKAGE = Path(__file__).parent
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "data"
-REGION_FILE = "region.toml"
 WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 

@@ -35,6 +35,7 @@ def count(
     datum: Annotated[Literal["wgs84", "gcj02", "bd09"] | None, Option(help="gcj02 for Amap, bd09 for Baidu.")] = None,
 ) -> None:
     """Count the people in areas, near points, or by the classes of a raster. The answer is CSV when piped."""
+    from popengine.inputs.raster_files import is_raster
     from popengine.results import exposure, hazard
     from popengine.results.areas import read_areas, unplaced
     from popengine.results.exports.notes import facts
@@ -47,7 +48,7 @@ def count(
         if out.suffix.lower() != ".xlsx":
             raise BadParameter(_("The name must end in .xlsx."), param_hint="--out")
     with _asking_for_flags():
-        if hazard.is_raster(areas_file):
+        if is_raster(areas_file):
             if within or class_column:
                 raise PopEngineError(_("--within and --class-column do not apply to a raster. Use --bands."))
             found = exposure.in_raster(run, hazard.read_hazard(run, areas_file, crs), _limits(bands))

@@ -35,10 +35,10 @@ def download(
     from popengine.open_data import download as fetching
     from popengine.open_data.network import Network
     from popengine.open_data.place import Place
-    from popengine.region import read_region
+    from popengine.region.file import REGION_FILE, read_region
 
     if region_file and not bbox:
-        region_file = region_file / "region.toml" if region_file.is_dir() else region_file
+        region_file = region_file / REGION_FILE if region_file.is_dir() else region_file
         region = read_region(region_file)
         outline, year = census_outline(region), year or region.year
         if from_archive and not dry_run:

@@ -1,8 +1,6 @@
 """Other population grids, read on their own cells: resampling counts would change their totals."""
 
-import errno
 import filecmp
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +9,6 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import rasterio
-import rasterio.shutil
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
@@ -21,6 +18,7 @@ from rasterio.windows import Window
 from scipy import sparse
 
 from popengine.grid.cover import Shapes
+from popengine.grid.geotiff import writing_cog
 from popengine.grid.tiles import tiles, window_of
 from popengine.inputs.layers import usable_references
 from popengine.inputs.rasters import open_raster, read_values
@@ -59,8 +57,8 @@ def describe_reference(region: Region, name: str) -> dict[str, Any]:
     year = re.search(r"(?<!\d)(19[7-9]\d|20[0-4]\d)(?!\d)", label)
     learnt_from = any(
         name.casefold() in f"{key} {layer.path.name}".casefold() or filecmp.cmp(layer.path, reference.path)
-        for key, layer in region.layers.items()
-        if layer.kind == "population" and (region.model.layers is None or key in region.model.layers)
+        for key, layer in region.used_layers().items()
+        if layer.kind == "population"
     )
     return {
         "year": reference.year or (int(year[0]) if year else None),
@@ -74,25 +72,12 @@ def _clip(raster: DatasetReader, units: gpd.GeoSeries, path: Path) -> None:
     west, south, east, north = np.nanpercentile(shapes.bounds, [0, 100], axis=0)[[0, 0, 1, 1], range(4)]
     left, right = np.clip([west, east], 0, raster.width - 1).astype(int)
     top, bottom = np.clip([-north, -south], 0, raster.height - 1).astype(int)
-    width, height, transform = right + 1 - left, bottom + 1 - top, raster.transform @ Affine.translation(left, top)
-    plain = path.with_suffix(".plain.tif")
-    options = {"nodata": np.nan, "tiled": True, "sparse_ok": True, "bigtiff": "if_safer"}
-    written = 0
-    with rasterio.open(plain, "w", "GTiff", width, height, 1, raster.crs, transform, "float32", **options) as clip:
-        for window, _meeting, fractions in _covered(shapes, cells, cells[top : bottom + 1, left : right + 1]):
-            people = read_values(raster, 1, window)
-            people[(fractions.sum(axis=0).reshape(people.shape) == 0) | (people < 0)] = np.nan
-            written += np.isfinite(people).sum()
-            clip.write(people, 1, window=Window(window.col_off - left, window.row_off - top, *people.shape[::-1]))
-    rasterio.shutil.copy(plain, path, driver="COG", compress="deflate", resampling="average", bigtiff="if_safer")
-    plain.unlink()
-    if _cells_in(path) != written:  # GDAL only logs a write that fails as a file closes
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
-
-
-def _cells_in(path: Path) -> int:
-    with rasterio.open(path) as raster:
-        return sum(np.isfinite(raster.read(1, window=window)).sum() for _place, window in raster.block_windows(1))
+    part, grid = np.s_[top : bottom + 1, left : right + 1], GeoBox(raster.shape, raster.transform, raster.crs.to_wkt())
+    with writing_cog(path, grid[part], ["people"], {}) as paint:
+        for window, _meeting, fractions in _covered(shapes, cells, cells[part]):
+            people = read_values(raster, 1, window).ravel()
+            kept = np.flatnonzero((fractions.sum(axis=0) > 0) & (people >= 0)).astype(np.int32)
+            paint(grid[window.toslices()], kept, people[None, kept])
 
 
 def _on_cells(raster: DatasetReader, areas: gpd.GeoSeries) -> tuple[Shapes, GeoBox]:

@@ -16,6 +16,7 @@ from popengine.messages import _
 from popengine.storage import cache_folder, content_hash, replacing
 
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml")
+RASTER_PARTS = (".tfw", ".tifw", ".hdr", ".ovr", ".msk", ".aux", ".rrd", ".ige")
 _UTF8_NAME_FLAG = 0x800
 
 
@@ -67,7 +68,7 @@ def unpack(path: Path, folder: Path) -> None:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with archive.open(member) as packed, target.open("wb") as file:
                     shutil.copyfileobj(packed, file)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, FileExistsError, NotADirectoryError) as error:
         raise PopEngineError(
             _("{file} is damaged or has a password. Zip the files again, with no password.", file=path.name)
         ) from error

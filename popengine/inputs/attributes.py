@@ -46,9 +46,10 @@ def cleaned(column: pd.Series, key: str) -> pd.Series:
 
 def one_spelling(texts: pd.Series) -> pd.Series:
     """Labels that differ only in case, spacing or width, all in their commonest spelling."""
-    spellings = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    uses = texts.value_counts().to_dict()
+    spellings = sorted(uses, key=lambda text: (-uses[text], len(text), text))
     commonest: dict[str, str] = {}
-    return texts.map({text: commonest.setdefault(folded(text).rstrip("."), text) for text in spellings})
+    return texts.map({text: commonest.setdefault(folded(text).rstrip(".。"), text) for text in spellings})
 
 
 def is_land_survey(column: object) -> bool:

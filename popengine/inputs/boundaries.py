@@ -1,5 +1,6 @@
 """Vector files of every accepted format, read from the disk alone and with a coordinate system that fits them."""
 
+import json
 import mmap
 import re
 import warnings
@@ -109,7 +110,10 @@ def _read(
     if file.suffix.lower() == ".shp":
         encoding = encoding or _shapefile_encoding(file)
     if not options.get("bbox"):
-        limit.enforce(pyogrio.read_info(file, layer=layer, encoding=encoding)["features"], file.name)
+        info = pyogrio.read_info(file, layer=layer, encoding=encoding)
+        limit.enforce(info["features"], file.name)
+        if info["driver"] == "GeoJSON":
+            _check_none_skipped(file, info["features"])
     with warnings.catch_warnings(action="ignore"):  # about measures, ring order and the like, which are put right
         return pyogrio.read_dataframe(file, layer=layer, encoding=encoding, on_invalid="fix", **options)
 
@@ -137,6 +141,16 @@ def _check_self_contained(file: Path) -> None:
             raise PopEngineError(
                 _("{file} links to its coordinate system. Save it again from a GIS, as a GeoPackage.", file=file.name)
             )
+
+
+def _check_none_skipped(file: Path, count: int) -> None:
+    """GDAL passes over a GeoJSON feature whose `type` is misspelt. The file is parsed only if one seems to be."""
+    data = file.read_bytes()
+    if len(re.findall(rb'"geometry"\s*:', data)) > count:
+        for number, feature in enumerate(json.loads(data).get("features", ()), 1):
+            if isinstance(feature, dict) and feature.get("type") != "Feature":
+                problem = _('Feature {number} of {file} must have "type": "Feature".', number=number, file=file.name)
+                raise PopEngineError(problem)
 
 
 def _unreadable(path: Path) -> PopEngineError:

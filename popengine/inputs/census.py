@@ -21,7 +21,10 @@ from popengine.region import Region
 
 BASES = {"resident": N_("Resident population"), "registered": N_("Registered population")}
 # Further counts become columns of a run's tables, beside these.
-_RESULT_COLUMNS = "unit|level|id|name|population|parent(_name)?|(grid_)?people(_per_ha)?|row|col|x|y|lon|lat|low|high"
+_RESULT_COLUMNS = (
+    "unit|level|id|name|population|parent(_name)?|(grid_)?people(_per_ha)?|row|col|x|y|lon|lat|low|high"
+    "|fraction|area_km2|elevation_m|fallback|boundary|geometry"
+)
 _COLUMNS = ["level", "id", "name", "parent", "population", "geometry"]
 
 
@@ -84,6 +87,9 @@ def finished_census(joined: Joined) -> Census:
     """The census of joined levels. Refuses while any people are unplaced."""
     for join in joined.joins:
         _refuse_unplaced(join)
+        refuse_uncounted(
+            join, _("Or leave these rows out, on the Regions page or with `leave_out` in the region file.")
+        )
     assert joined.every is not None
     every, notes = joined.every.copy(), list(joined.notes)
     if len(joined.joins) == 1:
@@ -94,7 +100,7 @@ def finished_census(joined: Joined) -> Census:
     every = every[every["population"].notna()]
     units, parents = finest(every), every[every.index.isin(every["parent"])]
     if not units["population"].sum() > 0:
-        file = joined.joins[-1].level.table or joined.joins[-1].level.boundaries
+        file = joined.joins[-1].level.counts_file
         raise PopEngineError(_("Nobody is left to map in {file}. Check its population column.", file=file.name))
     counts = pd.DataFrame(units.filter(regex=f"^{COUNT}")).rename(columns=_count_name)
     if len(lacking := units["name"][counts.isna().any(axis=1)]):
@@ -118,6 +124,16 @@ def census_outline(region: Region) -> BaseGeometry:
     return shapely.union_all(shapes.simplify(max(east - west, north - south) / 5000).make_valid())
 
 
+def refuse_uncounted(join: Join, other_fix: str) -> None:
+    if len(rows := join.uncounted):
+        problem = _(
+            "{file} has no count for {rows}, so people may be missing. Fill in each count, or 0 if nobody lives there.",
+            file=join.level.counts_file.name,
+            rows=some_of(_("{key} in row {row}", key=key, row=row) for row, key in rows["key"].items()),
+        )
+        raise PopEngineError(f"{problem} {other_fix}")
+
+
 def _count_name(column: str) -> str:
     label = column.removeprefix(COUNT)
     return f"{label}_count" if re.fullmatch(_RESULT_COLUMNS, label.casefold()) else label
@@ -138,7 +154,7 @@ def _refuse_unplaced(join: Join) -> None:
             "{people} people in {file} have no boundary: {rows}. Match these rows or leave them out, on the Regions "
             "page or with `matches` and `leave_out` in the region file.",
             people=f"{join.unplaced_people:,.0f}",
-            file=(join.level.table or join.level.boundaries).name,
+            file=join.level.counts_file.name,
             rows="; ".join(listed[:6]) + ("; …" if len(listed) > 6 else ""),
         )
     )

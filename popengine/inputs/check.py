@@ -1,6 +1,7 @@
 """What a region's inputs hold and what is wrong with them, without any modelling."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,15 +12,17 @@ from popengine.inputs.columns import ROLES
 from popengine.inputs.findings import layer_findings
 from popengine.inputs.join import Join
 from popengine.inputs.levels import finest
-from popengine.region import Region
+from popengine.region import Region, read_region
 
 
-def check_region(region: Region) -> dict[str, Any]:
+def check(region: Region | Path | str) -> dict[str, Any]:
     """The findings as JSON values, the finest level's at the top. A run can start if `problems` is empty."""
+    region = region if isinstance(region, Region) else read_region(region)
     joined = join_census(region)
     notes, problems = joined.notes, []
     try:
         notes = finished_census(joined).decisions
+        region.used_layers()
     except PopEngineError as error:
         problems.append(str(error))
     assert joined.every is not None
@@ -39,7 +42,7 @@ def _level(join: Join) -> dict[str, Any]:
     understood = {*ROLES, *(f"boundary_{role}" for role in ROLES), "population", "counts", "unit", "basis"}
     row_columns = ["key", *ROLES, "population"]
     return {
-        "file": (join.level.table or join.level.boundaries).name,
+        "file": join.level.counts_file.name,
         "understood": join.level.model_dump(include=understood),
         "units": len(join.units),
         "population": _count(join.units["population"].sum()),

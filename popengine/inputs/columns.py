@@ -125,7 +125,7 @@ def _given(level: CensusLevel, table: pd.DataFrame, fields: pd.DataFrame) -> dic
             if (wanted := getattr(level, key)) is None:
                 continue
             if key == role and not (level.table and wanted in fields and folded(wanted) not in map(folded, table)):
-                given[key] = wanted and find_column(table, wanted, level.table or level.boundaries, key)
+                given[key] = wanted and find_column(table, wanted, level.counts_file, key)
             else:
                 given[f"boundary_{role}"] = wanted and find_column(fields, wanted, level.boundaries, key)
     return given

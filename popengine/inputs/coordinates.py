@@ -21,10 +21,7 @@ def checked_crs(
     """The frame in `crs` or its own, with x as easting. Asks when its coordinates cannot be in that system."""
     if swap_axes:
         frame = frame.set_geometry(shapely.transform(frame.geometry.values, lambda xy: xy[:, ::-1]), crs=frame.crs)
-    try:
-        frame = frame.set_crs(crs, allow_override=True) if crs else frame
-    except CRSError as error:
-        raise Question(_("{crs} is not a known coordinate system.", crs=crs), "crs") from error
+    frame = frame.set_crs(stated_crs(crs), allow_override=True) if crs else frame
     west, south, east, north = frame.total_bounds
     x, y = max(-west, east), max(-south, north)
     if math.inf in (x, y):
@@ -44,6 +41,14 @@ def checked_crs(
         )
         raise Question(problem, "crs", _LON_LAT if in_degrees else _zones(x, frame.crs))
     return frame
+
+
+def stated_crs(text: str) -> CRS:
+    """Through PROJ, because GDAL would take the text for a path or an address, and read it."""
+    try:
+        return CRS(text)
+    except CRSError as error:
+        raise Question(_("{crs} is not a known coordinate system.", crs=text), "crs") from error
 
 
 def crs_label(code: str) -> str:

@@ -13,7 +13,12 @@ def decide(
 ) -> None:
     """Apply the planner's matches and omissions. One that names nothing in these files is reported and skipped."""
     row_of, place_of = references(rows[rows["status"] == "unplaced"]), references(places)
+    blank_row_of = references(rows[rows["status"] == "no_count"])
     for key, targets in [*level.matches.items(), *((key, None) for key in level.leave_out)]:
+        if targets is None and key not in row_of and key in blank_row_of:
+            rows.at[blank_row_of[key], "status"] = "left_out"
+            notes.append(_("{row} has no count, and was left out on purpose.", row=key))
+            continue
         if key not in row_of or any(target not in place_of for target in targets or ()):
             notes.append(_("The decision on {row} was skipped: its row or boundary is not in the files.", row=key))
             continue

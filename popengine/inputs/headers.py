@@ -29,11 +29,22 @@ def split_header(cells: pd.DataFrame, header_row: int | None) -> pd.DataFrame:
     body = cells.loc[top.index[end] :]
     for header in top.to_numpy()[start:end]:
         body = body[body.ne(list(header)).any(axis=1)]
-    wide = body.ne("").sum(axis=1) > min(1, len(cells.columns) - 1)
-    body = body[wide[::-1].cummax()[::-1]].set_axis(_labels(rows[start:end], cells.columns), axis=1)
+    body = _without_footer(body).set_axis(_labels(rows[start:end], cells.columns), axis=1)
     above = cells.loc[: top.index[start] - 1].to_numpy().ravel()
     body.attrs["title"] = " ".join(cell for cell in dict.fromkeys(above) if cell and not cell.startswith("Unnamed: "))
     return body
+
+
+def _without_footer(body: pd.DataFrame) -> pd.DataFrame:
+    """Last rows of one cell are remarks, unless they carry on the labels above and only lack their counts."""
+    wide = body.ne("").sum(axis=1) > min(1, len(body.columns) - 1)
+    size = int(wide[::-1].cummax().sum())
+    if 0 < size < len(body):
+        above, below = body.iloc[:size, 0], body.iloc[size:, 0]
+        is_label = below.str.len().between(1, 2 * above.str.len().max()) & ~below.str.contains("[:：]")
+        is_label &= below.str.match(r"\d").isin(above.str.match(r"\d"))
+        size += int((is_label & (body.index.diff()[size:] == 1)).cummin().sum())
+    return body.iloc[:size]
 
 
 def _first_wide_row(rows: list[list[str]], figures: list[list[str]]) -> int:

@@ -14,7 +14,7 @@ from popengine.inputs.questions import some_of
 from popengine.inputs.reading import Reading
 from popengine.inputs.rows import without_duplicates
 from popengine.inputs.tables import folded
-from popengine.inputs.totals import with_subtotals
+from popengine.inputs.totals import has_exact_total, with_subtotals
 from popengine.messages import _
 from popengine.region import CensusLevel
 
@@ -25,7 +25,7 @@ class Join:
     """The level with every column, the unit and the basis filled in."""
     rows: pd.DataFrame
     """By row number: `key`, `id`, `name`, `parent`, `population`, `unit` (a row of `units`, or -1), `suggestion` (a
-    place's unique name or key), `rows_sum` (for a subtotal) and `status`:
+    place's unique name or key), `rows_sum` (for a subtotal), `uncounted` and `status`:
     matched, unplaced, left_out, subtotal or no_count."""
     places: gpd.GeoDataFrame
     """`key`, `id`, `name`, `parent`, `unit` and `geometry`."""
@@ -41,6 +41,11 @@ class Join:
     @property
     def unplaced_people(self) -> float:
         return float(self.having("unplaced")["population"].sum())
+
+    @property
+    def uncounted(self) -> pd.DataFrame:
+        """The rows with no count whose people may be missing. They stop a run until filled in or left out."""
+        return self.rows[self.rows["uncounted"]]
 
     @property
     def places_without_row(self) -> gpd.GeoDataFrame:
@@ -59,7 +64,7 @@ def join_level(reading: Reading, above: gpd.GeoDataFrame | None) -> Join:
     rows = with_subtotals(rows, places, numbers, level, notes) if level.table else rows[~place_of.duplicated()]
     counted = rows[rows["status"] == "unplaced"]
     if level.table or level.id:
-        counted = without_duplicates(counted, numbers, level, level.table or level.boundaries)
+        counted = without_duplicates(counted, numbers, level, level.counts_file)
     rows = pd.concat([counted, rows[rows["status"] != "unplaced"]]).sort_index()
     links = _matched(counted, places, notes) if level.table else _own_features(counted, places, place_of, level)
     decide(links, rows, places, level, notes)
@@ -69,6 +74,7 @@ def join_level(reading: Reading, above: gpd.GeoDataFrame | None) -> Join:
     names = places["name"].mask((places["name"] == "") | places["name"].duplicated(keep=False), places["key"])
     names = names.mask(names.isin(places["key"]), places["key"])
     rows["suggestion"] = pd.Series({row: names[place] for row, place in likely.items()}, dtype="str")
+    rows["uncounted"] = rows.index.isin(_uncounted(rows, places[places["unit"] < 0], level, above))
     units = _units(rows, places, numbers)
     for frame in (rows, places):
         frame["unit"] = units.index.get_indexer(frame["unit"])
@@ -126,6 +132,20 @@ def _own_features(
     return {row: list(sharing.get(rows.at[row, "id"], [place])) for row, place in own[own.isin(places.index)].items()}
 
 
+def _uncounted(
+    rows: pd.DataFrame, spare: gpd.GeoDataFrame, level: CensusLevel, above: gpd.GeoDataFrame | None
+) -> list[int]:
+    """Rows with no count that seem to be a `spare` boundary's, unless a total accounts for everyone there."""
+    blank = rows[rows["status"] == "no_count"]
+    if blank.empty or has_exact_total(rows, level):
+        return []
+    if above is not None:  # whoever a counted parent has left over goes on its spare land
+        spare = spare[containing(spare.geometry, above.geometry[above["population"].notna()]) < 0]
+    if not level.table:
+        return list(blank.index.intersection(spare.index))
+    return [*match(blank, spare), *suggest(blank, spare)]
+
+
 def _units(rows: pd.DataFrame, places: gpd.GeoDataFrame, numbers: list[str]) -> gpd.GeoDataFrame:
     """Each group of linked rows and places, named after its largest row."""
     rows = rows[rows["unit"] >= 0].sort_values(["population", "key"], ascending=False)
@@ -135,7 +155,7 @@ def _units(rows: pd.DataFrame, places: gpd.GeoDataFrame, numbers: list[str]) -> 
     units.insert(0, "id", place["id"].where(place["id"] != "", row["id"]))
     units["id"] = unique_keys(units)
     units["name"] = units["name"].where(units["name"] != "", units["id"])
-    units = units.join(rows.groupby("unit")[numbers].sum())
+    units = units.join(rows.groupby("unit")[numbers].sum(min_count=1))
     return gpd.GeoDataFrame(units, geometry=merged_shapes(places.geometry, places["unit"])).sort_values("id")
 
 

@@ -16,15 +16,13 @@ def usable_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
 
     An `osm` layer comes back as the buildings, POIs, roads and areas that it holds, and a raster as one plain file.
     """
-    chosen = region.model.layers
     layers: dict[str, Layer] = {}
-    for name, layer in region.layers.items():
-        if chosen is None or name in chosen:
-            for part, usable in usable_parts(layer, outline).items():
-                label = f"{name}_{part}" if part else name
-                while part and label in region.layers:
-                    label += "_"
-                layers[label] = usable
+    for name, layer in region.used_layers().items():
+        for part, usable in usable_parts(layer, outline).items():
+            label = f"{name}_{part}" if part else name
+            while part and label in region.layers:
+                label += "_"
+            layers[label] = usable
     return layers
 
 

@@ -1,8 +1,6 @@
 """One GeoTIFF of a region's surroundings, from a larger raster or from several tiles."""
 
-import errno
 import math
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -19,7 +17,7 @@ from shapely.geometry.base import BaseGeometry
 from popengine.inputs import limits
 from popengine.inputs.rasters import Values, covering_window, pixel_areas_km2, read_values, shared_window, whole
 from popengine.inputs.vectors import Bounds, misses_region
-from popengine.storage import replacing
+from popengine.storage import not_written, replacing
 
 MARGIN_DEGREES = 0.03
 _BLOCK = 2048
@@ -85,7 +83,7 @@ def write_mosaic(
 def _check_room(folder: Path) -> None:
     """GDAL only logs a write that fails as a file is closed."""
     if shutil.disk_usage(folder).free < limits.MEGABYTE:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+        raise not_written(folder)
 
 
 def _block(

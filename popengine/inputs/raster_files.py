@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp
-from rasterio.errors import CRSError
 from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
 from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.inputs.archives import check_file, unpacked
+from popengine.inputs.coordinates import stated_crs
 from popengine.inputs.mosaic import surroundings, write_mosaic
 from popengine.inputs.questions import Question
 from popengine.inputs.rasters import DRIVERS, covering_window, open_raster, shared_window, whole
@@ -63,6 +63,11 @@ def raster_paths(path: Path) -> list[Path]:
         return [source]
     inside = sorted(file for file in source.rglob("*") if file.suffix.lower() in (*DRIVERS, ".zip") and file.is_file())
     return [tile for file in inside if source == path or file.suffix != ".zip" for tile in raster_paths(file)]
+
+
+def is_raster(path: Path) -> bool:
+    """A VRT counts, so that it is refused as a raster."""
+    return any(file.suffix.lower() in (*DRIVERS, ".vrt") for file in raster_paths(path))
 
 
 @contextmanager
@@ -126,10 +131,7 @@ def _placed(raster: DatasetReader, file: DataFile) -> DatasetReader:
         raise PopEngineError(
             _("{file} does not say where it lies. Add its world file (.tfw), or save it as a GeoTIFF.", file=name)
         )
-    try:
-        crs = CRS.from_user_input(file.crs) if file.crs else raster.crs
-    except (CRSError, ValueError) as error:
-        raise Question(_("{crs} is not a known coordinate system.", crs=file.crs), "crs") from error
+    crs = CRS.from_wkt(stated_crs(file.crs).to_wkt()) if file.crs else raster.crs
     in_degrees = max(map(abs, raster.bounds)) <= 361
     if not (crs and (crs.is_projected or (crs.is_geographic and in_degrees))):
         problem = _("{file} does not say which coordinate system it uses.", file=name)

@@ -31,7 +31,7 @@ class Reading:
 
 def understand(level: CensusLevel, year: int | None, above: pd.DataFrame | None, is_finest: bool) -> CensusLevel:
     """The level with what it leaves out worked out. A coarser level may be outlines alone, with no population."""
-    path = level.table or level.boundaries
+    path = level.counts_file
     table = chosen_rows(level_table(level), level.rows, path)
     known = set() if above is None else {*above["id"].map(code_key), *above["name"].map(name_stem)}
     columns = place_columns(level, table, level_boundaries(level)[0], known)
@@ -56,7 +56,7 @@ def understand(level: CensusLevel, year: int | None, above: pd.DataFrame | None,
 
 def read_level(level: CensusLevel) -> Reading:
     """The rows and features of a level that has been through `understand`."""
-    path = level.table or level.boundaries
+    path = level.counts_file
     table = chosen_rows(level_table(level), level.rows, path)
     fields, shapes = level_boundaries(level)
     rows = place_labels(table, (level.id, level.name, level.parent), path, "id")

@@ -9,12 +9,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from popengine.errors import PopEngineError
-from popengine.inputs.archives import SHAPEFILE_PARTS, check_file, unpack
+from popengine.inputs.archives import RASTER_PARTS, SHAPEFILE_PARTS, check_file, unpack
 from popengine.messages import _
 from popengine.region import Region, read_region, write_region
+from popengine.region.file import REGION_FILE
 from popengine.storage import replacing
-
-REGION_FILE = "region.toml"
 
 
 def write_archive(region: Region, path: Path) -> None:
@@ -68,6 +67,6 @@ def _files_of(source: Path) -> list[Path]:
     """A folder's files, or a file with its sidecars, such as the parts of a shapefile."""
     if source.is_dir():
         return [file for file in source.rglob("*") if file.is_file()]
-    sidecars = (*SHAPEFILE_PARTS, ".tfw", ".ovr")
+    sidecars = (*SHAPEFILE_PARTS, *RASTER_PARTS)
     alike = [file for file in source.parent.iterdir() if file.name.startswith(f"{source.stem}.")]
     return [file for file in alike if file == source or file.suffix.lower() in sidecars]

@@ -9,11 +9,12 @@ import pandas as pd
 from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
+from popengine.inputs.archives import RASTER_PARTS
 from popengine.inputs.attributes import NUMBER_RANGES, cleaned, is_land_survey
 from popengine.inputs.layers import with_land_survey_preset
 from popengine.inputs.mosaic import surroundings, write_mosaic
-from popengine.inputs.raster_files import holds_people, is_density, missing_mark, opened_tiles, raster_paths
-from popengine.inputs.rasters import DRIVERS, Values
+from popengine.inputs.raster_files import holds_people, is_density, is_raster, missing_mark, opened_tiles, raster_paths
+from popengine.inputs.rasters import Values
 from popengine.inputs.sketch import thinned
 from popengine.inputs.tables import TABLE_SUFFIXES, find_column, folded
 from popengine.inputs.vectors import read_layer
@@ -51,7 +52,7 @@ _COLUMN_NAMES = {  # the likeliest first
 
 def uploaded_path(paths: list[Path]) -> Path:
     """What a layer's `path` is for some files saved together: the one file, or the folder of a raster's tiles."""
-    main = [path for path in paths if path.suffix not in (".tfw", ".tifw", ".hdr", ".ovr", ".aux", ".rrd")]
+    main = [path for path in paths if path.suffix not in RASTER_PARTS]
     if len(main) == 1:
         return main[0]
     if main and all(is_raster(path) for path in main):
@@ -103,11 +104,6 @@ def clipped(file: File, outline: BaseGeometry, people: float | None) -> File:
         density = is_density(file, tiles, outline, people) if holds_people(file) else None
         write_mosaic(tiles, surroundings(outline), path, nodata=missing_mark(file, tiles[0], outline))
     return file.model_copy(update={"path": path, "crs": None, "nodata": None, "density": density})
-
-
-def is_raster(path: Path) -> bool:
-    suffixes = {file.suffix.lower() for file in raster_paths(path)}
-    return bool(suffixes & {*DRIVERS, ".vrt"})
 
 
 def _named_kind(path: Path) -> Kind | None:

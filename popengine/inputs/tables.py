@@ -116,13 +116,13 @@ def _workbook(path: Path) -> Iterator[CalamineWorkbook]:
 
 
 def _csv_rows(path: Path, encoding: str | None) -> list[list[str]]:
-    data = path.read_bytes()
-    limits.TABLE_ROWS.enforce(data.count(b"\n"), path.name)
     try:
+        data = path.read_bytes()
+        limits.TABLE_ROWS.enforce(data.count(b"\n"), path.name)
         text = data.decode(encoding or encoding_of(data)).lstrip("\ufeff").rstrip("\x1a")
         delimiter = max("\t;|,", key=lambda mark: _regular_rows(islice(_split(text[:200_000], mark), 200)))
         return list(_split(text, delimiter))
-    except (UnicodeError, LookupError, csv.Error) as error:
+    except (OSError, UnicodeError, LookupError, csv.Error) as error:
         raise PopEngineError(
             _("{file} cannot be read as CSV ({cause}). Save it as xlsx or CSV UTF-8.", file=path.name, cause=error)
         ) from error

@@ -40,6 +40,14 @@ def with_subtotals(
     return pd.concat([counted, rows.drop(index=counted.index)]).sort_index()
 
 
+def has_exact_total(rows: pd.DataFrame, level: CensusLevel) -> bool:
+    """Whether the table has a grand total that its units, before any scaling, add up to."""
+    units = rows["population"][rows["status"] != "subtotal"].dropna()
+    slack = tolerance(rounding_step(units, level.unit or 1), len(units))
+    totals = rows["rows_sum"][(rows["rows_sum"] - rows["population"]).abs() <= slack]
+    return bool(np.isclose(totals, units.sum(), rtol=1e-12).any())
+
+
 def gap_note(name: str, stated: float, summed: float, scaled: bool) -> list[str]:
     """A sentence on parts that do not sum to their total; none if they do."""
     if abs(stated - summed) < 0.5:

@@ -8,17 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popengine.messages import N_
-
-USE_GROUPS = {
-    "house": N_("houses"),
-    "apartments": N_("apartments"),
-    "residential": N_("homes of any type"),
-    "mixed": N_("mixed use"),
-    "communal": N_("dormitories and care homes"),
-    "other": N_("not homes"),
-    "unknown": N_("unknown use"),
-}
 HOME_GROUPS = ("house", "apartments", "residential", "mixed", "communal")
 
 # The first rule that matches decides. Each has whole words, then Chinese terms, which may stand anywhere.
@@ -59,7 +48,7 @@ _HOUSE_WITH_FLAT = re.compile(r"(single|sngl|one) ?fa?m")
 
 
 def use_groups(labels: Iterable[object], residential: Collection[str] | None = None) -> NDArray[np.object_]:
-    """Each label's key in `USE_GROUPS`.
+    """Each label's group: one of `HOME_GROUPS`, "other" or "unknown".
 
     `residential`, when given, lists exactly the labels that are homes, and overrules the suggestions.
     """

@@ -1,8 +1,9 @@
 """The `[[census]]` tables of the region file."""
 
+from pathlib import Path
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from popengine.region.layers import Datum, Shift
 from popengine.region.section import RegionPath, Section
@@ -10,8 +11,6 @@ from popengine.region.section import RegionPath, Section
 
 class CensusLevel(Section):
     """One level of the census. A column that is left out is worked out, and "" says that there is none."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)  # codes and years get typed without quotes
 
     boundaries: RegionPath
     layer: str | None = None
@@ -49,3 +48,7 @@ class CensusLevel(Section):
     """The boundaries of a row. Rows that share a boundary are merged into one unit."""
     leave_out: tuple[str, ...] = ()
     scale_to_totals: bool = False
+
+    @property
+    def counts_file(self) -> Path:
+        return self.table or self.boundaries

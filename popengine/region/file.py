@@ -34,6 +34,16 @@ class Region(Section):
     references: dict[str, Reference] = Field(default_factory=dict)
     model: Settings = Settings()
 
+    def used_layers(self) -> dict[str, Layer]:
+        """The layers that `[model]` chooses. A misspelt name must not quietly take one away from the model."""
+        chosen = self.layers if self.model.layers is None else self.model.layers
+        if unknown := [name for name in chosen if name not in self.layers]:
+            problem = _(
+                "{region} has no layer called {name}. Correct `model.layers`.", region=self.name, name=unknown[0]
+            )
+            raise PopEngineError(problem)
+        return {name: layer for name, layer in self.layers.items() if name in chosen}
+
     def changed(self, **changes: Any) -> "Region":
         """A validated copy with other values for some keys."""
         return _validated({**dict(self), **changes}, self.name)

@@ -10,7 +10,8 @@ import pandas as pd
 import shapely
 
 from popengine.errors import PopEngineError
-from popengine.inputs.tables import cell_text, find_column, folded
+from popengine.inputs.attributes import one_spelling
+from popengine.inputs.tables import cell_text, find_column
 from popengine.messages import N_, _
 from popengine.results.areas import around, project
 from popengine.results.counts import count_people, cut, grid_of, people_in, tally
@@ -112,11 +113,10 @@ def by_row(run: Run, features: gpd.GeoDataFrame, source: str, within_m: Sequence
 
 
 def _classes(features: gpd.GeoDataFrame, column: str, source: str) -> pd.Series:
-    """Each placed row's class. Labels that differ only in case, spacing or a full stop take their commonest form."""
+    """Each placed row's class."""
     values = features[find_column(features, column, Path(source))].astype(object)
     labels = values.map(cell_text, na_action="ignore").fillna("").str.strip().replace("", _("No class"))
-    alike = labels.groupby(labels.map(folded).str.rstrip(".。"))
-    return alike.transform(lambda forms: forms.value_counts().index[0]).mask(features.geometry.isna())
+    return one_spelling(labels).mask(features.geometry.isna())
 
 
 def _areas(features: gpd.GeoDataFrame, source: str, distance_m: float | None) -> gpd.GeoSeries:

@@ -1,5 +1,6 @@
 """Each unit's people by the class or depth band of a raster."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,8 +19,8 @@ from rasterio.windows import Window
 
 from popengine.errors import PopEngineError
 from popengine.grid.tiles import Workers, tiles
-from popengine.inputs.raster_files import opened_tiles, raster_paths, usable_raster
-from popengine.inputs.rasters import DRIVERS, open_raster, read_values
+from popengine.inputs.raster_files import opened_tiles, usable_raster
+from popengine.inputs.rasters import open_raster, read_values
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.results.areas import project
@@ -60,10 +61,6 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
     parts = pd.concat(found).groupby(["class", "unit"], as_index=False).sum()
     labels = dict(enumerate(band_labels(limits), 1)) if bands else {code: f"{code:.0f}" for code in sorted(seen)}
     return parts.assign(**{"class": pd.Categorical(parts["class"].map(labels), list(labels.values()))})
-
-
-def is_raster(path: Path) -> bool:
-    return any(file.suffix.lower() in DRIVERS for file in raster_paths(path))
 
 
 def read_hazard(run: Run, path: Path, crs: str | None = None) -> Hazard:
@@ -116,7 +113,8 @@ def _within_unit(cells: pd.DataFrame, units: NDArray[np.object_], tile: GeoBox, 
     near = cells["unit"].unique()
     owner = np.full(tuple(fine.shape), -1, np.int32)
     if len(near):
-        shapes = zip(shapely.clip_by_rect(units[near], *tile.pad(1).boundingbox), near, strict=True)
+        outlines = shapely.to_geojson(shapely.clip_by_rect(units[near], *tile.pad(1).boundingbox))
+        shapes = zip(map(json.loads, outlines), near, strict=True)  # far quicker than Shapely's own dictionaries
         rasterize(shapes, out=owner, transform=fine.transform)
     inside = _by_cell(owner, tile, cells) == cells[["unit"]].to_numpy()
     return inside | ~inside.any(axis=1, keepdims=True)

@@ -7,7 +7,7 @@ import pandas as pd
 from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
-from popengine.inputs.census import Census, finished_census, join_census
+from popengine.inputs.census import Census, finished_census, join_census, refuse_uncounted
 from popengine.messages import _
 from popengine.region import CensusLevel, Region
 from popengine.results.comparison import Comparison
@@ -58,6 +58,7 @@ def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
 def _read(region: Region, survey: CensusLevel) -> Census:
     """Rows with no boundary only make the test smaller, so they are left out instead of stopping it."""
     joined = join_census(region.changed(census=[survey]))
+    refuse_uncounted(joined.joins[0], _("Or delete these rows."))
     if unplaced := list(joined.joins[0].having("unplaced").key):
         joined = join_census(region.changed(census=[survey.model_copy(update={"leave_out": tuple(unplaced)})]))
     return finished_census(joined)

@@ -42,3 +42,10 @@ def test_counts_from_elsewhere_are_refused(plain_run, boxes, tmp_path):
     gpd.GeoDataFrame({"name": ["Far"], "pop": [5]}, geometry=boxes((9000, 0, 9500, 500))).to_file(tmp_path / "far.gpkg")
     with pytest.raises(PopEngineError, match="nobody inside this grid"):
         survey_comparison(plain_run, CensusLevel(boundaries=tmp_path / "far.gpkg"))
+
+
+def test_a_blank_count_is_not_passed_over(plain_run, boxes, tmp_path):
+    shapes = boxes((0, 0, 500, 1000), (1200, 0, 1300, 500))
+    gpd.GeoDataFrame({"name": ["Hill", "Market"], "pop": [5, None]}, geometry=shapes).to_file(tmp_path / "areas.gpkg")
+    with pytest.raises(PopEngineError, match=r"no count for Market.*delete"):
+        survey_comparison(plain_run, CensusLevel(boundaries=tmp_path / "areas.gpkg"))

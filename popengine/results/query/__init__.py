@@ -52,6 +52,12 @@ def answer(
             yield pa.ipc.open_stream(file)
 
 
+def query(run: Run, sql: str) -> "pd.DataFrame":
+    """The whole answer, under the default limits."""
+    with answer({"run_1": run}, sql) as rows:
+        return rows.read_pandas()
+
+
 def schema(run: Run) -> "pd.DataFrame":
     """The table, name and type of each column in a run's database."""
     return run.sql(

@@ -49,7 +49,7 @@ def settings_of(run: Run) -> dict[str, str]:
         _("Cell size"): f"{region.cell_size_m:,} m",
         _("Area"): _("Part of the region") if model.area.shape or model.area.units else _("The whole region"),
         _("Coordinate system"): region.crs or crs,
-        _("Layers"): ", ".join(region.layers if model.layers is None else model.layers) or _("None"),
+        _("Layers"): ", ".join(region.used_layers()) or _("None"),
         _("Seed"): str(model.seed),
     }
     if model.method in PAPER_STACKS:

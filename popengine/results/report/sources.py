@@ -43,16 +43,12 @@ def byline(run: Run) -> str:
 
 
 def _inputs(run: Run) -> list[tuple[str, Path, str | None]]:
-    region, used = run.record.region, run.record.region.model.layers
+    region = run.record.region
     census = [
         (_("Census, level {number}", number=number), path, level.credit)
         for number, level in enumerate(region.census, 1)
         for path in filter(None, [level.table, level.boundaries])
     ]
-    layers = [
-        (_("Layer: {name}", name=name), layer.path, layer.credit)
-        for name, layer in region.layers.items()
-        if used is None or name in used
-    ]
+    layers = [(_("Layer: {name}", name=name), layer.path, layer.credit) for name, layer in region.used_layers().items()]
     grids = [(_("Reference: {name}", name=name), grid.path, grid.credit) for name, grid in region.references.items()]
     return census + layers + grids

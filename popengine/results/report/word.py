@@ -26,6 +26,11 @@ def write_word(report: dict[str, Any], path: Path) -> None:
     properties = document.core_properties
     properties.title, properties.author, properties.comments = report["kind"], "PopEngine", ""
 
+    # Most plain paragraphs introduce the table or picture below them.
+    body.paragraph_format.keep_with_next = True
+    for style in ("Caption", "List Bullet"):
+        document.styles[style].paragraph_format.keep_with_next = False
+
     _paragraph(document, report["title"], "Title")
     _paragraph(document, report["kind"], "Subtitle")
     _paragraph(document, report["byline"], "Caption")
@@ -51,6 +56,7 @@ def _add(document: Document, block: dict[str, Any]) -> None:
                 _paragraph(document, "\n".join(block["notes"]), "Caption")
         case "picture":
             document.add_picture(io.BytesIO(png_of(block["svg"])), width=TEXT_WIDTH)
+            document.paragraphs[-1].style = "Caption"
 
 
 def _paragraph(document: Document, text: str, style: str) -> None:
@@ -59,7 +65,7 @@ def _paragraph(document: Document, text: str, style: str) -> None:
 
 def _table(document: Document, rows: list[list[str]], right: list[bool]) -> None:
     table = document.add_table(0, len(right), "Light List Accent 1")
-    shares = [1 if number else 2.6 for number in right]
+    shares = [1 if number else 2.1 for number in right]
     for column, share in zip(table.columns, shares, strict=True):
         column.width = Mm(TEXT_WIDTH.mm * share / sum(shares))
     for row in rows:
@@ -67,4 +73,4 @@ def _table(document: Document, rows: list[list[str]], right: list[bool]) -> None
             paragraph = cell.paragraphs[0]
             paragraph.add_run(CONTROL_CHARACTERS.sub("", text)).font.size = Pt(9)
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if number else WD_ALIGN_PARAGRAPH.LEFT
-    document.add_paragraph().paragraph_format.space_after = Pt(0)
+    document.add_paragraph(style="Caption").paragraph_format.space_after = Pt(0)

@@ -13,7 +13,9 @@ from popengine.inputs.archives import save_uploads, unpack
 from popengine.inputs.boundaries import read_vector
 from popengine.inputs.census import read_census
 from popengine.inputs.questions import Question
+from popengine.inputs.raster_files import usable_raster
 from popengine.inputs.region_archive import open_archive, write_archive
+from popengine.region import Layer
 
 VILLAGES = gpd.GeoDataFrame(
     {"名称": ["青山村", "白水村"], "人口": [120, 30]},
@@ -77,6 +79,22 @@ def test_an_old_datum_is_reported_until_its_shift_is_given(tmp_path, region):
     shifted = read_census(region({"boundaries": path, "shift": [100, 0, 0]}))
     assert not shifted.decisions
     assert shifted.units.total_bounds[0] == pytest.approx(102.5 - 0.00096, abs=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"), [('"Feature"', '"Featrue"', "Feature 2 of"), ("102.7", "Infinity", "infinite")]
+)
+def test_a_damaged_feature_is_not_passed_over(right, wrong, message, tmp_path):
+    (path := tmp_path / "a.geojson").write_text(wrong.join(VILLAGES.to_json().rsplit(right, 1)), encoding="utf-8")
+    with pytest.raises(PopEngineError, match=message):
+        read_vector(path)
+
+
+def test_a_coordinate_system_cannot_be_a_path(small_region, tmp_path):
+    (other := tmp_path / "other.wkt").write_text(VILLAGES.crs.to_wkt(), encoding="utf-8")
+    layer = Layer(kind="elevation", path=small_region.with_name("terrain.tif"), crs=str(other))
+    with pytest.raises(Question, match="not a known coordinate system"):
+        usable_raster(layer, box(*VILLAGES.total_bounds))
 
 
 def test_files_cannot_name_other_files(tmp_path):

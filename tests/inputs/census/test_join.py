@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from shapely import box
 
 from popengine.errors import PopEngineError
 from popengine.inputs.census import read_census
@@ -153,3 +154,35 @@ def test_nobody_is_lost_or_doubled_in_any_order(seed, boundaries, join):
     assert list(joined.units["population"]) == [units[code] for code in sorted(drawn)]
     assert list(joined.counts["women"]) == [units[code] // 2 for code in sorted(drawn)]
     assert joined.units["population"].sum() + joined.unplaced_people == sum(units.values())
+
+
+@pytest.mark.parametrize("rows", ["Oak,10|Elm,|Ash,25", "Oak,10|Elm,#N/A|Ash,25", "Oak,10|Ash,25|Elm,|Source: office"])
+def test_a_unit_with_no_count_needs_a_decision(rows, boundaries, table, region, people):
+    level = {"table": table(f"name,pop|{rows}"), "boundaries": boundaries(name=["Oak", "Elm", "Ash"])}
+    with pytest.raises(PopEngineError, match=r"no count for Elm in row \d, so people may be missing"):
+        read_census(region(level))
+    census = read_census(region(level | {"leave_out": ["Elm"]}))
+    assert people(census) == {"Oak": 10, "Ash": 25}
+    assert "Elm has no count, and was left out on purpose." in census.decisions
+
+
+def test_no_count_needs_no_decision_where_nobody_is_missing(boundaries, join):
+    shapes, rows = boundaries(name=["Oak", "Elm", "Ash"]), "name,pop|Oak,10|Elm,NA|Ash,25"
+    assert join(f"{rows}|Total,35", shapes).uncounted.empty
+    for scaled in (False, True):
+        assert list(join(f"{rows}|Total,37", shapes, scale_to_totals=scaled).uncounted["key"]) == ["Elm"]
+    assert join(rows, shapes, matches={"Oak": ["Oak", "Elm"]}).uncounted.empty
+    assert join("name,pop|Oak,10|Hill villages,|Ash,25", shapes).uncounted.empty
+
+
+def test_a_feature_with_no_count_needs_a_decision_unless_its_parent_has_one(boundaries, region, people):
+    villages = {"boundaries": boundaries(name=["Oak", "Elm"], pop=[10, None])}
+    with pytest.raises(PopEngineError, match="no count for Elm"):
+        read_census(region(villages))
+    town = {"boundaries": boundaries([box(0, 0, 2, 1)], name=["Town"], pop=[30])}
+    assert people(read_census(region(town, villages))) == {"Oak": 10, "Rest of Town": 20}
+
+
+def test_a_blank_further_count_is_reported(boundaries, table, region):
+    level = {"table": table("name,pop,old|Oak,10,|Elm,25,5"), "boundaries": boundaries(name=["Oak", "Elm"])}
+    assert "taken as 0: Oak" in read_census(region(level | {"counts": ["old"]})).decisions[0]

@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -71,6 +72,13 @@ def test_several_sheets_are_asked_about(tmp_path, villages, join, people):
     with pytest.raises(Question, match=r"`sheet`.*notes, counts"):
         join(path, villages)
     assert people(join(path, villages, sheet="counts")) == RIGHT
+
+
+def test_xls(villages, join, people):
+    """The file has a title, a merged header and a total above the three villages."""
+    joined = join(Path(__file__).with_name("villages.xls"), villages)
+    assert people(joined) == RIGHT
+    assert list(joined.having("subtotal")["population"]) == [1596]
 
 
 def test_ods(tmp_path, villages, join, people):

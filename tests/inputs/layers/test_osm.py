@@ -70,6 +70,21 @@ def test_an_extract_gives_four_layers_of_the_region(extract):
     assert all("OpenStreetMap" in layer.credit for layer in layers.values())
 
 
+def test_buildings_and_roads_equal_those_that_osmium_assembles(extract):
+    factory, theirs = osmium.geom.WKBFactory(), {"osm_buildings": [], "osm_roads": []}
+    for item in osmium.FileProcessor(extract).with_areas():
+        if item.is_area() and item.tags.get("building", "no") != "no":
+            theirs["osm_buildings"].append(factory.create_multipolygon(item))
+        if item.is_way() and item.tags.get("highway", "proposed") != "proposed":
+            theirs["osm_roads"].append(factory.create_linestring(item))
+    layers = parts(extract)
+    for name, packed in theirs.items():
+        expected = [shape for shape in shapely.from_wkb(packed) if shape.intersects(REGION)]
+        ours = read_features(layers[name], CRS(4326), (9, 49, 13, 51)).geometry.to_numpy()
+        for measure in (shapely.area, shapely.length):
+            np.testing.assert_allclose(np.sort(measure(ours)), np.sort(measure(expected)), rtol=1e-6)
+
+
 def test_the_wrong_extract_or_half_of_one_is_refused(extract, tmp_path):
     with pytest.raises(PopEngineError, match="outside the region"):
         parts(extract, shapely.box(20, 20, 21, 21))
