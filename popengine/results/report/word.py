@@ -22,6 +22,8 @@ def write_word(report: dict[str, Any], path: Path) -> None:
     body = document.styles["Normal"]
     body.font.name, body.font.size = "Calibri", Pt(10.5)
     body.element.rPr.rFonts.set(qn("w:eastAsia"), CHINESE_FONTS[0])
+    # Headings take the theme's font for this language, and python-docx's template says Japanese.
+    document.settings.element.find(qn("w:themeFontLang")).set(qn("w:eastAsia"), "zh-CN")
     document.styles["Caption"].font.bold, document.styles["Caption"].font.color.rgb = False, RGBColor(0x5B, 0x6B, 0x78)
     properties = document.core_properties
     properties.title, properties.author, properties.comments = report["kind"], "PopEngine", ""
