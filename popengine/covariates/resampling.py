@@ -56,7 +56,7 @@ class Patch:
 
     def counts(self) -> NDArray[np.float32]:
         """Each cell's part of the counts in the pixels under it, where a missing count is nobody."""
-        return _means(np.nan_to_num(self.pixels), self.place, self.shape, self.samples, True) * self.thinning**2
+        return _means(np.nan_to_num(self.pixels), self.place, self.shape, MAX_SAMPLES, True) * self.thinning**2
 
     def shares(self, classes: NDArray[np.float32]) -> NDArray[np.float32]:
         """The share of each cell in each of the sorted `classes`."""

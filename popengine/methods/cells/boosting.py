@@ -26,7 +26,7 @@ MAX_DEPTH = 6
 class Boosting:
     trees: int = 120
     depth: int = 3
-    learning_rate: float = 0.2
+    learning_rate: float = 0.3
     row_share: float = 0.9
     covariate_share: float = 0.7
 

@@ -49,10 +49,10 @@ WITHOUT_BUILDINGS = {
     WIDE: Recipe(0.3, 0.0, np.inf, 0.08),
 }
 REFINING = {
-    CURVES: Recipe(0.9, 0.5, None, 0.15),
-    RATES: Recipe(1.0, 0.05, None, 0.75),
-    LOCAL: Recipe(1.0, 0.0, 0.7, 0.05),
-    WIDE: Recipe(1.0, 0.0, np.inf, 0.05),
+    CURVES: Recipe(0.8, 0.8, None, 0.08),
+    RATES: Recipe(1.0, 0.3, None, 0.17),
+    LOCAL: Recipe(1.0, 0.0, 0.7, 0.55),
+    WIDE: Recipe(1.0, 0.0, np.inf, 0.2),
 }
 
 

@@ -15,9 +15,9 @@ from popengine.methods.cells.totals import LEVEL_SD, Floats, Totals, fit_totals
 USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1, LATER: 0.1}
 UNBUILT_RATE = 0.002
 BARE_LAND_SHARE = 0.02
-BESIDE_DIRECT_SHARE = 0.03
-"""The share of people first given to each other layer, where there are buildings or a population grid."""
-LAYER_SD, CATEGORY_SD, GROUP_SD, USE_SD, STEP_SD, TREND_SD = 1.5, 1.0, 0.4, 0.5, 0.3, 0.2
+BESIDE_GRID_SHARE = 0.001
+"""The share of people first given to each other layer, where a population grid is being refined."""
+LAYER_SD, CATEGORY_SD, GROUP_SD, USE_SD, STEP_SD, TREND_SD = 1.5, 1.5, 0.4, 0.5, 0.3, 0.2
 KNOTS = {"footprint_m2": np.arange(4.0, 13), "floors": np.arange(0, 5.6, 0.5)}
 """In powers of two."""
 
@@ -93,7 +93,7 @@ class Terms:
         ]
         texts = ["layer", "covariate", "group", "use", "source"]
         table = pd.concat([plain, *types], ignore_index=True).reindex(columns=[*texts, *KNOTS, "direct", "prior"])
-        other_share = BESIDE_DIRECT_SHARE if table.direct.any() else 1.0
+        other_share = BESIDE_GRID_SHARE if plain.direct.any() else 1.0
         share = np.select([table.direct, table.layer == ""], [1.0, BARE_LAND_SHARE * other_share], other_share)
         return table.astype(dict.fromkeys(texts, "string")).assign(share=share)
 
