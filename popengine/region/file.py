@@ -69,9 +69,10 @@ def read_region(path: Path | str) -> Region:
     return _validated(values, str(path), {"folder": path.parent})
 
 
-def write_region(region: Region, path: Path) -> None:
+def write_region(region: Region, path: Path | str) -> None:
     """Save the keys that differ from their defaults, replacing the file in one step."""
-    values = region.model_dump(mode="json", exclude_defaults=True, context={"folder": path.absolute().parent})
+    path = Path(path).absolute()
+    values = region.model_dump(mode="json", exclude_defaults=True, context={"folder": path.parent})
     with replacing(path) as partial:
         partial.write_text(tomlkit.dumps({"format": FORMAT, **values}), encoding="utf-8")
 

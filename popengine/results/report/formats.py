@@ -20,9 +20,9 @@ from popengine.storage import replacing
 MARKS = {"good": ("▲", "#00795a"), "level": ("●", "#b07800"), "bad": ("▼", "#c24e00"), "note": ("•", "#5b6b78")}
 
 
-def write_report(run: Run, path: Path, comparison: Comparison | None = None) -> None:
+def write_report(run: Run, path: Path | str, comparison: Comparison | None = None) -> None:
     """Write the report in the format of the path's suffix. Its scores are the hold-out's unless others are given."""
-    suffix = path.suffix.lower()
+    suffix = Path(path).suffix.lower()
     if suffix not in (".html", ".pdf", ".docx"):
         raise PopEngineError(_("{file} must end in .html, .pdf or .docx.", file=path))
     sections = _sections(run, comparison or holdout_comparison(run))
@@ -33,7 +33,7 @@ def write_report(run: Run, path: Path, comparison: Comparison | None = None) -> 
         "byline": byline(run),
         "sections": [{"title": title, "blocks": list(map(_printed, blocks))} for title, blocks in sections.items()],
     }
-    with replacing(path) as partial:
+    with replacing(Path(path)) as partial:
         if suffix == ".html":
             partial.write_text(render("report.html", **document), encoding="utf-8")
         elif suffix == ".pdf":
