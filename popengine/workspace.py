@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from popengine.errors import PopEngineError
 from popengine.jobs import Job, Queue
-from popengine.messages import _
+from popengine.messages import N_, _
 from popengine.progress import Progress
 from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE
@@ -23,6 +23,8 @@ from popengine.storage import replacing
 
 PACKAGE = Path(__file__).parent
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "data"
+FIRST_RUN = N_("First grid")
+"""The name of a bundled region's run, which starts before any browser's language is known."""
 WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
@@ -125,7 +127,8 @@ class Workspace:
 def run_name(run: Run) -> str:
     """The name that the planner gave a run, or else its method and cell size."""
     if _name_file(run.folder).exists():
-        return _name_file(run.folder).read_text(encoding="utf-8", errors="replace")
+        name = _name_file(run.folder).read_text(encoding="utf-8", errors="replace")
+        return _(name) if name == FIRST_RUN else name
     return f"{run.record.region.model.method}, {run.record.region.cell_size_m} m"
 
 

@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from popengine.messages import _
-
 
 def dashboard(
     port: Annotated[int | None, Option(min=0, max=65535, help="8501, or else any free port, when left out.")] = None,
@@ -21,13 +19,13 @@ def dashboard(
 ) -> None:
     """Open the dashboard."""
     print("Starting PopEngine. Press Ctrl+C to stop it.", flush=True)
-    from popengine.workspace import Workspace
+    from popengine.workspace import FIRST_RUN, Workspace
 
     space = Workspace(workspace.expanduser().absolute())
     # On the first start, the grids of the bundled regions are made while the server loads.
     bundled = {slug: space.regions()[slug] for slug in space.install_bundled()}
     for slug, region in sorted(bundled.items(), key=lambda item: not item[1].simulated):
-        space.start_run(slug, region, _("First grid, {size} m", size=region.cell_size_m))
+        space.start_run(slug, region, FIRST_RUN)
 
     from dashboard.server import serve
 
