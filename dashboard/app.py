@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 
 from dashboard import session
-from dashboard.display import plain
+from dashboard.display import problem
 from dashboard.navigation import PAGES, page
 from popengine.errors import PopEngineError
 from popengine.messages import LANGUAGES, _, language
@@ -48,7 +48,7 @@ def show_error(error: Exception) -> bool:
             RerunData(context.query_string, page_script_hash=context.page_script_hash)
         )
     else:
-        st.error(plain(explained(error)), icon=":material/error:")
+        problem(explained(error))
     return True
 
 
@@ -116,7 +116,11 @@ def _switch_language() -> None:
 
 def _remember_choices() -> None:
     """Cookies carry the choices over a reload."""
-    choices = {"region": session.current_slug(), "language": st.session_state.get("language")}
+    choices = {
+        "region": session.current_slug(),
+        "language": st.session_state.get("language"),
+        "visitor": session.visitor(),
+    }
     cookies = [f"{name}={quote(value)}; max-age=31536000; samesite=lax" for name, value in choices.items() if value]
     st.html(
         f"<script>for (const cookie of {json.dumps(cookies)}) document.cookie = cookie;"

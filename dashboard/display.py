@@ -1,6 +1,7 @@
 """The small pieces that every page is made of."""
 
 import re
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -31,6 +32,24 @@ def heading(title: str, lead: str) -> None:
         st.caption(lead)
 
 
+def section(title: str, lead: str) -> None:
+    with st.container(gap=None):
+        st.subheader(title, anchor=False)
+        st.caption(lead)
+
+
+def problem(error: object) -> None:
+    st.error(plain(error), icon=":material/error:")
+
+
+def show_tabs(tabs: Mapping[str, Callable[[], object]], key: str | None = None) -> None:
+    """Only the open tab is drawn: it is quicker, and a hidden map cannot fit itself to the region."""
+    for tab, draw in zip(st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
 def empty_state(title: str, hint: str, page_name: str | None = None) -> None:
     """What a page shows when it has nothing yet, with a link to the page where that can be changed."""
     with st.container(border=True, horizontal_alignment="center", key=f"empty-{title}"):
@@ -58,4 +77,5 @@ def _decimals(column: pd.Series) -> int:
 
 def chart(figure: "Figure", key: str | None = None) -> None:
     figure.update_layout(margin={"l": 0, "r": 10, "t": 40 if figure.layout.title.text else 20, "b": 0})
+    figure.update_layout(colorway=st.get_option("theme.chartCategoricalColors"))
     st.plotly_chart(figure, key=key, config={"displayModeBar": False, "showSendToCloud": False})

@@ -33,7 +33,7 @@ _downloads = Published[Download](size=512)
 def download(label: str, file_name: str, source: Source, *, primary: bool = False, help: str | None = None) -> None:
     """A button that downloads `source`."""
     offer = Download(re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", file_name), source, current_language())
-    key = _downloads.add(offer, st.session_state.setdefault("visitor", uuid4()), label, file_name)
+    key = _downloads.add(offer, st.session_state.setdefault("tab-id", uuid4()), label, file_name)
     st.link_button(
         label, f"downloads/{key}", icon=":material/download:", type="primary" if primary else "secondary", help=help
     )

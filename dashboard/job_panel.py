@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import plain
+from dashboard.display import plain, problem
 from popengine.jobs import CRASHED, Job, Queue
 from popengine.messages import _
 from popengine.results.run import GRID, staging_folder
@@ -36,15 +36,15 @@ def _watch(queue: Queue, watched: dict[str, Path | None]) -> None:
     for job_id in watched:
         with st.container(border=True):
             _heading(line[job_id], _("Cancel"), queue)
-            if line[job_id].state == "running":
-                _steps(line[job_id])
+            if line[job_id].state != "running" and (ahead := list(line).index(job_id)):
+                st.caption(_("Waiting for its turn. Jobs ahead of it: {count}.", count=ahead))
             else:
-                st.caption(_("Waiting for its turn. Jobs ahead of it: {count}.", count=list(line).index(job_id)))
+                _steps(line[job_id])
 
 
 def _heading(job: Job, button: str, queue: Queue) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{plain(job.title)}**", width="stretch")
+        st.markdown(f"**{plain(_(job.title))}**", width="stretch")
         st.button(button, key=f"job-{job.state == 'failed'}-{job.id}", on_click=queue.cancel, args=(job.id,))
 
 
@@ -60,6 +60,6 @@ def _steps(job: Job) -> None:
 def _failure(queue: Queue, job: Job) -> None:
     with st.container(border=True):
         _heading(job, _("Dismiss"), queue)
-        st.error(plain(_(job.error)), icon=":material/error:")
+        problem(_(job.error))
         if job.error == CRASHED:
             st.download_button(_("Download the log"), queue.log(job.id), "popengine-log.txt", key=f"log-{job.id}")

@@ -1,8 +1,10 @@
 """What one browser tab has chosen: its language, region and run."""
 
 import os
+import re
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
+from uuid import uuid4
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -15,10 +17,18 @@ from popengine.results.run import Run
 from popengine.workspace import Workspace, run_name
 
 WORKSPACE_VARIABLE = "POPENGINE_WORKSPACE"
+BY_FOLDER: dict[Any, Any] = {Run: lambda run: str(run.folder)}
+"""How caches tell runs apart, since a run never changes."""
 
 
 def workspace() -> Workspace:
     return Workspace(Path(os.environ[WORKSPACE_VARIABLE]))
+
+
+def visitor() -> str:
+    """This browser's own id. A cookie carries it over a reload, and over a restart of the server."""
+    earlier = re.fullmatch("[0-9a-f]{32}", st.context.cookies.get("visitor", ""))
+    return st.session_state.setdefault("visitor", earlier[0] if earlier else uuid4().hex)
 
 
 def language() -> str:
@@ -50,8 +60,10 @@ def current_run() -> Run | None:
     return runs.get(st.session_state.get("run_id", "")) or next(iter(runs.values()), None)
 
 
-def run_label(slug: str, run_id: str) -> str:
-    return run_labels(slug).get(run_id, run_id)
+def usual_run_name(region: Region) -> str:
+    from popengine.results.report.method import method_name  # the report is slow to import
+
+    return f"{method_name(region.model.method)}, {region.cell_size_m:,} m"
 
 
 def run_labels(slug: str) -> dict[str, str]:

@@ -4,10 +4,10 @@ import geopandas as gpd
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import heading
+from dashboard.display import heading, section
 from dashboard.downloads import download
 from dashboard.maps import drawn_shapes, map_state
-from dashboard.uploaded_areas import read_asking, upload
+from dashboard.uploads import read_asking, upload
 from popengine.messages import N_, _
 from popengine.results.areas import read_areas
 from popengine.results.counts import grid_of
@@ -38,24 +38,18 @@ def show() -> None:
     run = session.need_run()
     left, right = st.columns(2)
     with right.container(border=True):
-        _title(_("Report and map"), _("The verdict, map, tables, method and credits, ready to hand over."))
+        section(_("Report and map"), _("The verdict, map, tables, method and credits, ready to hand over."))
         _buttons(run, "report.pdf", "report.docx", "report.html", "map.png")
     with right.container(border=True):
-        _title(_("Census units"), _("A row for each unit, with its people, area and density."))
+        section(_("Census units"), _("A row for each unit, with its people, area and density."))
         _buttons(run, "units.xlsx", "units.csv", "units.gpkg", "units.shp.zip")
     with right.container(border=True):
-        _title(_("For analysts"), _("Every cell, for Python, R or SQL."))
+        section(_("For analysts"), _("Every cell, for Python, R or SQL."))
         _buttons(run, "cells.parquet", "results.duckdb", "tables.zip")
     with left.container(border=True):
-        _title(_("Population grid"), _("People per cell. The total is kept whatever you choose."))
+        section(_("Population grid"), _("People per cell. The total is kept whatever you choose."))
         if options := _grid_options(run):
             _buttons(run, "population.tif", "population.qml", "reliability.tif", options=options)
-
-
-def _title(title: str, lead: str) -> None:
-    with st.container(gap=None):
-        st.subheader(title, anchor=False)
-        st.caption(lead)
 
 
 def _buttons(run: Run, *names: str, options: GridOptions | None = None) -> None:

@@ -28,6 +28,7 @@ IDLE = """() => {
 class Served:
     url: str
     workspace: Path
+    process: subprocess.Popen
 
 
 @contextmanager
@@ -40,7 +41,8 @@ def _serving(workspace, *options, **environment):
         env=os.environ | environment,
     ) as server:
         try:
-            yield Served(next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line))), workspace)
+            url = next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line)))
+            yield Served(url, workspace, server)
         finally:
             server.terminate()
             queue = Workspace(workspace).queue

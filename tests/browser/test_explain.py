@@ -33,7 +33,8 @@ def test_a_yuxi_run_shows_the_papers_figures(explain):
     page = explain(YUXI)
     expect(page.get_by_text("Those weights are nearly equal")).to_be_visible()
     for tab, text in {
-        "What matters": "Density of points of interest",
+        "What matters": "Which layers",
+        "In detail": "Density of points of interest",
         "One place": "people in a typical unit",
         "Learners": "LightGBM",
         "Points of interest": "Kernel radius, m",
@@ -46,9 +47,12 @@ def test_a_yuxi_run_shows_the_papers_figures(explain):
 
 def test_the_default_method_explains_a_clicked_cell(visit, settle):
     page = visit("explain")
-    expect(page.get_by_text("Each dot is a sampled cell.")).to_be_visible()
+    expect(page.get_by_text("Which layers the estimate rests on")).to_be_visible()
+    for tab, text in {"In detail": "nearby", "Rates": "People per 100 m² of floor"}.items():
+        settle(page).get_by_role("tab", name=tab).click()
+        expect(page.get_by_text(text).first).to_be_visible()
     page.get_by_role("tab", name="One place").click()
-    expect(page.get_by_text("Why this cell got its share")).to_be_visible()
+    expect(page.get_by_text("Why this cell got")).to_be_visible()
     outside_the_census = {"x": 420, "y": 10}
     settle(page).frame_locator("iframe").locator(".leaflet-container").click(position=outside_the_census)
     expect(page.get_by_text("gave no weight to this place")).to_be_visible()

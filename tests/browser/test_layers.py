@@ -33,12 +33,12 @@ def test_a_planner_adds_a_spreadsheet_and_a_national_grid(visit, settle, bare, b
     wide = np.add(box, (-1, -1, 1, 1))
     (tmp_path / "national.tif").write_bytes(publishers.geotiff(np.ones((1000, 1000), "float32"), wide, None, crs=None))
     page = visit("regions", "bare")
-    page.get_by_role("tab", name="Layers").click()
+    page.get_by_role("button", name="Add layers").click()
+    expect(page.get_by_text("No files of your own?")).to_be_visible()
 
     settle(page).locator("input[type=file]").first.set_input_files(tmp_path / "shops.csv")
     expect(page.get_by_text("Points of interest:")).to_be_visible()
     page.reload()
-    page.get_by_role("tab", name="Layers").click()
     add = page.get_by_role("button", name="Add to the region")
     expect(add).to_be_disabled()
     page.get_by_text("Amap or Tencent").click()
@@ -83,6 +83,8 @@ def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, s
 
     assert set(read_region(bare).layers) == {"buildings", "places", "roads", "elevation", "land_cover", "night_lights"}
     page.get_by_role("link", name="Train").click()
+    expect(page.get_by_text("Takes about")).to_be_visible()
+    settle(page)
     page.get_by_role("button", name="Make the grid").click()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     expect(page.get_by_role("button", name="Cancel")).to_be_hidden()

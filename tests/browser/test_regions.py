@@ -1,5 +1,6 @@
 import re
 import shutil
+from urllib.parse import urlsplit
 
 import geopandas as gpd
 import pytest
@@ -39,36 +40,90 @@ def test_from_a_planners_files_to_a_map(visit, settle, files, workspace):
     page.get_by_role("button", name="Add a region").click()
     expect(page.get_by_role("button", name="Add this region")).to_be_disabled()
     settle(page).locator("input[type=file]").nth(0).set_input_files(files[0])
-    expect(page.get_by_label("Census year")).to_have_value("2020")
-    settle(page).reload()
-    expect(page.get_by_text("Already uploaded")).to_be_visible()
-    settle(page).locator("input[type=file]").nth(1).set_input_files(files[1])
-    expect(page.get_by_role("button", name="Add this region")).to_be_enabled()
-    page.get_by_label("Name", exact=True).fill(NAME)
+    expect(page.get_by_text("towns_2020.csv", exact=True)).to_be_visible()
+    settle(page).get_by_label("Name", exact=True).fill(NAME)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("name="))
+    page.reload()
+    expect(page.get_by_label("Name", exact=True)).to_have_value(NAME)
+    page.locator("input[type=file]").nth(1).set_input_files(files[1])
     page.get_by_role("button", name="Add this region").click()
 
     expect(page.get_by_text("5,345 people have no boundary yet")).to_be_visible()
-    expect(page.get_by_role("button", name="Make the map")).to_have_count(0)
+    expect(page.get_by_role("button", name="Make the grid")).to_have_count(0)
     page.get_by_role("button", name="Accept these suggestions").click()
-    page.get_by_role("button", name="Make the map").click()
+    page.get_by_role("button", name="Make the grid").click()
     expect(page).not_to_have_url(re.compile("regions"))
     expect(settle(page).get_by_text("12,345").first).to_be_visible()
     (region,) = (region for region in workspace.regions().values() if region.name == NAME)
     assert region.census[0].matches == {"金沙街道": ("金沙社区",)}
+    assert region.year == 2020
 
 
-def test_two_planners_an_archive_and_a_deletion(visit, settle, download, files, workspace):
+@pytest.fixture
+def slug(files, workspace):
     slug = workspace.new_region(NAME)
     level = CensusLevel(table=files[0], boundaries=files[1])
     write_region(Region(name=NAME, census=(level,)), workspace.region_file(slug))
+    return slug
+
+
+def test_a_server_killed_in_mid_upload_loses_only_that_file(serving, new_tab, settle, files, tmp_path):
+    (tmp_path / "workspace" / "regions").mkdir(parents=True)
+    with serving(tmp_path / "workspace") as first:
+        page = settle(new_tab(f"{first.url}regions"))
+        page.locator("input[type=file]").nth(0).set_input_files(files[0])
+        expect(page.get_by_text("towns_2020.csv", exact=True)).to_be_visible()
+        network = settle(page).context.new_cdp_session(page)
+        conditions = {"offline": False, "latency": 0, "downloadThroughput": -1}
+        (large := tmp_path / "large.zip").write_bytes(bytes(10_000_000))
+        network.send("Network.emulateNetworkConditions", conditions | {"uploadThroughput": 200_000})
+        with page.expect_request(re.compile("upload_file")):
+            page.locator("input[type=file]").nth(1).set_input_files(large)
+        first.process.kill()
+        network.send("Network.emulateNetworkConditions", conditions | {"uploadThroughput": -1})
+    with serving(first.workspace, f"--port={urlsplit(first.url).port}"):
+        page.reload()
+        expect(page.get_by_text("towns_2020.csv", exact=True)).to_be_visible()
+        expect(page.get_by_role("button", name="Add this region")).to_be_disabled()
+        settle(page).locator("input[type=file]").nth(1).set_input_files(files[1])
+        page.get_by_role("button", name="Add this region").click()
+        expect(page.get_by_text("5,345 people have no boundary yet")).to_be_visible()
+
+
+def test_five_browsers_of_which_two_edit_one_region(visit, settle, served, new_tab, slug, workspace, tmp_path):
+    editors = ours, theirs = visit("regions", slug), visit("regions", slug)
+    readers = {"": "Click a cell", "accuracy": "Areas tested", "query": "Download the answer"}
+    reading = [new_tab(f"{served.url}{name}?region=small") for name in readers]
+    ours.get_by_role("button", name="Accept these suggestions").click()
+    expect(ours.get_by_text("Ready: 12,345 people")).to_be_visible()
+    theirs.get_by_role("button", name="Leave out all these people").click()
+    theirs.get_by_role("button", name="Leave them out").click()
+    expect(theirs.get_by_text("Someone else has just changed this region")).to_be_visible()
+    expect(theirs.get_by_text("Ready: 12,345 people")).to_be_visible()
+
+    for page, name in zip(editors, ("shops", "schools"), strict=True):
+        (file := tmp_path / f"{name}.csv").write_text("lon,lat\n102.005,24.005\n102.015,24.002\n", encoding="utf-8")
+        settle(page).get_by_role("button", name="Add layers").click()
+        expect(page.get_by_text("No files of your own?")).to_be_visible()
+        settle(page).locator("input[type=file]").first.set_input_files(file)
+        page.get_by_text("A survey, GPS").click()
+        expect(page.get_by_role("button", name="Add to the region")).to_be_enabled()
+    for count, page in enumerate(editors, 1):
+        settle(page).get_by_role("button", name="Add to the region").click()
+        expect(page.get_by_role("button", name="View")).to_have_count(count)
+    assert list(workspace.regions()[slug].layers) == ["shops", "schools"]
+    for page, text in zip(reading, readers.values(), strict=True):
+        expect(page.get_by_text(text).first).to_be_visible()
+
+
+def test_a_row_with_no_count_then_an_archive_and_a_deletion(visit, settle, download, files, slug, workspace):
+    files[0].write_text("地区,常住人口\n青山镇,4000\n白水镇,3000\n金沙社区,\n", encoding="utf-8")
     page = visit("regions", slug)
-    theirs = level.model_copy(update={"leave_out": ("金沙街道",)})
-    workspace.change_region(slug, lambda region: region.changed(census=[theirs]))
-    page.get_by_role("button", name="Accept these suggestions").click()
-    expect(page.get_by_text("Someone else has just changed this region")).to_be_visible()
+    page.get_by_role("button", name="Leave them out").click()
     expect(page.get_by_text("Ready: 7,000 people in 2 units")).to_be_visible()
 
-    page.get_by_role("tab", name="Manage").click()
+    settle(page).get_by_role("tab", name="Manage").click()
     archive = download(page, "Download as one archive")
     page.get_by_role("button", name="Delete").click()
     assert slug in workspace.regions()

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import heading, plain
+from dashboard.display import heading, plain, show_tabs
 from dashboard.downloads import download
 from dashboard.pages.accuracy.blocks import show_blocks
 from dashboard.pages.accuracy.survey import uploaded_comparison
@@ -13,7 +13,6 @@ from popengine.messages import N_, _
 from popengine.results.comparison import Comparison, holdout_comparison
 from popengine.results.report import write_report
 from popengine.results.report.accuracy import evidence
-from popengine.results.report.blocks import Sections
 from popengine.results.report.sources import byline
 from popengine.results.report.verdict import no_verdict, verdict
 from popengine.results.run import Run
@@ -33,18 +32,10 @@ def show() -> None:
         _offer_report(run, comparison)
     with st.container(border=True):
         show_blocks(verdict(comparison) if comparison else no_verdict(run))
-    _show_tabs(evidence(run, comparison))
+    show_tabs({title: partial(show_blocks, blocks) for title, blocks in evidence(run, comparison).items()})
     st.caption(plain(byline(run)))
 
 
 def _offer_report(run: Run, comparison: Comparison | None) -> None:
     write = partial(write_report, run, comparison=comparison)
     download(_("Report as PDF"), f"{run.record.region.name} accuracy.pdf", write)
-
-
-def _show_tabs(sections: Sections) -> None:
-    """Only the open tab is drawn, because a hidden map cannot fit itself to the region."""
-    for tab, blocks in zip(st.tabs(list(sections), on_change="rerun"), sections.values(), strict=True):
-        if tab.open:
-            with tab:
-                show_blocks(blocks)

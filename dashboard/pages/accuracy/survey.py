@@ -6,7 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard.uploaded_areas import read_asking, upload
+from dashboard.session import BY_FOLDER
+from dashboard.uploads import read_asking, upload, with_answers
 from popengine.messages import _, current_language
 from popengine.region import CensusLevel
 from popengine.results.comparison import Comparison
@@ -33,8 +34,7 @@ def uploaded_comparison(run: Run) -> Comparison | None:
         return read_asking(partial(_compared, run, current_language(), table), boundaries)
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Run: lambda run: str(run.folder)})
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=BY_FOLDER)
 def _compared(run: Run, language: str, table: Path | None, boundaries: Path, **answers: Any) -> Comparison:
     """The language is part of the cache's key, because the comparison holds sentences."""
-    rows = {key[len('rows."') : -1]: answers.pop(key) for key in list(answers) if key.startswith("rows.")}
-    return survey_comparison(run, CensusLevel(boundaries=boundaries, table=table, rows=rows, **answers))
+    return survey_comparison(run, CensusLevel(**with_answers({"boundaries": boundaries, "table": table}, answers)))

@@ -1,10 +1,12 @@
 """The Explain page: what drives the estimate."""
 
+from functools import partial
+
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import empty_state, heading
-from dashboard.pages.explain import drivers, papers, place, search
+from dashboard.display import empty_state, heading, show_tabs
+from dashboard.pages.explain import drivers, papers, place, rates, search
 from popengine.messages import _
 from popengine.results.findings import method_caution
 
@@ -25,15 +27,13 @@ def show() -> None:
     if caution := method_caution(run):
         st.info(caution, icon=":material/info:")
     parts = {
-        _("What matters"): (drivers.show_drivers, {"shap"}),
+        _("What matters"): (drivers.show_layers, {"shap"}),
+        _("In detail"): (drivers.show_covariates, {"shap"}),
         _("One place"): (place.show_place, {"shap"}),
+        _("Rates"): (rates.show_rates, {"rates"}),
         _("Learners"): (drivers.show_members, {"members"}),
         _("Points of interest"): (papers.show_places, {"poi_ranking"}),
         _("Search"): (search.show_search, {"search"}),
         _("The paper's tests"): (papers.show_tests, {"town_scores", "log_people_scores"}),
     }
-    offered = {title: draw for title, (draw, tables) in parts.items() if tables & run.tables}
-    for tab, draw in zip(st.tabs(list(offered), on_change="rerun"), offered.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw(run)
+    show_tabs({title: partial(draw, run) for title, (draw, tables) in parts.items() if tables & run.tables})

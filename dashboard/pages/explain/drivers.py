@@ -4,39 +4,57 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard.display import chart
+from dashboard.display import chart, section
 from dashboard.pages.explain.figures import bars, beeswarm
 from popengine.messages import N_, _
 from popengine.methods.explanations import WHOLE
 from popengine.results import drivers
 from popengine.results.findings import member_label
+from popengine.results.influence import by_layer, nearby_together
 from popengine.results.run import Run
 
 SETTINGS = {"all": N_("Everywhere"), "urban": N_("Urban"), "rural": N_("Rural")}
 SHOWN = 12
 
 
-def show_drivers(run: Run) -> None:
+def show_layers(run: Run) -> None:
+    values = drivers.shap(run, WHOLE, _choose_setting(run))
+    section(_("Which layers the estimate rests on"), _("Each layer's share of all that pushes estimates up or down."))
+    shares = by_layer(run, values).head(SHOWN)
+    figure = bars(shares, _("Per cent")).update_traces(
+        texttemplate="%{x:.0f}%", textposition="outside", cliponaxis=False
+    )
+    chart(figure)
+    st.caption(_("This describes the model, not causes. Layers that go together share their credit."))
+    if "rates" in run.tables:
+        st.caption(
+            _("The model makes a first estimate from rates for buildings, land and places, and then adjusts it.")
+        )
+
+
+def show_covariates(run: Run) -> None:
     importance = drivers.importance(run)
     members = [name for name in importance.model.unique() if name != WHOLE]
     models = [WHOLE, *members] if len(members) > 1 else [WHOLE]
     with st.container(horizontal=True):
         setting = _choose_setting(run)
         model = st.selectbox(_("Model"), models, format_func=member_label, width=280) if len(models) > 1 else WHOLE
-    st.subheader(_("What pushes the estimate up or down"), anchor=False)
-    _show_shap(run, drivers.shap(run, model, setting))
-    st.subheader(_("What the model could not do without"), anchor=False)
-    st.caption(_("Permutation importance: how much worse the predictions get when one covariate is shuffled."))
+    _show_shap(_("What pushes the estimate up or down"), run, nearby_together(run, drivers.shap(run, model, setting)))
+    section(
+        _("What the model could not do without"),
+        _("Permutation importance: how much worse the predictions get when one covariate is shuffled."),
+    )
     chart(_importance(importance[importance.setting == setting], model, models))
 
 
 def show_members(run: Run) -> None:
     weights = run.sql("FROM members")
-    st.subheader(_("How the learners are weighed"), anchor=False)
-    st.caption(_("The model combines its learners with these weights. A negative one corrects the other learners."))
+    section(
+        _("How the learners are weighed"),
+        _("The model combines its learners with these weights. A negative one corrects the other learners."),
+    )
     chart(bars(weights.weight.set_axis(weights.member.map(member_label)), _("Weight")))
-    st.subheader(_("What each learner adds"), anchor=False)
-    _show_shap(run, drivers.meta_shap(run, _choose_setting(run)))
+    _show_shap(_("What each learner adds"), run, drivers.meta_shap(run, _choose_setting(run)))
 
 
 def _choose_setting(run: Run) -> str:
@@ -54,13 +72,13 @@ def _choose_setting(run: Run) -> str:
     )
 
 
-def _show_shap(run: Run, values: pd.DataFrame) -> None:
+def _show_shap(title: str, run: Run, values: pd.DataFrame) -> None:
     dots = _("Each dot is a census unit.") if drivers.explains_units(run) else _("Each dot is a sampled cell.")
     reading = _(
         "Red dots have a high value and blue dots a low one. A dot at 0.1 raises the estimate by about {share:.0%}.",
         share=drivers.log_base(run) ** 0.1 - 1,
     )
-    st.caption(f"{dots} {reading}")
+    section(title, f"{dots} {reading}")
     ranking = drivers.ranking(values).head(SHOWN)
     left, right = st.columns([3, 1])
     with left:

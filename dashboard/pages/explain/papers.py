@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard.display import chart, table
+from dashboard.display import chart, section, table
 from dashboard.maps import ACCENT
 from dashboard.pages.explain.figures import HIGH, LOW, MUTED, bars, texts
 from dashboard.pages.explain.search import STAR
@@ -19,8 +19,10 @@ def show_places(run: Run) -> None:
     ranking = run.sql("FROM poi_ranking").set_index("category")
     left, right = st.columns(2)
     with left:
-        st.subheader(_("Which categories tell of people"), anchor=False)
-        st.caption(_("The coloured ones were kept: at most ten, leaving out near copies of a better one."))
+        section(
+            _("Which categories tell of people"),
+            _("The coloured ones were kept: at most ten, leaving out near copies of a better one."),
+        )
         chart(
             bars(
                 ranking.importance, _("Random-forest importance"), [ACCENT if kept else MUTED for kept in ranking.kept]
@@ -29,8 +31,10 @@ def show_places(run: Run) -> None:
         st.subheader(_("Their shares in the merged density"), anchor=False)
         chart(bars(ranking.weight[ranking.kept].sort_values(ascending=False), _("Weight")))
     with right:
-        st.subheader(_("Which categories go together"), anchor=False)
-        st.caption(_("Correlation between their counts in the census units. Above 0.95, one is left out."))
+        section(
+            _("Which categories go together"),
+            _("Correlation between their counts in the census units. Above 0.95, one is left out."),
+        )
         chart(_matrix(run.sql("FROM poi_correlation")))
         st.subheader(_("How far their pull reaches"), anchor=False)
         chart(_radius_curve(run.sql("FROM poi_radius")))
@@ -80,7 +84,5 @@ def _log_on_log(points: pd.DataFrame) -> go.Figure:
         marker = {"color": DENSITY_COLOURS[str(density)], "size": 6, "opacity": 0.7}
         name, names = _(DENSITIES[str(density)]), texts(own.name)
         figure.add_scatter(x=own.population, y=own.people, mode="markers", marker=marker, name=name, text=names)
-    figure.update_xaxes(type="log", dtick=1, title=_("People counted")).update_yaxes(
-        type="log", dtick=1, title=_("People estimated")
-    )
+    figure.update_xaxes(type="log", dtick=1, title=_("Counted")).update_yaxes(type="log", dtick=1, title=_("Estimated"))
     return figure.update_layout(height=360)

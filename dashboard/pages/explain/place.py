@@ -4,11 +4,13 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard.display import chart, number
+from dashboard.display import chart, number, section
 from dashboard.maps import grid_layer, map_state, shape_layer, show_map
 from dashboard.pages.explain.figures import HIGH, LOW, rows
 from popengine.messages import _
 from popengine.results import drivers
+from popengine.results.density import cell_at
+from popengine.results.influence import nearby_together
 from popengine.results.run import Run
 
 SHOWN = 9
@@ -33,17 +35,17 @@ def show_place(run: Run) -> None:
 def _show_cell(run: Run, point: tuple[float, float] | None) -> None:
     from popengine.results.explain import explain_cell
 
-    values = explain_cell(run, *point) if point else None
-    if values is None:
+    with st.spinner(_("Looking into the model…")):
+        values = explain_cell(run, *point) if point else None
+    if point is None or values is None:
         st.info(_("The model gave no weight to this place. Click a coloured cell."), icon=":material/ads_click:")
         return
-    st.subheader(_("Why this cell got its share"), anchor=False)
     reading = _(
         "A census unit's people are shared among its cells by weight. Each bar multiplies the weight of a typical "
         "cell. Click the map to choose another."
     )
-    st.caption(reading)
-    chart(_factors(run, values))
+    section(_("Why this cell got {people} people", people=number(cell_at(run.grid, *point).value)), reading)
+    chart(_factors(run, nearby_together(run, values.assign(row=0)).rename(columns={"label": "covariate"})))
 
 
 def _show_unit(run: Run, clicked: int | None) -> int:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import plain
+from dashboard.display import problem
 from dashboard.maps import Layer
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
@@ -55,7 +55,7 @@ def choose() -> Basemap:
         try:
             return Basemap((Layer("tiles", tile_template(address)),), offset=bool(OFFSET.search(address)))
         except PopEngineError as error:
-            st.error(plain(error))
+            problem(error)
     return Basemap()
 
 

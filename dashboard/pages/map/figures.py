@@ -12,6 +12,7 @@ from dashboard.display import number, plain
 from dashboard.maps import ACCENT, Layer, MapState, drawn_shapes, shape_layer
 from dashboard.pages.map.places import places_of
 from dashboard.pages.map.views import View, reference_label
+from dashboard.session import BY_FOLDER
 from popengine.messages import _
 from popengine.results.counts import count_people
 from popengine.results.density import LON_LAT, Cell, cell_at
@@ -68,7 +69,7 @@ def _remove(state: MapState, drawing: dict[str, Any]) -> None:
     state.drawings = [other for other in state.drawings if other is not drawing]
 
 
-@st.cache_data(max_entries=256, show_spinner=False, hash_funcs={Run: lambda run: str(run.folder)})
+@st.cache_data(max_entries=256, show_spinner=False, hash_funcs=BY_FOLDER)
 def _count(run: Run, drawing: dict[str, Any]) -> pd.Series:
     return count_people(run, drawn_shapes([drawing]), references=True).iloc[0]
 

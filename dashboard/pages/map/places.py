@@ -6,11 +6,12 @@ import streamlit as st
 
 from dashboard.display import number
 from dashboard.maps import ACCENT, Layer, shape_layer
+from dashboard.session import BY_FOLDER
 from popengine.messages import _
 from popengine.results.run import Run
 
 
-@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs={Run: lambda run: str(run.folder)})
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=BY_FOLDER)
 def places_of(run: Run, table: str) -> gpd.GeoDataFrame:
     """The table `units` or `parents`, with a `title` that tells places of one name apart."""
     places = run.shapes(table)

@@ -8,7 +8,7 @@ import geopandas as gpd
 import pandas as pd
 import streamlit as st
 
-from dashboard.display import chart, number, plain, table
+from dashboard.display import chart, number, problem, table
 from dashboard.downloads import download
 from dashboard.maps import ACCENT, shape_layer, show_map
 from popengine.errors import PopEngineError
@@ -34,7 +34,7 @@ def show_answer(runs: Mapping[str, Run], sql: str, key: str) -> None:
     except PopEngineError as error:
         st.session_state.pop(f"{key}-sql", None)  # Or each visit to the page would wait for it to fail again.
         reason, _gap, place = str(error).partition("\n\n")
-        st.error(plain(reason), icon=":material/error:")
+        problem(reason)
         if place:
             st.code(place, None)
         return

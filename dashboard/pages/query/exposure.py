@@ -8,20 +8,22 @@ import pandas as pd
 import shapely
 import streamlit as st
 
-from dashboard.display import number, plain, table
+from dashboard import session
+from dashboard.display import number, problem, table
 from dashboard.downloads import download
-from dashboard.maps import shape_layer, show_map
-from dashboard.uploaded_areas import read_asking, upload
+from dashboard.maps import drawn_shapes, map_state, shape_layer, show_map
+from dashboard.uploads import read_asking, upload
 from popengine.errors import PopEngineError
 from popengine.inputs.datum import CHINA, DATUMS
 from popengine.inputs.numbers import parse_numbers
+from popengine.inputs.raster_files import is_raster
 from popengine.messages import N_, _, current_language
 from popengine.results.areas import read_areas, unplaced
 from popengine.results.colours import quantile_scale
 from popengine.results.counts import grid_of
 from popengine.results.exports.notes import labelled
 from popengine.results.exposure import OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
-from popengine.results.hazard import is_raster, read_hazard
+from popengine.results.hazard import read_hazard
 from popengine.results.run import Run
 
 DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
@@ -36,9 +38,10 @@ def show(run: Run) -> None:
     try:
         with choices:
             path = upload(_("Your areas, points or hazard map"), "exposure")
-            found = path and (_from_raster if is_raster(path) else _from_shapes)(run, path)
+            found = (_from_raster if is_raster(path) else _from_shapes)(run, path) if path else _from_drawings(run)
     except PopEngineError as error:
-        results.error(plain(error), icon=":material/error:")
+        with results:
+            problem(error)
         return
     with results:
         if found:
@@ -60,6 +63,17 @@ def _guide() -> None:
             "- **A hazard map**, with classes or with measurements such as flood depth: a GeoTIFF."
         )
     )
+
+
+def _from_drawings(run: Run) -> Exposure | None:
+    drawings = map_state(session.need_slug()).drawings
+    if not drawings:
+        st.caption(_("Or draw areas on the Map page, and they are counted here."))
+        return None
+    st.caption(_("Until you upload a file, the areas drawn on the Map page are counted."))
+    names = [_("Area {number}", number=index + 1) for index in range(len(drawings))]
+    features = drawn_shapes(drawings).to_frame("geometry").assign(name=names)
+    return _kept((run.folder, list(drawings)), partial(in_areas, run, features, _("Drawn shapes"), "name"))
 
 
 def _from_shapes(run: Run, path: Path) -> Exposure | None:
@@ -139,13 +153,12 @@ def _map(found: Exposure) -> None:
         for name, people, share in zip(units["name"], units["people"], units["share_pct"], strict=True)
     ]
     scale = quantile_scale(_("People counted in each census unit"), units["people"])
-    layers = (
-        [shape_layer(found.run.shapes().geometry[units.index], tooltips, units["people"], scale)] if tooltips else []
-    )
+    shapes = found.run.shapes().geometry
+    layers = [shape_layer(shapes[units.index], tooltips, units["people"], scale)] if tooltips else []
     if found.zones is not None:
-        layers.append(shape_layer(found.zones, colour="#d7191c", weight=2))
+        layers.append(shape_layer(found.zones, colour="#d55e00", weight=2))
     if layers:
-        show_map("exposure", layers, height=380, focus=layers[0].bounds)
+        show_map("exposure", [shape_layer(shapes, weight=0.3), *layers], height=380, focus=layers[0].bounds)
 
 
 def _tables(found: Exposure) -> None:

@@ -1,11 +1,14 @@
 """The Regions page: add a region, check its census, and give it layers."""
 
+from functools import partial
+
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import heading
-from dashboard.pages.regions import census, manage, upload
+from dashboard.display import heading, show_tabs
+from dashboard.pages.regions import census, layers, manage, open_data, upload
 from dashboard.pages.regions.editing import Editor
+from dashboard.pages.regions.layer_draft import current_draft
 from popengine.messages import _
 
 
@@ -18,21 +21,7 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="top"):
         heading(_("Regions"), _("Check this region's census and give it layers, or add a region of your own."))
         st.button(_("Add a region"), icon=":material/add:", on_click=upload.start)
-    labels = [_("Census"), _("Layers"), _("Open data"), _("Manage")]
-    census_tab, layers_tab, open_data_tab, manage_tab = st.tabs(labels, key=f"tab:{slug}", on_change="rerun")
-    if census_tab.open:
-        with census_tab:
-            census.show(editor)
-    if layers_tab.open:
-        from dashboard.pages.regions.layers import show as show_layers
-
-        with layers_tab:
-            show_layers(editor.region, editor.file)
-    if open_data_tab.open:
-        from dashboard.pages.regions.open_data import show as show_open_data
-
-        with open_data_tab:
-            show_open_data(editor.region, editor.file)
-    if manage_tab.open:
-        with manage_tab:
-            manage.show(editor)
+    tabs = {_("Census"): census, _("Layers"): layers, _("Open data"): open_data, _("Manage"): manage}
+    if f"tab:{slug}" not in st.session_state and current_draft(slug):
+        st.session_state[f"tab:{slug}"] = _("Layers")
+    show_tabs({title: partial(tab.show, editor) for title, tab in tabs.items()}, key=f"tab:{slug}")

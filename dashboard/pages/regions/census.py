@@ -1,22 +1,20 @@
 """The Census tab: whether everyone has a place, and the join on a map and in a table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from dashboard import session
-from dashboard.display import number, plain, table
+from dashboard.display import number, plain, problem, table
 from dashboard.maps import shape_layer, show_map
 from dashboard.pages.regions import choices, decisions, upload
 from dashboard.pages.regions.editing import Editor
-from popengine.errors import PopEngineError
-from popengine.inputs.census import Census, Joined, finished_census
+from dashboard.pages.regions.next_step import offer_run
+from dashboard.reading import Reading, reading_of
 from popengine.inputs.join import Join
 from popengine.inputs.questions import Question
-from popengine.messages import N_, _, current_language
-from popengine.region import Region
+from popengine.messages import N_, _
 from popengine.results.colours import Scale
 
 STATUSES = {
@@ -28,30 +26,16 @@ STATUSES = {
 }
 
 
-@dataclass(frozen=True)
-class Progress:
-    """How far the census could be read."""
-
-    joined: Joined
-    census: Census | None = None
-    error: PopEngineError | None = None
-
-
 def show(editor: Editor) -> None:
-    levels = editor.region.census
-    changed = [
-        path.stat().st_mtime for level in levels for path in (level.table, level.boundaries) if path and path.exists()
-    ]
-    with st.spinner(_("Reading the census…")):
-        progress = _read(editor.region, (repr(levels), editor.region.year, changed, current_language()))
-    joins = progress.joined.joins
+    reading = reading_of(editor.region)
+    joins = reading.joined.joins
     editor = replace(editor, number=_choose_level(editor, joins))
     join = joins[editor.number] if editor.number < len(joins) else None
-    _verdict(editor, progress, join)
+    _verdict(editor, reading, join)
     if join:
         _figures(join)
         _map_and_rows(editor, join)
-        notes = progress.census.decisions if progress.census else progress.joined.notes
+        notes = reading.census.decisions if reading.census else reading.joined.notes
         if notes:
             with st.expander(
                 _("Decisions and repairs, as the report will list them ({count})", count=len(notes)), len(notes) < 9
@@ -72,54 +56,43 @@ def show(editor: Editor) -> None:
                 content()
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _read(_region: Region, version: object) -> Progress:
-    joined = Joined()
-    try:
-        for _level in _region.census:
-            joined = joined.with_level(_region)
-        return Progress(joined, finished_census(joined))
-    except PopEngineError as error:
-        return Progress(joined, error=error)
-
-
 def _choose_level(editor: Editor, joins: tuple[Join, ...]) -> int:
     """Opens on the first level that needs attention, else the finest."""
-    files = [(level.table or level.boundaries).name for level in editor.region.census[: len(joins) + 1]]
+    files = [level.counts_file.name for level in editor.region.census[: len(joins) + 1]]
     if len(files) == 1:
         return 0
     return st.segmented_control(
         _("Census level, coarsest first"),
         range(len(files)),
-        default=next((at for at, join in enumerate(joins) if join.unplaced_people), len(files) - 1),
+        default=next(
+            (at for at, join in enumerate(joins) if join.unplaced_people or len(join.uncounted)), len(files) - 1
+        ),
         format_func=lambda at: plain(files[at]),
         required=True,
         key=f"level:{editor.slug}:{files}",
     )
 
 
-def _verdict(editor: Editor, progress: Progress, join: Join | None) -> None:
-    if census := progress.census:
+def _verdict(editor: Editor, reading: Reading, join: Join | None) -> None:
+    if census := reading.census:
         with st.container(horizontal=True, vertical_alignment="center"):
-            people, units = number(census.units["population"].sum()), number(len(census.units))
+            people, units = number(reading.people), number(len(census.units))
             st.success(
                 _("Ready: {people} people in {units} units.", people=people, units=units), icon=":material/check:"
             )
-            if st.button(_("Make the map"), type="primary", icon=":material/play_arrow:"):
-                name = _("{size} m grid", size=editor.region.cell_size_m)
-                session.workspace().start_run(editor.slug, editor.region, name)
-                session.select(editor.slug)
-                st.switch_page(session.page("map"))
+            offer_run(editor)
         if not editor.region.layers:
             st.caption(
                 _("With no layers, people are spread evenly. Add some under Layers or Open data for a better map.")
             )
     elif join and join.unplaced_people:
         decisions.show(editor, join)
-    elif isinstance(progress.error, Question) and join is None:
-        choices.ask(editor, progress.error)
+    elif isinstance(reading.error, Question) and join is None:
+        editor.ask(reading.error)
     else:
-        st.error(plain(progress.error))
+        problem(reading.error)
+        if join and len(join.uncounted):
+            decisions.offer_to_leave_out(editor, join.uncounted)
 
 
 def _figures(join: Join) -> None:

@@ -39,14 +39,18 @@ def show(editor: Editor, join: Join) -> None:
             st.write(
                 _("The map will lack {people} people, and the report will say so.", people=number(join.unplaced_people))
             )
-            keys = list(unplaced["key"])
-            st.button(_("Leave them out"), on_click=_decide, args=(editor, keys), kwargs={"leave_out": keys})
+            offer_to_leave_out(editor, unplaced)
     with st.expander(_("Decide one row at a time"), likely.empty, key=f"by-hand:{likely.empty}"):
         by_hand(editor, join)
 
 
+def offer_to_leave_out(editor: Editor, rows: pd.DataFrame) -> None:
+    keys = list(rows["key"])
+    st.button(_("Leave them out"), on_click=_decide, args=(editor, keys), kwargs={"leave_out": keys})
+
+
 def by_hand(editor: Editor, join: Join) -> None:
-    rows = pd.concat([join.having(status) for status in ("unplaced", "left_out", "matched", "subtotal")])
+    rows = pd.concat([join.having(status) for status in ("unplaced", "no_count", "left_out", "matched", "subtotal")])
     places = join.places.sort_values("unit", key=lambda unit: unit >= 0, kind="stable")
     row_labels = labels(rows) + " · " + rows["population"].map(number)
     place_labels = dict(
@@ -89,7 +93,7 @@ def by_hand(editor: Editor, join: Join) -> None:
         if level.matches or level.leave_out or level.subtotals:
             with st.popover(_("Undo all decisions"), key=editor.key("undo")):
                 blank: dict[str, Any] = {"matches": {}, "leave_out": (), "subtotals": {}}
-                st.button(_("Undo them all"), on_click=editor.save_level, kwargs=blank)
+                st.button(_("Undo them all"), on_click=editor.choose, kwargs=blank)
 
 
 def labels(frame: pd.DataFrame) -> pd.Series:
@@ -108,7 +112,7 @@ def _decide(
     """Replace whatever was decided on these rows. A row that is placed or left out stays no subtotal."""
     level, keys = editor.level, set(keys)
     stays = bool(matches or leave_out)
-    editor.save_level(
+    editor.choose(
         matches={key: value for key, value in level.matches.items() if key not in keys} | (matches or {}),
         leave_out=[*(key for key in level.leave_out if key not in keys), *leave_out],
         subtotals={key: value for key, value in level.subtotals.items() if stays or key not in keys}

@@ -1,6 +1,7 @@
 """Saving each choice as it is made, without undoing what another browser has done."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +11,90 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.display import plain
+from dashboard.uploads import with_answers
 from popengine.errors import PopEngineError
+from popengine.inputs.census import BASES
+from popengine.inputs.coordinates import crs_label
+from popengine.inputs.datum import DATUMS
+from popengine.inputs.questions import Question
 from popengine.messages import N_, _
 from popengine.region import CensusLevel, Region
+from popengine.region.layers import KINDS
+
+WORDS: dict[str, dict[Any, str]] = {
+    "unit": {1: N_("People"), 1000: N_("Thousands"), 10_000: N_("Ten thousands (万人)"), 1_000_000: N_("Millions")},
+    "decimal": {".": N_("A point: 1,234.5"), ",": N_("A comma: 1.234,5")},
+    "duplicates": {"add": N_("Add them up"), "first": N_("Keep the first"), "separate": N_("They are separate places")},
+    "swap_axes": {False: N_("Longitude first"), True: N_("Latitude first")},
+    "density": {False: N_("People per cell"), True: N_("People per km²")},
+    "basis": BASES,
+    "datum": DATUMS,
+    "kind": KINDS,
+}
+
+
+class Form(ABC):
+    """Widgets for the keys of one table of the region file. Each saves its value, and starts afresh after any change.
+
+    They save in callbacks, because Streamlit calls those of the page that the planner saw.
+    """
+
+    @abstractmethod
+    def choose(self, **keys: Any) -> None:
+        """Save these keys."""
+
+    def key(self, name: str) -> str:
+        return f"{name}:{hashlib.sha256(repr(self).encode()).hexdigest()[:12]}"
+
+    def bind(self, name: str, save: Callable[[Any], object] | None = None) -> dict[str, Any]:
+        """Widget options that save its value, by default as the key `name`."""
+        key = self.key(name)
+        store = save or (lambda value: self.choose(**{name: value}))
+        return {"key": key, "on_change": lambda: store(st.session_state[key])}
+
+    def select(self, label: str, name: str, options: Iterable[Any], value: object, *, asked: bool = False) -> None:
+        options, words = list(options), {None: N_("Automatic"), "": N_("None"), **WORDS.get(name, {})}
+        st.selectbox(
+            label,
+            options,
+            options.index(value) if value in options else None,
+            format_func=lambda option: _(words[option]) if option in words else str(option),
+            placeholder=_("Choose one") if asked else _("Automatic"),
+            width=400 if asked else "stretch",
+            **self.bind(f"{label}:{name}", lambda chosen: self.choose(**{name: chosen})),
+        )
+
+    def crs(self, value: str | None, question: Question | None = None) -> None:
+        label = _("Your answer") if question else _("Coordinate system")
+        st.selectbox(
+            label,
+            question.options if question else [value] if value else [],
+            0 if value else None,
+            format_func=crs_label,
+            placeholder=_("Choose, or type a code such as EPSG:4547") if question else _("As the file says"),
+            accept_new_options=True,
+            width=500 if question else "stretch",
+            **self.bind(label, lambda chosen: self.choose(crs=chosen)),
+        )
+
+    def shift(self, value: Iterable[float] | None) -> None:
+        save = self.bind("shift", lambda text: self.choose(shift=text.replace(",", " ").split() or None))
+        st.text_input(_("Shift to WGS 84 (3 or 7 numbers)"), " ".join(map(str, value or ())), **save)
+
+    def credit(self, value: str | None) -> None:
+        st.text_input(_("Source, as the report should credit it"), value, **self.bind("credit"))
+
+    def ask(self, question: Question) -> None:
+        st.info(plain(question.text), icon=":material/help:")
+        if question.key == "crs":
+            self.crs(None, question)
+        elif question.options and question.key != "counts":  # a list, which has a widget of its own
+            self.select(_("Your answer"), question.key, question.options, None, asked=True)
 
 
 @dataclass(frozen=True)
-class Editor:
-    """A region as it was when the page was drawn, and the census level on show.
-
-    Its methods are meant as callbacks: Streamlit calls those of the page that the planner saw.
-    """
+class Editor(Form):
+    """A region as it was when the page was drawn, and the census level on show."""
 
     slug: str
     region: Region
@@ -34,9 +108,7 @@ class Editor:
     def level(self) -> CensusLevel:
         return self.region.census[self.number]
 
-    def save(self, **changes: Any) -> bool:
-        """Whether the change was saved. If not, the page says why and shows the region as it now is."""
-
+    def save(self, **changes: Any) -> None:
         def change(saved: Region) -> Region:
             if any(getattr(saved, key) != getattr(self.region, key) for key in changes):
                 raise PopEngineError(
@@ -44,40 +116,9 @@ class Editor:
                 )
             return saved.changed(**changes)
 
-        try:
-            session.workspace().change_region(self.slug, change)
-        except PopEngineError as error:
-            st.error(plain(error))
-            return False
-        return True
+        session.workspace().change_region(self.slug, change)
 
-    def save_level(self, **changes: Any) -> None:
+    def choose(self, **keys: Any) -> None:
         levels: list[object] = list(self.region.census)
-        levels[self.number] = dict(self.level) | changes
+        levels[self.number] = with_answers(dict(self.level), keys)
         self.save(census=levels)
-
-    def bind(self, name: str, save: Callable[[Any], object] | None = None) -> dict[str, Any]:
-        """Widget options that save its value, by default as the level's key `name`, and reset it after any change."""
-        key = self.key(name)
-        store = save or (lambda value: self.save_level(**{name: value}))
-        return {"key": key, "on_change": lambda: store(st.session_state[key])}
-
-    def key(self, name: str) -> str:
-        version = hashlib.sha256(self.region.model_dump_json().encode()).hexdigest()[:12]
-        return f"{name}:{self.slug}:{self.number}:{version}"
-
-
-def choice(
-    label: str, options: Iterable[Any], value: object, words: dict[Any, str], *, is_question: bool, **widget: Any
-) -> None:
-    """A drop-down list of a key's values, shown as their catalogue `words` where they have any."""
-    options, words = list(options), {None: N_("Automatic"), "": N_("None"), **words}
-    st.selectbox(
-        label,
-        options,
-        options.index(value) if value in options else None,
-        format_func=lambda option: _(words[option]) if option in words else str(option),
-        placeholder=_("Choose one") if is_question else _("Automatic"),
-        width=400 if is_question else "stretch",
-        **widget,
-    )

@@ -1,22 +1,23 @@
 """A layer or reference grid that is being added or corrected. It waits on disk, so that a reload loses nothing."""
 
-import hashlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import streamlit as st
 from pydantic import BaseModel, ValidationError
 
 from dashboard import session
+from dashboard.pages.regions.editing import Form
+from dashboard.uploads import waiting_room
 from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.region import Layer, Reference, Region, read_region
+from popengine.region.layers import COLUMN_LABELS
 from popengine.storage import replacing
 
 
-class Draft(BaseModel, frozen=True):
+class Draft(BaseModel, Form, frozen=True):
     slug: str
     table: str
     """The region file's "layers" or "references"."""
@@ -32,22 +33,20 @@ class Draft(BaseModel, frozen=True):
             partial.write_text(self.model_copy(update=changes).model_dump_json(), encoding="utf-8")
 
     def choose(self, **keys: Any) -> None:
+        """A new kind forgets the choices that belonged to the old one."""
+        dropped = {*COLUMN_LABELS, "built", "empty", "residential"} if "kind" in keys else set()
+        chosen = {key: value for key, value in self.chosen.items() if key not in dropped}
+        chosen |= {key: None if value == "" and key != "credit" else value for key, value in keys.items()}
         try:
-            self.model_copy(update={"chosen": self.chosen | keys}).as_chosen()
+            self.model_copy(update={"chosen": chosen}).as_chosen()
         except ValidationError as error:
             raise PopEngineError(_("That value cannot be used: {cause}.", cause=error.errors()[0]["msg"])) from error
-        self.keep(chosen=self.chosen | keys)
+        self.keep(chosen=chosen)
 
     def as_chosen(self) -> Layer | Reference:
         """With nothing suggested."""
         keys = {"path": self.path, **self.chosen}
         return Layer(**{"kind": "pois", **keys}) if self.table == "layers" else Reference(**keys)
-
-    def bind(self, name: str, save: Callable[[Any], None] | None = None) -> dict[str, Any]:
-        """Widget options that keep its value, by default as the key `name`, and reset it after any change."""
-        key = f"layer:{name}:{hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]}"
-        store = save or (lambda value: self.choose(**{name: value}))
-        return {"key": key, "on_change": lambda: store(st.session_state[key])}
 
     def finish(self, file: Layer | Reference, clip: Callable[[Layer | Reference], Layer | Reference]) -> None:
         """Put the file in the region. An uploaded raster is kept only as its clip."""
@@ -90,4 +89,4 @@ def delete_if_unused(slug: str, path: Path) -> None:
 
 
 def _file(slug: str) -> Path:
-    return session.workspace().folder / "uploads" / f"{slug}-layer.json"
+    return waiting_room(f"layer-{slug}") / "draft.json"

@@ -12,42 +12,36 @@ import geopandas as gpd
 import streamlit as st
 
 from dashboard import maps
-from dashboard.display import plain
+from dashboard.display import plain, problem
 from dashboard.maps import ACCENT, raster_layer, shape_layer, show_map
-from dashboard.pages.regions.choices import WORDS
-from dashboard.pages.regions.editing import choice
-from dashboard.pages.regions.extent import Extent
+from dashboard.pages.regions.editing import WORDS
 from dashboard.pages.regions.layer_draft import Draft
+from dashboard.reading import Reading
 from popengine.errors import PopEngineError
 from popengine.inputs.attributes import is_land_survey
-from popengine.inputs.coordinates import crs_label
 from popengine.inputs.findings import WHOLE, Inspection
 from popengine.inputs.questions import Question
-from popengine.inputs.raster_files import holds_people
-from popengine.inputs.suggestions import classes_of, clipped, column_names, is_raster, suggest_layer
+from popengine.inputs.raster_files import holds_people, is_raster
+from popengine.inputs.suggestions import classes_of, clipped, column_names, suggest_layer
 from popengine.inputs.uses import HOME_GROUPS, use_groups
-from popengine.messages import N_, _
+from popengine.messages import _
 from popengine.region import Layer, Reference
-from popengine.region.layers import COLUMN_KEYS, COLUMN_LABELS, KINDS, RASTER_KINDS, VECTOR_KINDS
+from popengine.region.layers import COLUMN_KEYS, COLUMN_LABELS, RASTER_KINDS, VECTOR_KINDS
 from popengine.results.colours import DIVERGING, NOBODY, Scale, quantile_scale
 
-LABELS: dict[str, dict[Any, str]] = WORDS | {
-    "density": {False: N_("People per cell"), True: N_("People per km²")},
-}
 
-
-def show(draft: Draft, extent: Extent) -> None:
-    file, seen, problem = draft.as_chosen(), None, None
+def show(draft: Draft, reading: Reading) -> None:
+    file, seen, error = draft.as_chosen(), None, None
     try:
         with st.spinner(_("Reading the file")):
             if draft.table == "layers" and not draft.replaces:
-                file = _remembered(suggest_layer, draft.path, extent.outline, **draft.chosen)
-            seen = extent.inspect(file)
-    except PopEngineError as error:
-        problem = error
+                file = _remembered(suggest_layer, draft.path, reading.outline, **draft.chosen)
+            seen = reading.inspect(file)
+    except PopEngineError as caught:
+        error = caught
     form, preview = st.columns(2, gap="large")
     with preview:
-        _preview(draft, extent, file, seen, problem)
+        _preview(draft, reading, file, seen, error)
     with form:
         rename = draft.bind("name", lambda name: draft.keep(name=name.strip() or draft.name))
         buttons = st.container(horizontal=True, vertical_alignment="bottom")
@@ -55,10 +49,10 @@ def show(draft: Draft, extent: Extent) -> None:
         # A file that cannot be read has its message beside the form, and shows only the choices that may mend it.
         with suppress(PopEngineError):
             if isinstance(file, Layer) and (seen or "kind" in draft.chosen or file != draft.as_chosen()):
-                _layer_choices(draft, extent, file)
-        answered = _datum(draft, extent, file) if seen else False
-        _further_choices(draft, file, expanded=not (seen or isinstance(problem, Question)))
-        finish = partial(draft.finish, file, partial(clipped, outline=extent.outline, people=extent.people))
+                _layer_choices(draft, reading, file)
+        answered = _datum(draft, reading, file) if seen else False
+        _further_choices(draft, file, expanded=not (seen or isinstance(error, Question)))
+        finish = partial(draft.finish, file, partial(clipped, outline=reading.outline, people=reading.people))
         label = _("Save") if draft.replaces else _("Add to the region")
         buttons.button(label, type="primary", disabled=not answered, on_click=finish)
         buttons.button(_("Cancel"), on_click=draft.discard)
@@ -75,20 +69,16 @@ def _called(_call: Callable[[], Any], version: str) -> Any:
 
 
 def _preview(
-    draft: Draft, extent: Extent, file: Layer | Reference, seen: Inspection | None, problem: PopEngineError | None
+    draft: Draft, reading: Reading, file: Layer | Reference, seen: Inspection | None, error: PopEngineError | None
 ) -> None:
-    if isinstance(problem, Question):
-        st.info(plain(problem.text), icon=":material/help:")
-        if problem.key == "crs":
-            _crs(draft, _("Your answer"), problem.options, None)
-        elif problem.options:
-            _select(draft, _("Your answer"), problem.key, problem.options, None, widget="answer")
-    elif problem:
-        st.error(plain(problem), icon=":material/error:")
+    if isinstance(error, Question):
+        draft.ask(error)
+    elif error:
+        problem(error)
     if seen:
         verdict = _("It covers {share:.0%} of the region.", share=seen.covered)
         (st.success if seen.covered >= WHOLE else st.warning)(plain(" ".join([verdict, *seen.notes])))
-        outline = shape_layer(gpd.GeoSeries([extent.outline], crs=4326), weight=1.5)
+        outline = shape_layer(gpd.GeoSeries([reading.outline], crs=4326), weight=1.5)
         show_map(f"preview:{draft.slug}", [outline, _picture(draft.name, file, seen)], height=380)
 
 
@@ -106,24 +96,19 @@ def _picture(name: str, file: Layer | Reference, seen: Inspection) -> maps.Layer
     return replace(raster_layer(seen.picture, Scale("", tuple(breaks), tuple(colours))), scale=None)
 
 
-def _layer_choices(draft: Draft, extent: Extent, layer: Layer) -> None:
+def _layer_choices(draft: Draft, reading: Reading, layer: Layer) -> None:
     if layer.kind == "osm":
         st.caption(_("Buildings, POIs, roads, land use and water are all taken from this OpenStreetMap extract."))
         return
-
-    def change_kind(kind: str) -> None:
-        of_kind = {*COLUMN_LABELS, "built", "empty", "residential"}
-        draft.keep(chosen={key: value for key, value in draft.chosen.items() if key not in of_kind} | {"kind": kind})
-
     kinds = RASTER_KINDS if layer.kind in RASTER_KINDS else VECTOR_KINDS
-    choice(_("What it shows"), kinds, layer.kind, KINDS, is_question=False, **draft.bind("kind", change_kind))
+    draft.select(_("What it shows"), "kind", kinds, layer.kind)
     keys = COLUMN_KEYS.get(layer.kind, ())
     for key, column in zip(keys, cycle(st.columns(min(len(keys), 3))) if keys else (), strict=False):
         with column:
             names = ["", *_remembered(column_names, layer)]
-            _select(draft, _(COLUMN_LABELS[key]), key, names, getattr(layer, key) or "")
+            draft.select(_(COLUMN_LABELS[key]), key, names, getattr(layer, key) or "")
     if layer.kind == "classes" or layer.use or (layer.kind == "areas" and layer.category):
-        _classes(draft, layer, _remembered(classes_of, layer, extent.outline))
+        _classes(draft, layer, _remembered(classes_of, layer, reading.outline))
 
 
 def _classes(draft: Draft, layer: Layer, found: list[Any]) -> None:
@@ -147,13 +132,13 @@ def _classes(draft: Draft, layer: Layer, found: list[Any]) -> None:
         return
     if is_land_survey(layer.category):
         st.caption(_("These are the codes of China's third land survey (三调), so the classes below are filled in."))
-    choose(_("Where people live"), "built", layer.built or (), _("Anywhere"))
+    choose(_("Classes where people live"), "built", layer.built or (), _("Anywhere"))
     choose(_("Where nobody can live, such as water"), "empty", layer.empty, _("None"))
 
 
-def _datum(draft: Draft, extent: Extent, file: Layer | Reference) -> bool:
+def _datum(draft: Draft, reading: Reading, file: Layer | Reference) -> bool:
     """Nothing in a file from a Chinese web map shows that it is 500 m off, so an upload there waits for an answer."""
-    in_china = {"CHN", "HKG", "MAC"} & set(extent.place.countries)
+    in_china = {"CHN", "HKG", "MAC"} & set(reading.place.countries)
     if not (isinstance(file, Layer) and file.kind in VECTOR_KINDS and (in_china or file.datum)):
         return True
     datum = file.datum or ("wgs84" if draft.replaces or is_land_survey(file.category) else None)
@@ -161,6 +146,8 @@ def _datum(draft: Draft, extent: Extent, file: Layer | Reference) -> bool:
     index = options.index(datum) if datum else None
     label = _("Where do its coordinates come from?")
     st.radio(label, options, index, format_func=lambda option: _(WORDS["datum"][option]), **draft.bind("datum"))
+    if datum is None:
+        st.caption(":orange[" + _("Answer this to add the layer.") + "]")
     return datum is not None
 
 
@@ -169,39 +156,21 @@ def _further_choices(draft: Draft, file: Layer | Reference, expanded: bool) -> N
     with suppress(PopEngineError):
         raster = _remembered(is_raster, file.path)
     with st.expander(_("Coordinates, year and source"), expanded=expanded):
-        _crs(draft, _("Coordinate system"), (), file.crs)
+        draft.crs(file.crs)
         with st.container(horizontal=True):
             st.number_input(_("Year"), None, None, file.year, step=1, **draft.bind("year"))
             if raster:
                 st.number_input(_("Mark of a missing value"), None, None, file.nodata, **draft.bind("nodata"))
             if holds_people(file):
-                _select(draft, _("Its values are"), "density", LABELS["density"], file.density)
+                draft.select(_("Its values are"), "density", WORDS["density"], file.density)
         if isinstance(file, Layer) and not raster and file.kind != "osm":
             _positions(draft, file)
-        st.text_input(_("Source, as the report should credit it"), file.credit, **draft.bind("credit"))
+        draft.credit(file.credit)
 
 
 def _positions(draft: Draft, layer: Layer) -> None:
     with st.container(horizontal=True), suppress(PopEngineError):
-        _select(draft, _("Order of coordinates"), "swap_axes", WORDS["swap_axes"], layer.swap_axes)
+        draft.select(_("Order of coordinates"), "swap_axes", WORDS["swap_axes"], layer.swap_axes)
         for key, label in (("x", _("Longitude or x")), ("y", _("Latitude or y"))) if layer.x else ():
-            _select(draft, label, key, _remembered(column_names, layer), getattr(layer, key))
-    shift = draft.bind("shift", lambda text: draft.choose(shift=text.replace(",", " ").split() or None))
-    st.text_input(_("Shift to WGS 84 (3 or 7 numbers)"), " ".join(map(str, layer.shift or ())), **shift)
-
-
-def _select(draft: Draft, label: str, key: str, options: Iterable[Any], value: object, widget: str = "") -> None:
-    save = draft.bind(widget or key, lambda chosen: draft.choose(**{key: None if chosen == "" else chosen}))
-    choice(label, options, value, LABELS.get(key, {}), is_question=bool(widget), **save)
-
-
-def _crs(draft: Draft, label: str, likely: Iterable[str], value: str | None) -> None:
-    st.selectbox(
-        label,
-        list(dict.fromkeys([*filter(None, [value]), *likely])),
-        0 if value else None,
-        format_func=crs_label,
-        placeholder=_("Choose, or type a code such as EPSG:4547"),
-        accept_new_options=True,
-        **draft.bind(label, lambda chosen: draft.choose(crs=chosen)),
-    )
+            draft.select(label, key, _remembered(column_names, layer), getattr(layer, key))
+    draft.shift(layer.shift)

@@ -1,20 +1,23 @@
 """The Layers tab: a region's layers and reference grids, with what each covers, and the way to add more."""
 
-from pathlib import Path
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from dashboard.display import plain
+from dashboard.display import plain, section
 from dashboard.pages.regions import layer_form
 from dashboard.pages.regions.editing import Editor
-from dashboard.pages.regions.extent import Extent, extent_of
 from dashboard.pages.regions.layer_draft import Draft, current_draft, delete_if_unused
+from dashboard.pages.regions.next_step import offer_run
+from dashboard.reading import Reading, reading_of
+from dashboard.uploads import drop_box
 from popengine.errors import PopEngineError
 from popengine.inputs.archives import save_uploads
 from popengine.inputs.findings import WHOLE
 from popengine.inputs.suggestions import suggested_name, uploaded_path
 from popengine.messages import N_, _
-from popengine.region import Layer, Reference, Region
+from popengine.region import Layer, Reference
 from popengine.region.layers import KINDS
 
 TABLES = {
@@ -31,41 +34,38 @@ TABLES = {
 }
 
 
-def show(region: Region, path: Path) -> None:
-    editor, extent = Editor(path.parent.name, region), extent_of(region)
+def show(editor: Editor) -> None:
+    region, reading = editor.region, reading_of(editor.region)
     if draft := current_draft(editor.slug):
-        layer_form.show(draft, extent)
+        layer_form.show(draft, reading)
         return
+    if region.layers and reading.census:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.success(_("Ready. Add more layers, or make the grid with these."), icon=":material/check:")
+            offer_run(editor)
     for table, column in zip(TABLES, st.columns(2, gap="large"), strict=True):
         with column:
             title, purpose, invitation = TABLES[table]
-            st.subheader(_(title), anchor=False)
-            st.caption(_(purpose))
-            _uploader(editor, table, _(invitation))
+            section(_(title), _(purpose))
+            drop_box(_(invitation), f"add:{table}:{editor.slug}", partial(_start, editor, table))
             for name, file in getattr(region, table).items():
-                _entry(editor, extent, table, name, file)
+                _entry(editor, reading, table, name, file)
             if table == "layers" and not region.layers:
                 st.info(_("No files of your own? The Open data tab gets layers for you."), icon=":material/info:")
 
 
-def _uploader(editor: Editor, table: str, label: str) -> None:
-    key = f"add:{table}:{editor.slug}:{st.session_state.get('layers_uploaded', 0)}"
-
-    def start() -> None:
-        st.session_state["layers_uploaded"] = st.session_state.get("layers_uploaded", 0) + 1  # empties the box
-        paths = save_uploads(st.session_state[key], editor.file.parent)
-        try:
-            path = uploaded_path(paths)
-            Draft(slug=editor.slug, table=table, name=suggested_name(path), path=path).keep()
-        except PopEngineError as error:
-            st.error(plain(error), icon=":material/error:")
-            for path in paths:
-                delete_if_unused(editor.slug, path)
-
-    st.file_uploader(label, accept_multiple_files=True, key=key, on_change=start)
+def _start(editor: Editor, table: str, files: list[Any]) -> None:
+    paths = save_uploads(files, editor.file.parent)
+    try:
+        path = uploaded_path(paths)
+    except PopEngineError:
+        for path in paths:
+            delete_if_unused(editor.slug, path)
+        raise
+    Draft(slug=editor.slug, table=table, name=suggested_name(path), path=path).keep()
 
 
-def _entry(editor: Editor, extent: Extent, table: str, name: str, file: Layer | Reference) -> None:
+def _entry(editor: Editor, reading: Reading, table: str, name: str, file: Layer | Reference) -> None:
     def remove() -> None:
         editor.save(**{table: {other: kept for other, kept in getattr(editor.region, table).items() if other != name}})
         delete_if_unused(editor.slug, file.path)
@@ -75,7 +75,7 @@ def _entry(editor: Editor, extent: Extent, table: str, name: str, file: Layer | 
     with st.container(border=True, horizontal=True, vertical_alignment="center", key=editor.key(f"{table}:{name}")):
         with st.container(gap=None):
             st.markdown(f"**{plain(name)}**")
-            facts = [_(KINDS[file.kind]) if isinstance(file, Layer) else None, file.year, _coverage(extent, file)]
+            facts = [_(KINDS[file.kind]) if isinstance(file, Layer) else None, file.year, _coverage(reading, file)]
             st.caption(" · ".join(str(fact) for fact in facts if fact))
         st.button(_("View"), key=editor.key(f"view:{table}:{name}"), on_click=draft.keep)
         with st.popover(_("Remove")):
@@ -83,9 +83,9 @@ def _entry(editor: Editor, extent: Extent, table: str, name: str, file: Layer | 
             st.caption(_("Earlier runs stay as they are."))
 
 
-def _coverage(extent: Extent, file: Layer | Reference) -> str:
+def _coverage(reading: Reading, file: Layer | Reference) -> str:
     try:
-        covered = extent.inspect(file).covered
+        covered = reading.inspect(file).covered
     except PopEngineError:
         return ":red[" + _("Cannot be used: view it to see why") + "]"
     text = _("covers {share:.0%}", share=covered)

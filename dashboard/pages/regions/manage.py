@@ -26,10 +26,10 @@ def show(editor: Editor) -> None:
             partial(write_archive, region),
             help=_("The census, layers and decisions, without the runs. Open it elsewhere under Add a region."),
         )
-        if st.button(_("Duplicate"), icon=":material/content_copy:"):
+        if st.button(_("Duplicate"), editor.key("duplicate"), icon=":material/content_copy:"):
             session.select(workspace.duplicate_region(editor.slug, _("{name} (copy)", name=region.name)))
             st.rerun()
-        if st.button(_("Delete"), icon=":material/delete:"):
+        if st.button(_("Delete"), editor.key("delete"), icon=":material/delete:"):
             st.dialog(_("Delete this region?"))(_confirm_deletion)(editor)
     for folder, reason in workspace.damaged().items():
         if folder.parent == editor.file.parents[1]:

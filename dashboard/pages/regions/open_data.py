@@ -4,12 +4,16 @@ import os
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
 from dashboard import job_panel, session
 from dashboard.display import number
-from dashboard.pages.regions.extent import Extent, extent_of
+from dashboard.pages.regions.editing import Editor
+from dashboard.pages.regions.next_step import offer_run
+from dashboard.reading import Reading, reading_of
+from dashboard.uploads import drop_box
 from popengine.inputs.archives import save_uploads
 from popengine.messages import _
 from popengine.open_data.download import add_archive, download_into_region
@@ -21,30 +25,37 @@ from popengine.region import Region
 WIDTHS = (5, 1, 2, 4, 2)
 
 
-def show(region: Region, path: Path) -> None:
-    slug, extent, workspace = path.parent.name, extent_of(region), session.workspace()
+def show(editor: Editor) -> None:
+    slug, region, folder = editor.slug, editor.region, editor.file.parent
+    reading, workspace = reading_of(region), session.workspace()
     job_panel.show(slug)
     action = st.container(horizontal=True, vertical_alignment="center")
-    names = _sources(slug, region, extent.place)
+    names = _sources(slug, region, reading.place)
     network = _network()
-    _offline(slug, extent, path.parent)
+    _offline(slug, reading, folder)
     with st.expander(_("LandScan and GPW")):
         st.write(_("These cannot be fetched for you. Get them yourself, and add them as reference grids under Layers."))
         st.markdown("\n".join(f"- [{name}]({page}): {_(advice)}" for name, (page, advice) in BY_HAND.items()))
 
     def start() -> None:
         change = partial(workspace.change_region, slug)
-        task = partial(download_into_region, extent.place, names, network, path.parent, change)
+        task = partial(download_into_region, reading.place, names, network, folder, change)
         workspace.queue.submit(slug, _("Getting open data"), task)
 
     busy = any(job.active and not job.out for job in workspace.queue.jobs(slug))
     action.button(
-        _("Get open data"), type="primary", icon=":material/download:", disabled=busy or not names, on_click=start
+        _("Get open data"),
+        f"open-data:{slug}",
+        type="primary",
+        icon=":material/download:",
+        disabled=busy or not names,
+        on_click=start,
     )
-    if not names and region.layers:
-        action.page_link(session.page("train"), label=_("Next: make the grid"), icon=":material/arrow_forward:")
+    if not names and region.layers and reading.census:
+        with action:
+            offer_run(editor)
         return
-    total = number(sum(rough_megabytes(SOURCES[name], extent.place) for name in names))
+    total = number(sum(rough_megabytes(SOURCES[name], reading.place) for name in names))
     action.caption(
         _(
             "Roughly {size} MB in all. The publishers learn the area that you ask for, and nothing of your census.",
@@ -85,18 +96,15 @@ def _network() -> Network:
     return Network(mirror.strip() or None, proxy.strip() or None)
 
 
-def _offline(slug: str, extent: Extent, folder: Path) -> None:
-    key = f"archive:{slug}:{st.session_state.get('archives_added', 0)}"
-
-    def add() -> None:
-        st.session_state["archives_added"] = st.session_state.get("archives_added", 0) + 1  # empties the box
+def _offline(slug: str, reading: Reading, folder: Path) -> None:
+    def add(files: list[Any]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            for archive in save_uploads([st.session_state[key]], Path(scratch)):
-                add_archive(archive, extent.outline, folder, partial(session.workspace().change_region, slug))
+            for archive in save_uploads(files, Path(scratch)):
+                add_archive(archive, reading.outline, folder, partial(session.workspace().change_region, slug))
         st.toast(_("The archive's layers are now in the region."))
 
-    box = ",".join(f"{edge:.3f}" for edge in extent.outline.bounds)
+    box = ",".join(f"{edge:.3f}" for edge in reading.outline.bounds)
     with st.expander(_("No internet on this computer?")):
         st.write(_("Run this on a computer that has PopEngine and the internet. It needs none of your files."))
-        st.code(f"popengine download --bbox={box} --year {extent.place.year} --archive open-data.zip", None)
-        st.file_uploader(_("Then bring open-data.zip here"), type="zip", key=key, on_change=add)
+        st.code(f"popengine download --bbox={box} --year {reading.place.year} --archive open-data.zip", None)
+        drop_box(_("Then bring open-data.zip here"), f"archive:{slug}", add, several=False, suffix="zip")

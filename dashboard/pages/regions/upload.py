@@ -2,9 +2,10 @@
 
 import re
 import shutil
-import time
 import uuid
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -12,6 +13,7 @@ from dashboard import session
 from dashboard.display import heading, plain
 from dashboard.downloads import download
 from dashboard.pages.regions.editing import Editor
+from dashboard.uploads import drop_box, waiting_room
 from popengine.inputs.archives import SHAPEFILE_PARTS, save_uploads
 from popengine.inputs.boundaries import VECTOR_SUFFIXES
 from popengine.inputs.headers import YEAR
@@ -22,7 +24,6 @@ from popengine.messages import _
 from popengine.region import CensusLevel, Region, write_region
 
 BOUNDARY_KEYS = {"layer", "crs", "swap_axes", "datum", "shift", "matches"}
-KEPT_SECONDS = 7 * 24 * 3600
 
 
 def start() -> None:
@@ -34,35 +35,48 @@ def in_progress() -> bool:
 
 
 def show() -> None:
-    folder = _waiting_room("new")
+    folder = waiting_room("new")
     heading(
         _("Add a region"), _("Bring the files as you have them. You can check how they were read in the next step.")
     )
     table, boundaries = _census_files(folder)
-    stem = (table or boundaries or Path()).stem
-    found = re.search(rf"(?<!\d){YEAR}(?!\d)", stem)
-    with st.container(horizontal=True):
-        suggested = " ".join(re.sub(rf"_|(?<!\d){YEAR}(?!\d)年?", " ", stem).split())
-        name = st.text_input(_("Name"), placeholder=suggested[:1].upper() + suggested[1:], max_chars=100)
-        year = st.number_input(_("Census year"), 1790, 2100, int(found[0]) if found else None, width=200)
+    name, year = _name_and_year((table or boundaries or Path()).stem)
     with st.container(horizontal=True):
         if st.button(_("Add this region"), type="primary", disabled=not boundaries):
-            name = name.strip() or suggested[:1].upper() + suggested[1:] or stem
-            slug = session.workspace().new_region(name)
-            file = session.workspace().region_file(slug)
+            file = session.workspace().region_file(session.workspace().new_region(name))
             level = CensusLevel.model_validate(_copied(file.parent, table=table, boundaries=boundaries))
             write_region(Region(name=name, year=year, census=(level,)), file)
-            _finish(folder, slug)
-        if session.current_slug() and st.button(_("Cancel")):
-            _finish(folder, session.current_slug())
+            _finish(folder, file.parent.name)
+            st.rerun()
+        if slug := session.current_slug():
+            st.button(_("Cancel"), on_click=_finish, args=(folder, slug))
     with st.expander(_("Open a region archive from another computer")):
-        if archive := _file(_("Region archive"), folder / "archive", (".zip",)):
-            _open(archive, folder)
+        drop_box(_("Region archive"), "region-archive", partial(_open, folder), several=False, suffix="zip")
+
+
+def _name_and_year(file_name: str) -> tuple[str, int | None]:
+    """As typed, or else as the file's name suggests. The address carries what was typed over a reload."""
+    found = re.search(rf"(?<!\d){YEAR}(?!\d)", file_name)
+    words = " ".join(re.sub(rf"_|(?<!\d){YEAR}(?!\d)年?", " ", file_name).split()) or file_name
+    suggested = words[:1].upper() + words[1:]
+    with st.container(horizontal=True):
+        name = st.text_input(_("Name"), max_chars=100, placeholder=suggested, key="name", bind="query-params")
+        year = st.number_input(
+            _("Census year"),
+            1790,
+            2100,
+            None,
+            placeholder=found[0] if found else None,
+            width=200,
+            key="year",
+            bind="query-params",
+        )
+    return name.strip() or suggested, year or (int(found[0]) if found else None)
 
 
 def change_files(editor: Editor) -> None:
     """Replace a level's files, or add a level."""
-    folder = _waiting_room(f"for-{editor.slug}")
+    folder = waiting_room(f"for-{editor.slug}")
     table, boundaries = _census_files(folder)
 
     def replace() -> None:
@@ -78,8 +92,8 @@ def change_files(editor: Editor) -> None:
         levels[position : position + replaced] = [
             keys | _copied(editor.file.parent, table=table, boundaries=boundaries)
         ]
-        if editor.save(census=levels):
-            _clear(folder)
+        editor.save(census=levels)
+        shutil.rmtree(folder, ignore_errors=True)
 
     def remove() -> None:
         editor.save(census=[level for level in editor.region.census if level is not editor.level])
@@ -92,18 +106,6 @@ def change_files(editor: Editor) -> None:
             with st.popover(_("Remove this level")):
                 st.button(_("Remove it, with its decisions"), on_click=remove, key=editor.key("remove"))
     st.caption(_("Earlier runs stay as they are."))
-
-
-def _waiting_room(purpose: str) -> Path:
-    """This tab's own folder for uploads. The address carries its name over a reload."""
-    uploads = session.workspace().folder / "uploads"
-    if "upload" not in st.session_state:
-        earlier = re.fullmatch("[0-9a-f]{32}", st.query_params.get("upload", ""))
-        st.session_state["upload"] = earlier[0] if earlier else uuid.uuid4().hex
-        for abandoned in uploads.glob("*"):
-            if time.time() - abandoned.stat().st_mtime > KEPT_SECONDS:
-                shutil.rmtree(abandoned, ignore_errors=True)
-    return uploads / st.session_state["upload"] / purpose
 
 
 def _census_files(folder: Path) -> tuple[Path | None, Path | None]:
@@ -119,33 +121,27 @@ def _census_files(folder: Path) -> tuple[Path | None, Path | None]:
     return table, boundaries
 
 
-def _file(label: str, folder: Path, suffixes: tuple[str, ...], hint: str = "") -> Path | None:
+def _file(label: str, folder: Path, suffixes: tuple[str, ...], hint: str) -> Path | None:
     """The file last uploaded here, in this visit or before a reload."""
-    key = f"upload:{folder}:{st.session_state.get('uploads_used', 0)}"
-    several = ".shp" in suffixes
 
-    def keep() -> None:
-        st.query_params["upload"] = st.session_state["upload"]
+    def keep(files: list[Any]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        if files := st.session_state[key]:
-            save_uploads(files if several else [files], folder)
+        save_uploads(files, folder)
 
-    shown = st.file_uploader(f"**{label}**", accept_multiple_files=several, key=key, on_change=keep)
+    drop_box(f"**{label}**", f"upload:{folder}", keep, several=".shp" in suffixes)
+    kinds = [suffix for suffix in suffixes if suffix not in SHAPEFILE_PARTS]
     saved = sorted(folder.glob("files/[!.]*/*"))
-    usable = [path for path in saved if path.suffix in suffixes and path.suffix not in SHAPEFILE_PARTS]
-    if saved and len(usable) != 1:
-        st.warning(
-            _(
-                "This needs one file of these kinds: {kinds}.",
-                kinds=plain(" ".join(s for s in suffixes if s not in SHAPEFILE_PARTS)),
-            )
-        )
-        return None
-    if usable and not shown:
-        st.success(_("Already uploaded: {file}", file=plain(usable[0].name)))
-    elif hint:
+    usable = [path for path in saved if path.suffix in kinds]
+    if not saved:
         st.caption(hint)
-    return usable[0] if usable else None
+        return None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if len(usable) == 1:
+            st.success(plain(usable[0].name), icon=":material/check:")
+        else:
+            st.warning(_("This needs one file of these kinds: {kinds}.", kinds=plain(" ".join(kinds))))
+        st.button(_("Remove"), f"remove:{folder}", on_click=shutil.rmtree, args=(folder, True))
+    return usable[0] if len(usable) == 1 else None
 
 
 def _copied(region_folder: Path, **files: Path | None) -> dict[str, object]:
@@ -157,8 +153,8 @@ def _copied(region_folder: Path, **files: Path | None) -> dict[str, object]:
     }
 
 
-def _open(archive: Path, folder: Path) -> None:
-    region = open_archive(archive, opened := folder / uuid.uuid4().hex)
+def _open(folder: Path, files: list[Any]) -> None:
+    region = open_archive(save_uploads(files, folder)[0], opened := folder / uuid.uuid4().hex)
     slug = session.workspace().new_region(region.name)
     target = session.workspace().region_file(slug).parent
     target.rmdir()
@@ -166,14 +162,7 @@ def _open(archive: Path, folder: Path) -> None:
     _finish(folder, slug)
 
 
-def _finish(folder: Path, slug: str | None) -> None:
-    _clear(folder)
-    st.query_params.clear()
-    session.select(slug)
-    st.rerun()
-
-
-def _clear(folder: Path) -> None:
-    """New keys empty the upload boxes."""
+def _finish(folder: Path, slug: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-    st.session_state["uploads_used"] = st.session_state.get("uploads_used", 0) + 1
+    st.query_params.pop("add", None)
+    session.select(slug)

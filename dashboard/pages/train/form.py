@@ -1,18 +1,17 @@
 """The choices for a new run, and the button that starts it."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import empty_state, plain
+from dashboard.display import empty_state, plain, problem
 from dashboard.pages.train.advanced import advanced_settings
 from dashboard.pages.train.area import choose_area
 from dashboard.pages.train.draft import Draft, draft_of, start_draft
+from dashboard.reading import reading_of
 from popengine.duration import expected_seconds
 from popengine.errors import PopEngineError
 from popengine.grid.projection import gauss_kruger, grid_crs
-from popengine.inputs.census import Census, read_census
+from popengine.inputs.census import Census
 from popengine.messages import _
 from popengine.region import Region
 from popengine.region.settings import MethodName
@@ -22,11 +21,9 @@ CELL_SIZES_M = (25, 50, 100, 250, 500, 1000)
 
 
 def show_form(slug: str, saved: Region) -> None:
-    try:
-        with st.spinner(_("Reading the census…")):
-            census = _census(saved)
-    except PopEngineError as error:
-        empty_state(_("The census is not ready"), plain(error), "regions")
+    reading = reading_of(saved)
+    if (census := reading.projected) is None:
+        empty_state(_("The census is not ready"), plain(reading.error), "regions")
         return
     draft = draft_of(slug, saved)
     left, right = st.columns(2, gap="large")
@@ -46,15 +43,6 @@ def show_form(slug: str, saved: Region) -> None:
         settings = advanced_settings(draft, saved, method)
     region = saved.changed(**grid, model={**settings, "method": method, "area": area or {}})
     _show_start(slug, draft, region, census, validate=validate, ready=area is not None)
-
-
-@st.cache_resource(
-    max_entries=4, show_spinner=False, hash_funcs={Region: lambda region: repr((region.census, region.year))}
-)
-def _census(region: Region) -> Census:
-    """The census in the region's Albers projection."""
-    census = read_census(region)
-    return replace(census, units=census.units.to_crs(grid_crs(census.units, None)))
 
 
 def _choose_method(draft: Draft) -> MethodName:
@@ -107,11 +95,11 @@ def _show_start(slug: str, draft: Draft, region: Region, census: Census, *, vali
     try:
         grid_crs(census.units, region.crs)
     except PopEngineError as error:
-        st.error(plain(error), icon=":material/error:")
+        problem(error)
         return
     area_km2 = census.units.area.sum() / 1e6
     seconds = expected_seconds(region, len(census.units), area_km2, validate, workspace.runs(slug).values())
-    usual_name = f"{method_name(region.model.method)}, {region.cell_size_m:,} m"
+    usual_name = session.usual_run_name(region)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input(_("Name"), max_chars=80, placeholder=usual_name, width=300, **draft.widget("name"))
         pressed = st.button(

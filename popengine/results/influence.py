@@ -1,0 +1,28 @@
+"""SHAP values taken together. They add up, so those of related covariates can be summed row by row."""
+
+import pandas as pd
+
+from popengine.covariates.covariate import Covariate
+from popengine.messages import _
+from popengine.results.drivers import labelled, ranking
+from popengine.results.run import Run
+
+
+def by_layer(run: Run, values: pd.DataFrame) -> pd.Series:
+    """Each layer's share of all the pushes, in per cent, largest first. A covariate of no layer stands for itself."""
+    layers = run.sql("SELECT name, layer FROM covariates WHERE layer <> ''").set_index("name").layer
+    names = layers.map(lambda layer: _(layer.replace("_", " ").capitalize()))
+    labels = values.covariate.map(names).fillna(values.label).rename("label")
+    sizes = ranking(values.groupby([labels, "row"]).shap.sum().reset_index())
+    return 100 * sizes / (sizes.sum() or 1)
+
+
+def nearby_together(run: Run, values: pd.DataFrame) -> pd.DataFrame:
+    """One `label` for all the radii of a covariate. It has their summed `shap`, and the `value` of the strongest."""
+    around = run.sql("SELECT name, layer, measure, detail FROM covariates WHERE radius_m > 0").itertuples(index=False)
+    nearby = {name: _("{covariate}, nearby", covariate=Covariate(*parts).label()) for name, *parts in around}
+    values = labelled(run, values)
+    labels = values.covariate.map({name: text[:1].upper() + text[1:] for name, text in nearby.items()})
+    strength = values.shap.abs().groupby(values.covariate).transform("mean")
+    ranked = values.assign(label=labels.fillna(values.label)).loc[strength.sort_values(ascending=False).index]
+    return ranked.groupby(["label", "row"], as_index=False).agg(value=("value", "first"), shap=("shap", "sum"))
