@@ -54,7 +54,7 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
     under_hazard = tiles(under(np.array([hazard.footprint]), grid), TILE_SAMPLES // samples)
     found, seen = [NOBODY], set()
     with kept_open(run):
-        for part in Workers().map(partial(_count_tile, run, hazard.path, limits, samples, units), under_hazard):
+        for part in Workers().map(partial(_count_tile, run, grid, hazard.path, limits, samples, units), under_hazard):
             found.append(part)
             seen.update(part["class"])
             _check_classes(seen, hazard.name)
@@ -81,10 +81,16 @@ def band_labels(limits: NDArray[np.float32]) -> list[str]:
 
 
 def _count_tile(
-    run: Run, path: Path, limits: NDArray[np.float32], samples: int, units: NDArray[np.object_], tile: GeoBox
+    run: Run,
+    grid: GeoBox,
+    path: Path,
+    limits: NDArray[np.float32],
+    samples: int,
+    units: NDArray[np.object_],
+    tile: GeoBox,
 ) -> pd.DataFrame:
     """Read the raster at evenly spread points of each cell, and share the cell's people among them."""
-    cells = cell_units(run, tile, grid_of(run)).query("people > 0")
+    cells = cell_units(run, tile, grid).query("people > 0")
     if cells.empty:
         return NOBODY
     fine = tile.zoom_to((tile.height * samples, tile.width * samples))

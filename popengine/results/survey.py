@@ -1,5 +1,7 @@
 """Scoring a finished grid against finer counts, such as a survey or a register."""
 
+from dataclasses import replace
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -7,7 +9,7 @@ import pandas as pd
 from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
-from popengine.inputs.census import Census, finished_census, join_census, refuse_uncounted
+from popengine.inputs.census import Census, Joined, finished_census, join_census, refuse_uncounted
 from popengine.messages import _
 from popengine.region import CensusLevel, Region
 from popengine.results.comparison import Comparison
@@ -58,10 +60,15 @@ def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
 def _read(region: Region, survey: CensusLevel) -> Census:
     """Rows with no boundary only make the test smaller, so they are left out instead of stopping it."""
     joined = join_census(region.changed(census=[survey]))
-    refuse_uncounted(joined.joins[0], _("Or delete these rows."))
-    if unplaced := list(joined.joins[0].having("unplaced").key):
-        joined = join_census(region.changed(census=[survey.model_copy(update={"leave_out": tuple(unplaced)})]))
-    return finished_census(joined)
+    (join,) = joined.joins
+    refuse_uncounted(join, _("Or delete these rows."))
+    unplaced = join.having("unplaced")
+    notes = [
+        _("No boundary for row {row}: {unit}, {people} people.", row=row, unit=key, people=f"{people:,.0f}")
+        for row, key, people in unplaced[["key", "population"]].itertuples()
+    ]
+    placed = replace(join, rows=join.rows.drop(unplaced.index))
+    return finished_census(Joined((placed,), joined.every, (*joined.notes, *notes)))
 
 
 def _setting(file: str, counted: pd.Series, found: pd.DataFrame, left_out: int) -> tuple[str, ...]:
