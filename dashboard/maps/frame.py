@@ -24,7 +24,11 @@ def _frame() -> str:
     import folium
     from leafmap.foliumap import Map
 
-    base = Map(
+    class Unfitted(Map):
+        def fit_bounds(self, *bounds: object, **options: object) -> None:
+            """Leafmap would go back to the whole world when a hidden frame is first shown."""
+
+    base = Unfitted(
         tiles=None, max_zoom=19, zoom_snap=0.25, zoom_control=False, scale_control=False, fullscreen_control=False
     )
     # The stock addresses are on CDNs.

@@ -155,3 +155,17 @@ def test_offset_tiles_turn_drawing_off(served, visit):
     frame = page.frame_locator("iframe[title=Map]")
     expect(frame.get_by_title("Draw a polygon")).to_have_count(0)
     expect(frame.get_by_text("The basemap cannot be reached.")).to_be_visible()
+
+
+def test_a_drawn_area_is_counted_by_unit_on_the_query_page(visit, settle):
+    page = visit()
+    map_of(page).get_by_title("Draw a rectangle").click()
+    drag(page, (-80, -80), (80, 80))
+    people = page.get_by_test_id("stMetricValue").inner_text()
+    page.get_by_role("link", name="Query").click()
+    expect(page.get_by_role("tab", name="People in your areas")).to_be_visible()
+    settle(page).get_by_role("tab", name="People in your areas").click()
+    expect(page.get_by_test_id("stMetricValue").first).to_have_text(people)
+    frame = page.locator("iframe[title=Map]").element_handle().content_frame()
+    settle(page)
+    frame.wait_for_function("window.map?.getZoom() > 8")

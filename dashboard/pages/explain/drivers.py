@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard.display import chart, section
-from dashboard.pages.explain.figures import bars, beeswarm
+from dashboard.pages.explain.figures import bars, beeswarm, labelled_bars
 from popengine.messages import N_, _
 from popengine.methods.explanations import WHOLE
 from popengine.results import drivers
@@ -20,11 +20,7 @@ SHOWN = 12
 def show_layers(run: Run) -> None:
     values = drivers.shap(run, WHOLE, _choose_setting(run))
     section(_("Which layers the estimate rests on"), _("Each layer's share of all that pushes estimates up or down."))
-    shares = by_layer(run, values).head(SHOWN)
-    figure = bars(shares, _("Per cent")).update_traces(
-        texttemplate="%{x:.0f}%", textposition="outside", cliponaxis=False
-    )
-    chart(figure)
+    chart(labelled_bars(by_layer(run, values).head(SHOWN), _("Per cent"), "%{x:.0f}%"))
     st.caption(_("This describes the model, not causes. Layers that go together share their credit."))
     if "rates" in run.tables:
         st.caption(

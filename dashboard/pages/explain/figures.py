@@ -36,6 +36,15 @@ def bars(values: pd.Series, axis: str, colour: str | Iterable[str] = ACCENT) -> 
     return rows(values.index, axis, bar)
 
 
+def labelled_bars(values: pd.Series, axis: str, text: str) -> go.Figure:
+    """Bars with their values written beside them, by a Plotly template."""
+    return (
+        bars(values, axis)
+        .update_traces(texttemplate=text, textposition="outside", cliponaxis=False)
+        .update_xaxes(range=[0, 1.1 * values.max()])
+    )
+
+
 def beeswarm(values: pd.DataFrame, labels: pd.Index) -> go.Figure:
     points = swarm(values, labels)
     key = {"tickvals": [0, 1], "ticktext": [_("low"), _("high")], "thickness": 8, "outlinewidth": 0}

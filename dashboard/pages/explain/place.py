@@ -84,7 +84,9 @@ def _figures(unit: pd.Series, decimals: int) -> dict[str, str]:
 def _factors(run: Run, values: pd.DataFrame) -> go.Figure:
     shown = drivers.factors(run, values, SHOWN)
     labels = [
-        label if pd.isna(value) else f"{label} = {number(value, 0 if abs(value) >= 100 else 2)}"
+        label
+        if pd.isna(value)
+        else f"{label} = {number(value) if abs(value) >= 10 else format(round(value, 4), 'z.2g')}"
         for label, value in zip(shown.label, shown.value, strict=True)
     ]
     bar = go.Bar(

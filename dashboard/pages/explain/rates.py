@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.display import chart, section, table
-from dashboard.pages.explain.figures import bars
+from dashboard.pages.explain.figures import labelled_bars
 from popengine.messages import _
 from popengine.results.rates import building_rates, land_rates
 from popengine.results.run import Run
@@ -22,7 +22,7 @@ def show_rates(run: Run) -> None:
         st.caption(_("Where a layer has no floors or heights, each building counts as one floor."))
     elif len(land := land_rates(run)):
         section(_("People per hectare, by class of land"), caution)
-        chart(bars(land.head(SHOWN), _("People per hectare")))
+        chart(labelled_bars(land.head(SHOWN), _("People per hectare"), "%{x:,.2r}"))
     else:
         st.info(_("Rates are shown for regions with buildings, land use or land cover."), icon=":material/info:")
 

@@ -79,7 +79,7 @@ def _show_count(run: Run, count: pd.Series) -> None:
     _show_range(count, _("Likely between {low} and {high}"))
     if count["covered_share"] < 0.995:
         st.caption(_("Only {share:.0%} of this area is on the grid.", share=count["covered_share"]))
-    labels = {name: reference_label(run, name) for name in run.references} | {name: name for name in run.record.counts}
+    labels = {name: name for name in run.record.counts} | {name: reference_label(run, name) for name in run.references}
     if labels:
         _table([(plain(label), number(count[name])) for name, label in labels.items()], _("People"))
 

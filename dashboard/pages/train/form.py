@@ -105,7 +105,9 @@ def _show_start(slug: str, draft: Draft, region: Region, census: Census, *, vali
         pressed = st.button(
             _("Make the grid"), f"start-{draft.token}", type="primary", icon=":material/play_arrow:", disabled=not ready
         )
-        st.markdown(":gray[:material/schedule: " + _duration(seconds) + "]")
+        st.container(height=38, border=False, vertical_alignment="center").caption(
+            f":material/schedule: {_duration(seconds)}"
+        )
     if region.model.layers is not None:
         st.caption(_("{used} of {all} layers are used.", used=len(region.model.layers), all=len(region.layers)))
     if pressed:
