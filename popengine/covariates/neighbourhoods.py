@@ -37,6 +37,8 @@ def measure_cells(source: Source, tile: GeoBox, index: NDArray[np.int32]) -> NDA
     padded_index = (rows + halo) * measured.shape[2] + cols + halo
     for row, plane in enumerate(measured):
         plane.take(padded_index, out=values[row], mode="clip")
+    for row in {row for row, _radius_m in wanted}:
+        measured[row, np.isnan(measured[row])] = 0
     for number, (row, radius_m) in enumerate(wanted, len(measured)):
         _blur(measured[row], _kernel(radius_m / size), halo).take(index, out=values[number], mode="clip")
     covariates = with_neighbourhoods(source, size)
@@ -64,15 +66,14 @@ def _blur(plane: Any, kernel: Any, halo: int) -> Any:
     """Convolve both ways and drop the halo. Several times faster than SciPy, as whole rows go through SIMD."""
     height, width, skip = plane.shape[0] - 2 * halo, plane.shape[1] - 2 * halo, halo - len(kernel) // 2
     blurred, line = np.zeros((height, width), np.float32), np.empty(plane.shape[1], np.float32)
-    known = np.where(np.isnan(plane), np.float32(0), plane)
-    filled = np.array([np.count_nonzero(values) > 0 for values in known])
+    filled = np.array([values.any() for values in plane])
     for row in range(height):
         taps = np.flatnonzero(filled[row + skip : row + skip + len(kernel)])
         if not len(taps):
             continue
         line[:] = 0
         for tap in taps:
-            _add(line, known[row + skip + tap], kernel[tap])
+            _add(line, plane[row + skip + tap], kernel[tap])
         for shift, weight in enumerate(kernel, skip):
             _add(blurred[row], line[shift:], weight)
     return blurred

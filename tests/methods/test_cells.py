@@ -12,11 +12,15 @@ from tests.toys import SOUTH, WEST, people_grid, raster_layer, squares, study_of
 SIDE = 30
 
 
+def unit_sums(picture):
+    return picture.reshape(6, 5, 6, 5).sum(axis=(1, 3))[::-1].ravel()
+
+
 def village(folder, rng, unmapped=()):
     """36 units in which a house holds 4 people and a shed none, and the true people of each cell."""
     crowding = rng.gamma(0.4, 1, (2, SIDE, SIDE)) * np.kron(rng.uniform(0.3, 6, (2, 6, 6)), np.ones((5, 5)))
     houses, sheds = counts = rng.poisson(crowding)
-    people = 4 * houses.reshape(6, 5, 6, 5).sum(axis=(1, 3))[::-1].ravel()
+    people = 4 * unit_sums(houses)
     use, row, col = np.repeat(np.indices(counts.shape).reshape(3, -1), counts.ravel(), axis=1)
     mapped = ~np.isin((5 - row // 5) * 6 + col // 5, unmapped)
     points = shapely.points(WEST + col * 100 + 50, SOUTH + (SIDE - row) * 100 - 50)[mapped]
@@ -43,6 +47,21 @@ def test_a_unit_missing_from_the_building_layer_keeps_its_people_and_is_named(tm
     np.testing.assert_allclose(people_grid(done)[-5:, :5], named.population[0] / 25, rtol=1e-5)
 
 
+def test_gaps_in_a_building_layer_are_filled_from_the_other_layers(tmp_path):
+    rng = np.random.default_rng(3)
+    houses = rng.poisson(6, (SIDE, SIDE)) * (rng.random((SIDE, SIDE)) < 0.5)
+    mapped = houses * (rng.random((SIDE, SIDE)) < np.kron(rng.uniform(0.3, 1, (6, 6)), np.ones((5, 5))))
+    row, col = np.repeat(np.indices(houses.shape).reshape(2, -1), mapped.ravel(), axis=1)
+    points = shapely.points(WEST + col * 100 + 50, SOUTH + (SIDE - row) * 100 - 50)
+    layers = {
+        "buildings": vector_layer(tmp_path / "b.parquet", "buildings", points),
+        "cover": raster_layer(tmp_path / "cover.tif", "classes", houses > 0, 100, built=[1]),
+    }
+    region = toy_region(tmp_path, squares(6), unit_sums(houses), **layers)
+    grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
+    assert grid[mapped == 0].sum() == pytest.approx(houses[mapped == 0].sum(), rel=0.2)
+
+
 def test_nobody_is_placed_in_water(tmp_path):
     rng = np.random.default_rng(1)
     classes = rng.choice([1, 5, 9], (SIDE, SIDE))
@@ -55,7 +74,7 @@ def test_nobody_is_placed_in_water(tmp_path):
 
 def test_refining_a_good_population_grid_keeps_what_it_knows(tmp_path):
     truth = np.random.default_rng(2).gamma(0.5, 40, (SIDE, SIDE))
-    people = truth.reshape(6, 5, 6, 5).sum(axis=(1, 3))[::-1].ravel().round()
+    people = unit_sums(truth).round()
     region = toy_region(
         tmp_path, squares(6), people, grid=raster_layer(tmp_path / "p.tif", "population", truth * 0.7, 100)
     )

@@ -7,14 +7,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from popengine.methods.cells.rates import fit_rates
 from popengine.methods.cells.sample import Sample
-from popengine.methods.cells.totals import Floats, Totals
+from popengine.methods.cells.totals import NOISE, Floats, Totals
 from popengine.methods.interface import Counts
 
 SPARSE_BUILDINGS = 8.0
 """A unit with this many times the usual people per amount of building is missing most of its buildings."""
 MAX_UNMAPPED_SHARE = 0.05
-"""A building layer is full when such units hold less than this share of the people."""
+"""A building layer is not full when such units hold this share of the people."""
+GAPS_ERROR_RATIO = 0.9
+"""Nor is it when people in the cells with no building cut the units' errors to this part."""
 TYPICAL_CELLS = 2000
 TYPICAL_BY_PEOPLE = 0.6
 
@@ -41,7 +44,9 @@ class Training:
         units = members.shape[1]
         bare, built = members @ sample.unit_amounts[:units], members @ sample.unit_amounts[units:]
         missing = _missing_buildings(built @ terms.group.notna().to_numpy(), people)
+        direct = (built * terms.direct.to_numpy()).tocsr()
         only_buildings = bool(people[missing].sum() < MAX_UNMAPPED_SHARE * people.sum())
+        only_buildings = only_buildings and not _has_gaps(terms, direct, bare, Totals.of(people, ~missing))
         row = (members.T @ np.arange(len(people))).astype(np.int64)
         pieces = np.flatnonzero(sample.built | (not only_buildings))
         pieces = pieces[np.argsort(row[sample.unit[pieces]], kind="stable")]
@@ -49,7 +54,7 @@ class Training:
         used = (np.diff(starts) > 0) & (members @ ~sample.drawn == 0) & ~(missing & only_buildings)
         if not people[used].any():
             return None
-        amounts = (built * terms.direct.to_numpy()).tocsr() if only_buildings else built + bare
+        amounts = direct if only_buildings else built + bare
         return cls(
             Totals.of(people, used),
             amounts,
@@ -73,6 +78,15 @@ class Training:
         by_unit = mass * (self.totals.weight / np.maximum(self.sums(mass), 1e-30))[self.row]
         share = TYPICAL_BY_PEOPLE * by_unit / by_unit.sum() + (1 - TYPICAL_BY_PEOPLE) * mass / mass.sum()
         return np.searchsorted(np.cumsum(share), (np.arange(count) + 0.5) / count)
+
+
+def _has_gaps(terms: pd.DataFrame, direct: sparse.csr_array, bare: sparse.csr_array, totals: Totals) -> bool:
+    """Whether the census is clearly better explained when the other layers may fill in between the buildings."""
+    alone, filled = (
+        np.minimum(np.abs(totals.errors(amounts @ fit_rates(terms, amounts, totals))), 1) @ totals.weight
+        for amounts in (direct, direct + bare)
+    )
+    return filled < GAPS_ERROR_RATIO * alone - NOISE
 
 
 def _missing_buildings(amount: Floats, people: Floats) -> NDArray[np.bool_]:
