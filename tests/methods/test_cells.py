@@ -59,7 +59,8 @@ def test_gaps_in_a_building_layer_are_filled_from_the_other_layers(tmp_path):
     }
     region = toy_region(tmp_path, squares(6), unit_sums(houses), **layers)
     grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
-    assert grid[mapped == 0].sum() == pytest.approx(houses[mapped == 0].sum(), rel=0.2)
+    at_best_on_buildings_pct = 100 * houses[mapped == 0].sum() / houses.sum()
+    assert misplaced_pct(grid, houses) < 0.7 * at_best_on_buildings_pct
 
 
 def test_nobody_is_placed_in_water(tmp_path):
