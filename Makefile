@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint pins
+.PHONY: run test lint messages pins
 
 run: $(VENV)/.installed
 	$(BIN)/popengine dashboard $(ARGS)
@@ -15,6 +15,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+messages: $(VENV)/.installed
+	$(BIN)/pybabel -q extract --no-location --sort-output -o $(VENV)/messages.pot popengine dashboard
+	$(BIN)/pybabel -q update -i $(VENV)/messages.pot -o popengine/locale/zh.po -l zh --no-wrap --no-fuzzy-matching \
+		--ignore-obsolete --ignore-pot-creation-date
 
 # Needs uv. Pins that still fit are kept; ARGS=--upgrade moves them all.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest --no-annotate --no-header

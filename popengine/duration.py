@@ -35,7 +35,7 @@ def expected_seconds(region: Region, units: int, area_km2: float, validate: bool
 def _at_usual_rates(region: Region, units: int, area_km2: float, validate: bool) -> float:
     """The whole region counts even when only a part is mapped, because the model learns from all of it."""
     model = region.model
-    layers = [layer for name, layer in region.layers.items() if model.layers is None or name in model.layers]
+    layers = region.used_layers().values()
     vector_mb = (
         sum(layer.path.stat().st_size for layer in layers if layer.kind in VECTOR_KINDS and layer.path.exists()) / 1e6
     )

@@ -7,7 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
-from popengine.messages import _
+from popengine.messages import N_, _
+
+USUAL_LAYERS = (
+    N_("Places"),
+    N_("Land use"),
+    N_("Land cover"),
+    N_("Night lights"),
+    N_("Building height"),
+    N_("Terrain"),
+    N_("Greenness"),
+)
+"""The names of bundled and downloaded layers, listed here so that they are translated."""
+
+
+def layer_label(name: str) -> str:
+    text = name.replace("_", " ")
+    return _(text[:1].upper() + text[1:])
 
 
 @dataclass(frozen=True)
@@ -41,7 +57,7 @@ class Covariate:
     def label(self) -> str:
         """Its plain name in the current language."""
         measure = f"{_(self.measure)} ({_(self.detail)})" if self.detail else _(self.measure)
-        text = f"{self.layer.replace('_', ' ')}: {measure}" if self.layer else measure
+        text = f"{layer_label(self.layer)}: {measure}" if self.layer else measure
         return _("{covariate}, {metres} m around", covariate=text, metres=self.radius_m) if self.radius_m else text
 
 

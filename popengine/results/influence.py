@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from popengine.covariates.covariate import Covariate
+from popengine.covariates.covariate import Covariate, layer_label
 from popengine.messages import _
 from popengine.results.drivers import labelled, ranking
 from popengine.results.run import Run
@@ -11,7 +11,7 @@ from popengine.results.run import Run
 def by_layer(run: Run, values: pd.DataFrame) -> pd.Series:
     """Each layer's share of all the pushes, in per cent, largest first. A covariate of no layer stands for itself."""
     layers = run.sql("SELECT name, layer FROM covariates WHERE layer <> ''").set_index("name").layer
-    names = layers.map(lambda layer: _(layer.replace("_", " ").capitalize()))
+    names = layers.map(layer_label)
     labels = values.covariate.map(names).fillna(values.label).rename("label")
     sizes = ranking(values.groupby([labels, "row"]).shap.sum().reset_index())
     return 100 * sizes / (sizes.sum() or 1)
