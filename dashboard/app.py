@@ -64,10 +64,15 @@ def _choose_region(corner: DeltaGenerator) -> None:
     regions = session.workspace().regions()
     slug = session.current_slug()
     if slug not in regions:
+        if slug:
+            gone = _("The region that you had open has been deleted, or can no longer be read.")
+            st.session_state["callback-error"] = PopEngineError(gone)
         wishes = (st.query_params.get("region"), unquote(st.context.cookies.get("region", "")), *_last_used(), *regions)
         session.select(slug := next((wish for wish in wishes if wish in regions), None))
     if slug is None:
         return
+    if st.query_params.get("region", slug) != slug:  # a reload would go back to it
+        del st.query_params["region"]
     names = [region.name for region in regions.values()]
     labels = {key: f"{r.name} ({key})" if names.count(r.name) > 1 else r.name for key, r in regions.items()}
     if (choice := _selectbox(_("Region"), labels, slug)) != slug:

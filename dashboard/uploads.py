@@ -32,7 +32,9 @@ def drop_box(
             st.session_state[key] = st.session_state.get(key, 0) + 1
             take(files if several else [files])
 
-    st.file_uploader(label, suffix, accept_multiple_files=several, key=box, on_change=dropped)
+    if st.file_uploader(label, suffix, accept_multiple_files=several, key=box, on_change=dropped):
+        dropped()  # a restarted server knows no callbacks yet
+        st.rerun()
 
 
 def waiting_room(purpose: str) -> Path:

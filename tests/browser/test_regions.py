@@ -14,6 +14,11 @@ NAME = "河口 / *east*"
 TABLE = "河口区人口\n地区,常住人口\n河口区,12345\n青山镇,4000\n白水镇,3000\n金沙街道,5345\n"
 
 
+def upload(page, label, file):
+    """By label, because the boxes appear in any order."""
+    page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(file)
+
+
 @pytest.fixture
 def files(tmp_path):
     """A table with a title and a total, and a zipped shapefile in GBK that spells one town another way."""
@@ -39,18 +44,21 @@ def test_from_a_planners_files_to_a_map(visit, settle, files, workspace):
     page = visit("regions")
     page.get_by_role("button", name="Add a region").click()
     expect(page.get_by_role("button", name="Add this region")).to_be_disabled()
-    settle(page).locator("input[type=file]").nth(0).set_input_files(files[0])
+    upload(settle(page), "Census table", files[0])
     expect(page.get_by_text("towns_2020.csv", exact=True)).to_be_visible()
     settle(page).get_by_label("Name", exact=True).fill(NAME)
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile("name="))
     page.reload()
     expect(page.get_by_label("Name", exact=True)).to_have_value(NAME)
-    page.locator("input[type=file]").nth(1).set_input_files(files[1])
+    upload(page, "Boundaries", files[1])
     page.get_by_role("button", name="Add this region").click()
 
     expect(page.get_by_text("5,345 people have no boundary yet")).to_be_visible()
     expect(page.get_by_role("button", name="Make the grid")).to_have_count(0)
+    settle(page).get_by_role("button", name="Add a region").click()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("")
+    settle(page).get_by_role("button", name="Cancel").click()
     page.get_by_role("button", name="Accept these suggestions").click()
     page.get_by_role("button", name="Make the grid").click()
     expect(page).not_to_have_url(re.compile("regions"))
@@ -72,21 +80,21 @@ def test_a_server_killed_in_mid_upload_loses_only_that_file(serving, new_tab, se
     (tmp_path / "workspace" / "regions").mkdir(parents=True)
     with serving(tmp_path / "workspace") as first:
         page = settle(new_tab(f"{first.url}regions"))
-        page.locator("input[type=file]").nth(0).set_input_files(files[0])
+        upload(page, "Census table", files[0])
         expect(page.get_by_text("towns_2020.csv", exact=True)).to_be_visible()
         network = settle(page).context.new_cdp_session(page)
         conditions = {"offline": False, "latency": 0, "downloadThroughput": -1}
         (large := tmp_path / "large.zip").write_bytes(bytes(10_000_000))
         network.send("Network.emulateNetworkConditions", conditions | {"uploadThroughput": 200_000})
         with page.expect_request(re.compile("upload_file")):
-            page.locator("input[type=file]").nth(1).set_input_files(large)
+            upload(page, "Boundaries", large)
         first.process.kill()
         network.send("Network.emulateNetworkConditions", conditions | {"uploadThroughput": -1})
     with serving(first.workspace, f"--port={urlsplit(first.url).port}"):
         page.reload()
         expect(page.get_by_text("towns_2020.csv", exact=True)).to_be_visible()
         expect(page.get_by_role("button", name="Add this region")).to_be_disabled()
-        settle(page).locator("input[type=file]").nth(1).set_input_files(files[1])
+        upload(settle(page), "Boundaries", files[1])
         page.get_by_role("button", name="Add this region").click()
         expect(page.get_by_text("5,345 people have no boundary yet")).to_be_visible()
 
@@ -106,7 +114,7 @@ def test_five_browsers_of_which_two_edit_one_region(visit, settle, served, new_t
         (file := tmp_path / f"{name}.csv").write_text("lon,lat\n102.005,24.005\n102.015,24.002\n", encoding="utf-8")
         settle(page).get_by_role("button", name="Add layers").click()
         expect(page.get_by_text("No files of your own?")).to_be_visible()
-        settle(page).locator("input[type=file]").first.set_input_files(file)
+        upload(settle(page), "Add a layer", file)
         page.get_by_text("A survey, GPS").click()
         expect(page.get_by_role("button", name="Add to the region")).to_be_enabled()
     for count, page in enumerate(editors, 1):
@@ -115,6 +123,11 @@ def test_five_browsers_of_which_two_edit_one_region(visit, settle, served, new_t
     assert list(workspace.regions()[slug].layers) == ["shops", "schools"]
     for page, text in zip(reading, readers.values(), strict=True):
         expect(page.get_by_text(text).first).to_be_visible()
+
+    workspace.delete_region(slug)
+    ours.get_by_role("button", name="Make the grid").click()
+    expect(ours.get_by_text("has been deleted")).to_be_visible()
+    assert not any(job.active for job in workspace.queue.jobs())
 
 
 def test_a_row_with_no_count_then_an_archive_and_a_deletion(visit, settle, download, files, slug, workspace):
@@ -133,5 +146,5 @@ def test_a_row_with_no_count_then_an_archive_and_a_deletion(visit, settle, downl
 
     settle(page).get_by_role("button", name="Add a region").click()
     page.get_by_text("Open a region archive").click()
-    settle(page).locator("input[type=file]").nth(2).set_input_files(archive)
+    upload(settle(page), "Region archive", archive)
     expect(page.get_by_text("Ready: 7,000 people in 2 units")).to_be_visible()

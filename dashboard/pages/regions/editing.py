@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -44,7 +45,9 @@ class Form(ABC):
         """Save these keys."""
 
     def key(self, name: str) -> str:
-        return f"{name}:{hashlib.sha256(repr(self).encode()).hexdigest()[:12]}"
+        """New for each session too: a restarted server misses a change, and must not show it as if it were saved."""
+        version = repr((self, st.session_state.setdefault("tab-id", uuid4())))
+        return f"{name}:{hashlib.sha256(version.encode()).hexdigest()[:12]}"
 
     def bind(self, name: str, save: Callable[[Any], object] | None = None) -> dict[str, Any]:
         """Widget options that save its value, by default as the key `name`."""

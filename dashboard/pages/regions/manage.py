@@ -48,6 +48,7 @@ def _confirm_deletion(editor: Editor) -> None:
     with st.container(horizontal=True):
         if st.button(_("Delete for good"), type="primary"):
             session.workspace().delete_region(editor.slug)
+            session.select(None)
             st.rerun()
         if st.button(_("Keep it")):
             st.rerun()

@@ -28,6 +28,7 @@ BOUNDARY_KEYS = {"layer", "crs", "swap_axes", "datum", "shift", "matches"}
 
 def start() -> None:
     st.query_params["add"] = "region"
+    st.session_state.update(name="", year=None)  # or the address would bring back the last region's
 
 
 def in_progress() -> bool:
