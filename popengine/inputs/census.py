@@ -121,7 +121,10 @@ def census_outline(region: Region) -> BaseGeometry:
     """The land within the coarsest boundaries, in longitude and latitude. It needs no join."""
     shapes = polygons_only(level_boundaries(region.census[0])[1].to_crs(4326))
     west, south, east, north = shapes.total_bounds
-    return shapely.union_all(shapes.simplify(max(east - west, north - south) / 5000).make_valid())
+    step = max(east - west, north - south) / 5000
+    land = shapely.union_all(shapes.simplify(step).make_valid())
+    # Neighbours that were simplified apart leave slivers, which growing and shrinking closes.
+    return land.buffer(2 * step, join_style="mitre").buffer(-2 * step, join_style="mitre")
 
 
 def refuse_uncounted(join: Join, other_fix: str) -> None:

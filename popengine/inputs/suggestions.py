@@ -48,6 +48,7 @@ _COLUMN_NAMES = {  # the likeliest first
         "(road|poi)?(class|type)|amenity|dlmc|.*(类别|类型|分类|等级)",
     ],
 }
+PRODUCTS = {"WorldPop": "worldpop|_ppp_", "LandScan": "landscan", "GHS-POP": "ghs.?pop", "GPW": "gpw"}
 
 
 def uploaded_path(paths: list[Path]) -> Path:
@@ -64,6 +65,13 @@ def uploaded_path(paths: list[Path]) -> Path:
 
 def suggested_name(path: Path) -> str:
     return ([*raster_paths(path), path][0] if path.is_dir() else path).stem.removesuffix(".osm")
+
+
+def reference_name(path: Path) -> str:
+    """The product and year that a file's name gives away, since verdicts and maps repeat this name."""
+    name = suggested_name(path)
+    product = next((title for title, mark in PRODUCTS.items() if re.search(mark, name, re.IGNORECASE)), None)
+    return " ".join([product, *re.findall(r"(?<![\dR])(?:19|20)\d\d(?!\d)", name)[:1]]) if product else name
 
 
 def suggest_layer(path: Path, outline: BaseGeometry, **chosen: Any) -> Layer:

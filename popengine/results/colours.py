@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from popengine.messages import _
 
 NOBODY = "#ffffff99"
-# Matplotlib's magma, reversed, and its viridis; ColorBrewer's RdBu, reversed.
+# Matplotlib's magma, reversed; ColorBrewer's YlGnBu, and its RdBu, reversed.
 DENSITY = ("#fdf5cf", "#fee3a1", "#fec488", "#fd9a6a", "#f4695c", "#d6456c", "#ab337c", "#7b2382", "#4c117a", "#1a1042")
-SEQUENTIAL = ("#fde725", "#90d743", "#35b779", "#21918c", "#31688e", "#443983", "#440154")
+SEQUENTIAL = ("#ffffcc", "#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#225ea8", "#0c2c84")
 DIVERGING = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
 
 

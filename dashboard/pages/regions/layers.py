@@ -15,7 +15,7 @@ from dashboard.uploads import drop_box
 from popengine.errors import PopEngineError
 from popengine.inputs.archives import save_uploads
 from popengine.inputs.findings import WHOLE
-from popengine.inputs.suggestions import suggested_name, uploaded_path
+from popengine.inputs.suggestions import reference_name, suggested_name, uploaded_path
 from popengine.messages import N_, _
 from popengine.region import Layer, Reference
 from popengine.region.layers import KINDS
@@ -62,7 +62,8 @@ def _start(editor: Editor, table: str, files: list[Any]) -> None:
         for path in paths:
             delete_if_unused(editor.slug, path)
         raise
-    Draft(slug=editor.slug, table=table, name=suggested_name(path), path=path).keep()
+    name = suggested_name(path) if table == "layers" else reference_name(path)
+    Draft(slug=editor.slug, table=table, name=name, path=path).keep()
 
 
 def _entry(editor: Editor, reading: Reading, table: str, name: str, file: Layer | Reference) -> None:

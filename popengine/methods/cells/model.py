@@ -17,7 +17,7 @@ from popengine.methods.cells.sample import has_building
 from popengine.methods.cells.totals import Floats
 from popengine.methods.ensemble import NODE, Ensemble, predict_each
 
-EXPECTED = N_("People expected from buildings and other amounts")
+EXPECTED = N_("First estimate, from the rates")
 NEXT_TO_NOBODY = 1e-20
 BLOCK_CELLS = 32_768
 

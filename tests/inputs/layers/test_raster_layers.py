@@ -12,7 +12,7 @@ from popengine.inputs.findings import inspect
 from popengine.inputs.questions import Question
 from popengine.inputs.raster_files import usable_raster
 from popengine.inputs.rasters import open_raster, read_values, whole
-from popengine.inputs.suggestions import clipped, suggest_layer
+from popengine.inputs.suggestions import clipped, reference_name, suggest_layer
 from popengine.region import Layer, Reference
 
 BOX = (102.5, 24.3, 102.6, 24.4)
@@ -162,3 +162,15 @@ def test_a_file_cut_short_gets_a_message(tmp_path):
 def test_the_kind_is_suggested(tmp_path, name, values, expected):
     path = write(tmp_path / name, values.astype("float32"))
     assert suggest_layer(path, REGION) == Layer(path=path, **expected)
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("chn_ppp_2020_UNadj", "WorldPop 2020"),
+        ("GHS_POP_E2015_GLOBE_R2023A", "GHS-POP 2015"),
+        ("ours_2020", "ours_2020"),
+    ],
+)
+def test_a_reference_grid_is_named_after_its_product(tmp_path, file, name):
+    assert reference_name(tmp_path / f"{file}.tif") == name
