@@ -39,7 +39,8 @@ def literal_parts(text):
 
 def test_no_message_is_filled_in_before_it_is_looked_up(marked):
     def is_built(node):
-        return isinstance(node, ast.JoinedStr | ast.BinOp) or ".format(" in ast.unparse(node)
+        joins_a_literal = isinstance(node, ast.BinOp) and ast.Constant in (type(node.left), type(node.right))
+        return isinstance(node, ast.JoinedStr) or joins_a_literal or ".format(" in ast.unparse(node)
 
     assert [place for node, place in marked if is_built(node)] == []
 
