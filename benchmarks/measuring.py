@@ -1,12 +1,14 @@
 """Running a command as users do, with a cold cache, and measuring it."""
 
 import os
-import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, CalledProcessError
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from popengine.results.run import GRID, staging_folder
 
@@ -22,19 +24,19 @@ class Measured:
 
 
 def measure(*arguments: object, cache: Path | None = None, grid: Path | None = None) -> Measured:
-    """Run Python with some arguments. Needs a Unix, for the child's peak memory."""
+    """Run Python with some arguments."""
     environment = os.environ | ({"POPENGINE_CACHE": str(cache)} if cache else {})
     start, map_s = time.perf_counter(), float("nan")
-    child = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+    child = psutil.Popen([sys.executable, *map(str, arguments)], env=environment, stdout=DEVNULL, stderr=DEVNULL)
+    peak = 0
+    while child.poll() is None:
+        peak = max(peak, child.memory_info().rss)
         if grid and grid.exists():
             map_s, grid = time.perf_counter() - start, None
         time.sleep(0.02)
-    if ended[1]:
-        raise subprocess.CalledProcessError(ended[1], child.args)
-    return Measured(time.perf_counter() - start, ended[2].ru_maxrss / 2**20, map_s)
+    if child.returncode:
+        raise CalledProcessError(child.returncode, child.args)
+    return Measured(time.perf_counter() - start, peak / 2**30, map_s)
 
 
 def measure_run(region: Path, *flags: object, keep: Path | None = None) -> Measured:

@@ -1,5 +1,7 @@
 """The command line. Commands import the engine when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -18,6 +20,9 @@ for command in (dashboard.dashboard, check.check, download.download, run.run, qu
 
 
 def main() -> None:
+    # Collecting garbage while the libraries load, and again at exit, took a tenth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (PopEngineError, OSError) as error:

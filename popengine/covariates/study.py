@@ -98,7 +98,9 @@ def study_region(
     folder = entry(units.crs.to_wkt(), region.cell_size_m, outlines)
     cached_object(folder / "units", lambda: shapes)
     layers = usable_layers(region, shapely.box(*grid.geographic_extent.boundingbox))
-    stored = tuple(store_layer(name, layer, grid, region.year, folder.name) for name, layer in sorted(layers.items()))
+    stored = tuple(
+        Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder.name), sorted(layers))
+    )
     every = tiles(grid)
     met = np.unique(units.sindex.query([tile.extent.geom for tile in every], predicate="intersects")[0])
     blind = units.drop(columns="population")

@@ -17,7 +17,7 @@ UNBUILT_RATE = 0.002
 BARE_LAND_SHARE = 0.02
 BESIDE_GRID_SHARE = 0.001
 """The share of people first given to each other layer, where a population grid is being refined."""
-LAYER_SD, CATEGORY_SD, GROUP_SD, USE_SD, STEP_SD, TREND_SD = 1.5, 1.5, 0.4, 0.5, 0.3, 0.2
+LAYER_SD, CATEGORY_SD, GROUP_SD, USE_SD, STEP_SD, TREND_SD = 1.0, 1.5, 0.4, 0.5, 0.3, 0.2
 KNOTS = {"footprint_m2": np.arange(4.0, 13), "floors": np.arange(0, 5.6, 0.5)}
 """In powers of two."""
 

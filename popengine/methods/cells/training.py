@@ -86,7 +86,7 @@ def _has_gaps(terms: pd.DataFrame, direct: sparse.csr_array, bare: sparse.csr_ar
         np.minimum(np.abs(totals.errors(amounts @ fit_rates(terms, amounts, totals))), 1) @ totals.weight
         for amounts in (direct, direct + bare)
     )
-    return filled < GAPS_ERROR_RATIO * alone - NOISE
+    return bool(filled < GAPS_ERROR_RATIO * alone - NOISE)
 
 
 def _missing_buildings(amount: Floats, people: Floats) -> NDArray[np.bool_]:
