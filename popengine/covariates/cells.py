@@ -56,7 +56,7 @@ class Cells:
         """Where any layer marks people's presence; everywhere if no layer can."""
         marks = [
             self.column(found.name) > 0
-            for found in self._covariates
+            for found in self.covariates
             if found.presence and found.basic and not found.part
         ]
         return np.logical_or.reduce(marks) if marks else np.ones(len(self), bool)
@@ -65,7 +65,7 @@ class Cells:
     def habitable(self) -> NDArray[np.float32]:
         """The share of each cell that is not water or another `empty` class."""
         share = np.ones(len(self), np.float32)
-        for covariate in self._covariates:
+        for covariate in self.covariates:
             if covariate.role == "empty":
                 share = np.minimum(share, 1 - self.column(covariate.name))
         return np.where(share > 1e-4, share, np.float32(0))
@@ -92,7 +92,7 @@ class Cells:
         return values
 
     @property
-    def _covariates(self) -> list[Covariate]:
+    def covariates(self) -> list[Covariate]:
         return [covariate for layer in self.layers for covariate in layer.covariates]
 
     @cached_property

@@ -41,7 +41,7 @@ class Covariate:
     """One of the plain covariates that the published methods use."""
     presence: bool = False
     """Above zero, it marks people's presence."""
-    role: Literal["", "empty", "buildings", "setting", "population", "elevation"] = ""
+    role: Literal["", "empty", "built", "buildings", "setting", "population", "elevation"] = ""
     smooth: bool = False
     """Its neighbourhoods are covariates too."""
     part: bool = False

@@ -90,7 +90,7 @@ def _class_covariates(name: str, layer: Layer, classes: tuple[int, ...]) -> tupl
     built = _numbers(layer.built)
     covariates = [land_class(Covariate(name, N_("share"), str(code)), built=code in built) for code in classes]
     if built:
-        covariates.append(Covariate(name, N_("built share"), basic=True, presence=True, smooth=True))
+        covariates.append(Covariate(name, N_("built share"), basic=True, presence=True, smooth=True, role="built"))
     if layer.empty:
         covariates.append(Covariate(name, N_("empty share"), role="empty"))
     return tuple(covariates)

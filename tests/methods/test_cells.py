@@ -7,7 +7,7 @@ from popengine.methods.cells import CellStack
 from popengine.methods.cells.model import CellModel
 from popengine.methods.counts import visible_counts
 from popengine.results.explain import explain_cell
-from tests.toys import SOUTH, WEST, people_grid, raster_layer, squares, study_of, toy_region, vector_layer
+from tests.toys import SOUTH, WEST, box, people_grid, raster_layer, squares, study_of, toy_region, vector_layer
 
 SIDE = 30
 
@@ -71,6 +71,16 @@ def test_nobody_is_placed_in_water(tmp_path):
     region = toy_region(tmp_path, squares(6), rng.integers(50, 900, 36), cover=cover, lights=lights)
     grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
     np.testing.assert_array_equal(grid > 0, classes != 9)
+
+
+def test_nobody_is_placed_far_out_on_a_sea_that_is_not_marked(tmp_path):
+    classes = np.zeros((SIDE, SIDE))
+    classes[:, :3] = 5
+    cover = raster_layer(tmp_path / "cover.tif", "classes", classes, 100, built=[5])
+    strips = [box(0, y, 3000, y + 500) for y in range(0, 3000, 500)]
+    region = toy_region(tmp_path, strips, [900, 300, 700, 200, 800, 100], cover=cover)
+    grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
+    assert grid[:, :3].all() and not grid[:, 16:].any()
 
 
 def test_refining_a_good_population_grid_keeps_what_it_knows(tmp_path):

@@ -13,7 +13,7 @@ from popengine.covariates.study import Study
 from popengine.messages import N_
 from popengine.methods.cells.curves import STEPS, Scales, curve_sums
 from popengine.methods.cells.rates import Terms
-from popengine.methods.cells.sample import has_building
+from popengine.methods.cells.room import has_building, room
 from popengine.methods.cells.totals import Floats
 from popengine.methods.ensemble import NODE, Ensemble, predict_each
 
@@ -54,7 +54,7 @@ class CellModel:
         return list(self.members)
 
     def weights(self, cells: Cells) -> Floats:
-        weights = cells.habitable.astype(np.float64)
+        weights = room(cells)
         if self.only_buildings:
             weights *= has_building(cells, self.terms.building_layers)
             weights *= cells.overlap[self.unmapped].sum(axis=0) <= cells.overlap.sum(axis=0) / 2

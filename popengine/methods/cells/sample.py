@@ -11,13 +11,13 @@ from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study, UnitSums
 from popengine.grid.neighbours import centres, neighbour_groups
 from popengine.methods.cells.rates import Terms
+from popengine.methods.cells.room import has_building, room, signs
 from popengine.methods.cells.totals import Floats
 
 SAMPLE_CELLS = 40_000
 MIN_CELLS_PER_UNIT = 60
 MAX_UNITS = 2000
 BLOCK_UNITS = 100
-SIGN_RADIUS_CELLS = 5
 EVEN_SHARE = 0.2
 """The part of a unit's sample that is spread evenly; the rest follows the signs of presence."""
 SPREAD = np.array([0.7548776662466927, 0.5698402909980532])
@@ -45,13 +45,11 @@ class Sample:
 
 def draw_sample(study: Study, names: Sequence[str], terms: Terms, seed: int) -> Sample:
     """Whether a cell is drawn depends on its place and its units alone, and so not on the tiles."""
-    around_m = round(SIGN_RADIUS_CELLS * study.grid.transform.a)
-    marks = (found for found in study.covariates.values() if found.presence and not found.part)
-    signs = [found.name for found in marks if found.radius_m in (0, around_m)]
+    marks = signs(study.covariates.values(), study.grid.transform.a)
     drawn = _drawn_units(study, seed)
-    odds = _odds(study.unit_sums(signs, inhabited=False), drawn)
+    odds = _odds(study.unit_sums(marks, inhabited=False), drawn)
     pieces, unit_amounts = [], sparse.csr_array((2 * len(drawn), len(terms.table(study))))
-    for *piece, amounts in study.stream(_draw, names, terms, signs, odds, np.random.default_rng(seed).random()):
+    for *piece, amounts in study.stream(_draw, names, terms, marks, odds, np.random.default_rng(seed).random()):
         pieces.append(piece)
         unit_amounts += amounts
     *columns, own_amounts = zip(*pieces, strict=True)
@@ -59,12 +57,6 @@ def draw_sample(study: Study, names: Sequence[str], terms: Terms, seed: int) -> 
     order = np.lexsort([x, y, unit])
     own = sparse.vstack(own_amounts, format="csr")[order]
     return Sample(unit[order], area[order], values[:, order], own, built[order], drawn, unit_amounts)
-
-
-def has_building(cells: Cells, layers: Sequence[str]) -> NDArray[np.bool_]:
-    return (
-        np.sum([np.zeros(len(cells)), *(np.diff(cells.building_types(layer).indptr) for layer in layers)], axis=0) > 0
-    )
 
 
 def _drawn_units(study: Study, seed: int) -> NDArray[np.bool_]:
@@ -75,25 +67,25 @@ def _drawn_units(study: Study, seed: int) -> NDArray[np.bool_]:
     return np.random.default_rng(seed).permutation(block.max() + 1)[block] < MAX_UNITS // BLOCK_UNITS
 
 
-def _odds(signs: UnitSums, drawn: NDArray[np.bool_]) -> Floats:
+def _odds(marks: UnitSums, drawn: NDArray[np.bool_]) -> Floats:
     """Units by signs: what 1 of each sign adds to a cell's chance of being drawn. A last column is for any cell."""
     # Every unit gets the same number of cells, with what the small ones cannot use going to the others.
-    sizes = np.sort(signs.cells * drawn)
+    sizes = np.sort(marks.cells * drawn)
     left = (SAMPLE_CELLS - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)
     wanted = max(left.max(), MIN_CELLS_PER_UNIT) * drawn
-    present = signs.sums > 0
-    amounts = np.column_stack([signs.sums, signs.cells])
+    present = marks.sums > 0
+    amounts = np.column_stack([marks.sums, marks.cells])
     shares = present * (1 - EVEN_SHARE) / np.maximum(present.sum(axis=1, keepdims=True), 1)
     odds = np.column_stack([shares, 1 - shares.sum(axis=1)]) * wanted[:, None] / np.where(amounts > 0, amounts, 1)
-    odds[signs.cells <= wanted, -1] = np.inf
+    odds[marks.cells <= wanted, -1] = np.inf
     return odds
 
 
-def _draw(cells: Cells, names: Sequence[str], terms: Terms, signs: Sequence[str], odds: Floats, shift: float) -> tuple:
+def _draw(cells: Cells, names: Sequence[str], terms: Terms, marks: Sequence[str], odds: Floats, shift: float) -> tuple:
     overlap, built = cells.overlap.tocoo(), has_building(cells, terms.building_layers)
-    unit, cell, area = overlap.row, overlap.col, overlap.data * cells.habitable[overlap.col]
+    unit, cell, area = overlap.row, overlap.col, overlap.data * room(cells)[overlap.col]
     chance = odds[unit, -1]
-    for number, name in enumerate(signs):
+    for number, name in enumerate(marks):
         chance += odds[unit, number] * np.fmax(cells.column(name), 0)[cell]
     chance = np.minimum(chance * overlap.data, 1)
     drawn = ((SPREAD @ np.floor(cells.xy / cells.tile.transform.a) + shift)[cell] % 1 < chance) & (area > 0)
