@@ -53,7 +53,7 @@ def main() -> None:
                     case, arguments.methods.split(","), scratch / "run", intervals=not arguments.variations
                 )
                 print(case.name, "scored", file=sys.stderr)
-    print(pd.DataFrame(rows).T.to_string(float_format="{:.1f}".format, na_rep=""))
+    print(pd.DataFrame(rows).T.to_string(float_format="{:.2f}".format, na_rep=""))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ MAX_UNMAPPED_SHARE = 0.05
 GAPS_ERROR_RATIO = 0.9
 """Nor is it when people in the cells with no building cut the units' errors to this part."""
 TYPICAL_CELLS = 2000
-TYPICAL_BY_PEOPLE = 0.6
+TYPICAL_BY_PEOPLE = 0.25
 
 
 @dataclass(frozen=True)
