@@ -49,7 +49,8 @@ class StoredLayer:
 
 
 def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, census_key: str) -> StoredLayer:
-    folder = entry(census_key, name, year, layer.model_dump(exclude={"path"}), content_hash(layer.path))
+    # The path is part of the key, because a raster's source reads each tile from it later.
+    folder = entry(census_key, name, year, layer.model_dump(), content_hash(layer.path))
     source = cached_object(folder / "source", lambda: _source(name, layer, grid, year))
     return StoredLayer(name, folder, with_neighbourhoods(source, grid.transform.a))
 

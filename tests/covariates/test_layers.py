@@ -70,3 +70,10 @@ def test_the_cache_follows_a_layers_content(tmp_path):
     for level in (1.0, 2.0):
         layer = raster_layer(tmp_path / "a.tif", "activity", np.full((4, 4), level), 100)
         assert (measured(tmp_path, layer)("level") == level).all()
+
+
+def test_a_copy_of_a_raster_is_not_read_from_where_the_first_one_was(tmp_path):
+    first, copy = (raster_layer(tmp_path / name, "activity", np.full((4, 4), 3.25), 100) for name in ("a.tif", "b.tif"))
+    measured(tmp_path, first)  # Laid on the grid, but no tile is measured yet.
+    raster_layer(first["path"], "activity", np.full((4, 4), 9.0), 100)
+    assert (measured(tmp_path, copy)("level") == 3.25).all()
