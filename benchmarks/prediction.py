@@ -21,7 +21,7 @@ from sklearn.ensemble import RandomForestRegressor, StackingRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
 
 from popengine.covariates.study import Study, study_region
-from popengine.grid.projection import grid_crs
+from popengine.grid.projection import projected
 from popengine.grid.tiles import Workers
 from popengine.inputs.census import read_census
 from popengine.methods.conversion import from_random_forest
@@ -60,9 +60,7 @@ def simulated_study(folder: Path, size_km: float) -> tuple[Study, Counts]:
 
 def study_of(region: Region) -> tuple[Study, Counts]:
     census = read_census(region)
-    return study_region(
-        region, census.units.to_crs(grid_crs(census.units, None)), Workers(), lambda done, total: None
-    ), visible_counts(census)
+    return study_region(region, projected(census, None).units, Workers()), visible_counts(census)
 
 
 def problem_of(name: MethodName, study: Study, counts: Counts, every: int = 1) -> Problem:

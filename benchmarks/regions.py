@@ -10,7 +10,6 @@ from pathlib import Path
 import geopandas as gpd
 import numpy as np
 import rasterio
-from odc.geo.geobox import GeoBox
 
 from popengine.evaluation.references import people_in
 from popengine.grid.cover import cover
@@ -18,6 +17,7 @@ from popengine.grid.neighbours import centres, neighbour_groups
 from popengine.grid.projection import grid_crs
 from popengine.inputs.census import read_census
 from popengine.region import Region, read_region
+from popengine.results.counts import grid_of
 from popengine.results.run import Run
 from popengine.simulation import simulate
 
@@ -33,9 +33,8 @@ class Case:
     def misplaced_pct(self, run: Run) -> float:
         """Of the GeoTIFF, whose cells are shared by area among the finer units that cover them."""
         with rasterio.open(run.grid) as raster:
-            grid = GeoBox(raster.shape, raster.transform, run.record.crs)
             people = raster.read(1, masked=True).filled(0).ravel().astype(float)
-        covered = cover(self.truth.to_crs(run.record.crs).geometry, grid).astype(float)
+        covered = cover(self.truth.to_crs(run.record.crs).geometry, grid_of(run)).astype(float)
         return self._misplaced(covered @ (people / np.maximum(covered.sum(axis=0), 1e-12)))
 
     def reference_pct(self, run: Run, name: str) -> float:

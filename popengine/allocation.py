@@ -55,6 +55,11 @@ class Pieces:
     def shared(self) -> NDArray[np.bool_]:
         return np.bincount(self.cell)[self.cell] > 1
 
+    def where(self, chosen: NDArray[np.bool_]) -> "Pieces":
+        """Some of the pieces, with their cells numbered from 0 again."""
+        cell = np.unique(self.cell[chosen], return_inverse=True)[1]
+        return Pieces(self.unit[chosen], cell, self.fraction[chosen], self.weights[:, chosen])
+
     def masses(self, units: int) -> Floats:
         """Each unit's sum of the three weights; then of the model's and the area in cells that are mostly its own."""
         own = self.share > 0.5
@@ -102,8 +107,7 @@ class Allocation:
     def people(self, cells: Cells) -> TilePeople:
         pieces = _pieces(cells, self.model, self.weights_folder, self.area.units)
         factor, shared = self.inner_factor[pieces.unit], pieces.shared
-        shared_cell = np.unique(pieces.cell[shared], return_inverse=True)[1]
-        factor[shared] = np.load(tile_file(self.weights_folder, cells.tile, ".raking.npy"))[shared_cell]
+        factor[shared] = np.load(tile_file(self.weights_folder, cells.tile, ".raking.npy"))[pieces.where(shared).cell]
         inside = self._inside(cells, pieces)
         kept = inside > 0
         present = np.bincount(pieces.cell[kept], minlength=len(cells)) > 0
@@ -183,8 +187,4 @@ def _pieces(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_])
 
 def _weigh(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_]) -> tuple[Floats, Pieces]:
     pieces = _pieces(cells, model, folder, mapped)
-    shared = pieces.shared
-    cell = np.unique(pieces.cell[shared], return_inverse=True)[1]
-    return pieces.masses(len(mapped)), Pieces(
-        pieces.unit[shared], cell, pieces.fraction[shared], pieces.weights[:, shared]
-    )
+    return pieces.masses(len(mapped)), pieces.where(pieces.shared)

@@ -25,14 +25,7 @@ from popengine.results.covariates import covariate_table
 from popengine.results.database import census_tables, create_database, write_tables
 from popengine.results.grids import Grids
 from popengine.results.report import write_report
-from popengine.results.run import (
-    DATABASE,
-    METRICS,
-    RECORD,
-    REPORT,
-    Run,
-    open_run,
-)
+from popengine.results.run import DATABASE, METRICS, RECORD, REPORT, Run, open_run
 from popengine.results.staging import record_of, staged, write_json
 
 BASELINES: tuple[MethodName, ...] = ("forest", "area")
@@ -73,11 +66,10 @@ def run(
             if validate:
                 with step(N_("Scoring on hidden counts")):
                     holdout = hold_out(study, census, _with_baselines(method, study, settings), settings.seed)
-                    if (
-                        holdout
-                        and (found := calibrate(holdout, people, centres(census.units), settings.method)) is not None
-                    ):
-                        grids.write_reliability(tables.setdefault("calibration", found))
+                    calibration = holdout and calibrate(holdout, people, centres(census.units), settings.method)
+                    if calibration is not None:
+                        tables["calibration"] = calibration
+                        grids.write_reliability(calibration)
                 with step(N_("Explaining the model")):
                     tables |= method.findings(model, counts)
             with step(N_("Comparing with reference grids")):

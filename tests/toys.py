@@ -59,7 +59,7 @@ def raster_layer(path, kind, values, pixel_m, nodata=None, **keys):
 def study_of(region):
     census = read_census(region)
     units = census.units.to_crs(region.crs or census.units.crs)
-    return study_region(region, units, Workers(), lambda done, total: None), census
+    return study_region(region, units, Workers()), census
 
 
 def people_grid(run):

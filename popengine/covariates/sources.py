@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from pyproj import CRS
@@ -58,16 +57,8 @@ def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, census_
 def read_points(layer: Layer, grid: GeoBox) -> pd.DataFrame:
     """A vector layer as points with their attributes, sorted by `y`. See `Study.points`."""
     found = _read(layer, grid)
-    attributes = pd.DataFrame(found.drop(columns="geometry"))
-    if layer.kind == "roads":
-        lines, road = shapely.get_parts(found.segmentize(grid.transform.a).to_numpy(), return_index=True)
-        xy, line = shapely.get_coordinates(lines, return_index=True)
-        starts = np.flatnonzero(np.diff(line) == 0)
-        (x, y), length_m = (xy[starts] + xy[starts + 1]).T / 2, np.hypot(*(xy[starts + 1] - xy[starts]).T)
-        points = attributes.iloc[road[line[starts]]].assign(x=x, y=y, length_m=length_m)
-    else:
-        centres = found.centroid
-        points = attributes.assign(x=centres.x, y=centres.y, drawn_m2=found.area)
+    centres = found.centroid
+    points = pd.DataFrame(found.drop(columns="geometry")).assign(x=centres.x, y=centres.y, drawn_m2=found.area)
     return points.sort_values(["y", "x"], ignore_index=True)
 
 

@@ -65,7 +65,7 @@ class Study:
         return _cells(self.folder, self.stored, tile)
 
     def points(self, layer: str) -> pd.DataFrame:
-        """A vector layer's features as `x`, `y`, `drawn_m2` and attributes; roads as short pieces with `length_m`."""
+        """A vector layer's features as `x`, `y`, `drawn_m2` and attributes."""
         return read_points(self.layers[layer], self.grid)
 
     def unit_sums(self, names: Sequence[str], *, inhabited: bool = True) -> "UnitSums":
@@ -89,7 +89,10 @@ class UnitSums:
 
 
 def study_region(
-    region: Region, units: gpd.GeoDataFrame, workers: Workers, on_tile: Callable[[int, int], None]
+    region: Region,
+    units: gpd.GeoDataFrame,
+    workers: Workers,
+    on_tile: Callable[[int, int], None] = lambda done, total: None,
 ) -> Study:
     """Lay the units, which are in the grid's CRS, and the region's layers on the grid."""
     grid = snapped_grid(units.total_bounds, units.crs, region.cell_size_m)
