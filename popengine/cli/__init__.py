@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 import typer
@@ -23,6 +24,8 @@ def main() -> None:
     # Collecting garbage while the libraries load, and again at exit, took a tenth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # The engine keeps every core busy itself, and OpenBLAS's threads spin while they wait.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except (PopEngineError, OSError) as error:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.features import Features, commonest
+from popengine.grid.cover import Shapes
 from popengine.inputs.uses import HOME_GROUPS, use_groups
 from popengine.messages import N_
 from popengine.region import Layer
@@ -35,15 +35,15 @@ class Buildings(Features):
         return self.sums(self.type_amounts, tile).tocsc()
 
 
-def buildings(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float, year: int | None) -> Buildings:
-    drawn_m2 = features.area.to_numpy()
-    geometries = features.geometry.to_numpy().copy()
-    geometries[drawn_m2 == 0] = features.geometry[drawn_m2 == 0].centroid
+def buildings(
+    name: str, layer: Layer, features: pd.DataFrame, shapes: Shapes, cell_size_m: float, year: int | None
+) -> Buildings:
+    drawn_m2 = shapes.areas
     # A footprint shares its building among the cells that it covers; a point has it whole.
     share = np.divide(cell_size_m**2, drawn_m2, out=np.ones(len(features)), where=drawn_m2 > 0)
-    table = _sizes(features).join(_uses(features, layer, year))
+    table = _sizes(features, drawn_m2).join(_uses(features, layer, year))
     amounts = {covariate: np.asarray(amount) * share for covariate, amount in _amounts(name, table, features).items()}
-    plain = Features.of(geometries, amounts)
+    plain = Features.of(shapes, amounts)
     steps = {
         "footprint_m2": 2 ** (np.log2(table.footprint_m2) * 2).round().div(2),
         "floors": 2 ** (np.log2(table.floors) * 3).round().div(3),
@@ -58,7 +58,7 @@ def buildings(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: 
     return Buildings(plain.covariates, plain.shapes, plain.amounts, types, sparse.csr_array(parts))
 
 
-def _amounts(name: str, table: pd.DataFrame, features: gpd.GeoDataFrame) -> dict[Covariate, pd.Series]:
+def _amounts(name: str, table: pd.DataFrame, features: pd.DataFrame) -> dict[Covariate, pd.Series]:
     total = Covariate(name, "", basic=True, presence=True, smooth=True)
     mean = Covariate(name, "", smooth=True)
     amounts = {
@@ -84,7 +84,7 @@ def urban_marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
     return (setting == "urban").to_numpy(int) - (setting == "rural").to_numpy(int)
 
 
-def _uses(features: gpd.GeoDataFrame, layer: Layer, year: int | None) -> pd.DataFrame:
+def _uses(features: pd.DataFrame, layer: Layer, year: int | None) -> pd.DataFrame:
     """Rare labels are pooled within their group of uses."""
     labels = features.get("use", pd.Series("", index=features.index, dtype=str))
     uses = {"group": use_groups(labels, layer.residential), "use": commonest(labels, np.ones(len(labels)), MAX_USES)}
@@ -93,11 +93,11 @@ def _uses(features: gpd.GeoDataFrame, layer: Layer, year: int | None) -> pd.Data
     return pd.DataFrame(uses, dtype="category")
 
 
-def _sizes(features: gpd.GeoDataFrame) -> pd.DataFrame:
+def _sizes(features: pd.DataFrame, drawn_m2: NDArray[np.float64]) -> pd.DataFrame:
     """Footprint, floors and floor area of every building, each worked out from the others where it is missing."""
     given = features.reindex(columns=["floors", "height_m", "floor_area_m2", "footprint_m2"]).astype(float)
     given = given.where(given > 0)
-    footprint = given.footprint_m2.fillna(features.area.replace(0, np.nan))
+    footprint = given.footprint_m2.fillna(pd.Series(drawn_m2).replace(0, np.nan))
     floors = given.floors.fillna(given.height_m / FLOOR_HEIGHT_M).fillna(given.floor_area_m2 / footprint)
     floors = floors.fillna(floors.median()).fillna(1).clip(lower=1)
     footprint = footprint.fillna(given.floor_area_m2 / floors)

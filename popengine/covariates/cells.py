@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
+from propcache.api import cached_property  # Before Python 3.12, that of functools lets one thread in at a time.
 from scipy import sparse
 
 from popengine.covariates.covariate import Covariate

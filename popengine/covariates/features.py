@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
 
@@ -32,9 +30,9 @@ class Features:
     amounts: sparse.csr_array
 
     @classmethod
-    def of(cls, geometries: ArrayLike, amounts: Amounts) -> "Features":
+    def of(cls, shapes: Shapes, amounts: Amounts) -> "Features":
         columns = [sparse.csr_array(amount.astype(np.float64)[None]) for amount in amounts.values()]
-        return cls(tuple(amounts), Shapes.of(geometries), sparse.vstack(columns).T.tocsr())
+        return cls(tuple(amounts), shapes, sparse.vstack(columns).T.tocsr())
 
     def measure(self, tile: GeoBox) -> NDArray[np.float32]:
         return self.sums(self.amounts, tile).toarray().reshape(-1, *tile.shape)
@@ -51,14 +49,14 @@ def commonest(labels: pd.Series, amount: NDArray[np.floating], most: int) -> pd.
     return labels.where(labels.isin(sizes[(sizes > 0) & (sizes.index != "")].nlargest(most).index), OTHER)
 
 
-def pois(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Features:
+def pois(name: str, layer: Layer, features: pd.DataFrame, shapes: Shapes, cell_size_m: float) -> Features:
     count = Covariate(name, N_("places"), basic=True, presence=True, smooth=True)
     ones = np.ones(len(features), np.float32)
     parts = {replace(part, smooth=True): amount for part, amount in _by_category(count, ones, features).items()}
-    return Features.of(features.centroid, {count: ones} | parts)
+    return Features.of(shapes, {count: ones} | parts)
 
 
-def roads(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Features:
+def roads(name: str, layer: Layer, features: pd.DataFrame, shapes: Shapes, cell_size_m: float) -> Features:
     """Railways and expressways, along which nobody lives, have their own classes but stay out of the total."""
     length = Covariate(name, N_("road length"), basic=True, presence=True, smooth=True)
     metres = np.full(len(features), cell_size_m, np.float32)
@@ -67,11 +65,10 @@ def roads(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: floa
         replace(part, presence=not amount[fast].any()): amount
         for part, amount in _by_category(length, metres, features).items()
     }
-    lines = np.where(shapely.get_dimensions(features.geometry) == 2, features.boundary, features.geometry)
-    return Features.of(lines, {length: metres * ~fast} | parts)
+    return Features.of(shapes, {length: metres * ~fast} | parts)
 
 
-def areas(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: float) -> Features:
+def areas(name: str, layer: Layer, features: pd.DataFrame, shapes: Shapes, cell_size_m: float) -> Features:
     categories = _categories(features)
     empty = categories.isin([str(category) for category in layer.empty]).to_numpy()
     built = ~empty if layer.built is None else categories.isin([str(category) for category in layer.built]).to_numpy()
@@ -81,7 +78,7 @@ def areas(name: str, layer: Layer, features: gpd.GeoDataFrame, cell_size_m: floa
         amounts[Covariate(name, N_("empty share"), role="empty")] = empty.astype(np.float32)
     for part, amount in _by_category(Covariate(name, N_("share")), (~empty).astype(np.float32), features).items():
         amounts[land_class(part, built=bool(built[amount > 0].any()))] = amount
-    return Features.of(features.geometry, amounts)
+    return Features.of(shapes, amounts)
 
 
 def land_class(share: Covariate, *, built: bool) -> Covariate:
@@ -89,11 +86,11 @@ def land_class(share: Covariate, *, built: bool) -> Covariate:
     return replace(share, basic=True, presence=built, smooth=built, part=True)
 
 
-def _categories(features: gpd.GeoDataFrame) -> pd.Series:
+def _categories(features: pd.DataFrame) -> pd.Series:
     return features.get("category", pd.Series("", index=features.index, dtype=str))
 
 
-def _by_category(whole: Covariate, amount: NDArray[np.float32], features: gpd.GeoDataFrame) -> Amounts:
+def _by_category(whole: Covariate, amount: NDArray[np.float32], features: pd.DataFrame) -> Amounts:
     if (categories := _categories(features)).nunique() < 2:
         return {}
     codes, labels = pd.factorize(commonest(categories, amount, MAX_CATEGORIES), sort=True)

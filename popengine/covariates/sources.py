@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from pyproj import CRS
@@ -17,8 +19,11 @@ from popengine.covariates.cache import cached_array, cached_object, entry, load_
 from popengine.covariates.covariate import Covariate, Source
 from popengine.covariates.neighbourhoods import measure_cells, with_neighbourhoods
 from popengine.covariates.rasters import raster_source
+from popengine.grid.cover import Shapes
+from popengine.grid.reprojection import reprojected
 from popengine.inputs.vectors import read_features
 from popengine.region import Layer
+from popengine.region.layers import RASTER_KINDS
 from popengine.storage import content_hash
 
 VECTOR_KINDS = {"pois": features.pois, "roads": features.roads, "areas": features.areas}
@@ -57,18 +62,23 @@ def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, census_
 def read_points(layer: Layer, grid: GeoBox) -> pd.DataFrame:
     """A vector layer as points with their attributes, sorted by `y`. See `Study.points`."""
     found = _read(layer, grid)
-    centres = found.centroid
-    points = pd.DataFrame(found.drop(columns="geometry")).assign(x=centres.x, y=centres.y, drawn_m2=found.area)
+    x, y = reprojected(shapely.get_coordinates(shapely.centroid(found.geometry.values)), found.crs, CRS(grid.crs)).T
+    points = pd.DataFrame(found.drop(columns="geometry")).assign(x=x, y=y, drawn_m2=_shapes(found, grid).areas)
     return points.sort_values(["y", "x"], ignore_index=True)
 
 
 def _source(name: str, layer: Layer, grid: GeoBox, year: int | None) -> Source:
+    if layer.kind in RASTER_KINDS:
+        return raster_source(name, layer, grid)
+    found = _read(layer, grid)
     if layer.kind == "buildings":
-        return buildings(name, layer, _read(layer, grid), grid.transform.a, year)
-    if layer.kind in VECTOR_KINDS:
-        return VECTOR_KINDS[layer.kind](name, layer, _read(layer, grid), grid.transform.a)
-    return raster_source(name, layer, grid)
+        return buildings(name, layer, found, _shapes(found, grid), grid.transform.a, year)
+    return VECTOR_KINDS[layer.kind](name, layer, found, _shapes(found, grid), grid.transform.a)
 
 
-def _read(layer: Layer, grid: GeoBox) -> pd.DataFrame:
-    return read_features(layer, CRS(grid.crs), grid.boundingbox.buffered(MARGIN_M).bbox).reset_index(drop=True)
+def _read(layer: Layer, grid: GeoBox) -> gpd.GeoDataFrame:
+    return read_features(layer, CRS(grid.crs), grid.boundingbox.buffered(MARGIN_M).bbox)
+
+
+def _shapes(found: gpd.GeoDataFrame, grid: GeoBox) -> Shapes:
+    return Shapes.of(found.geometry, lambda xy: reprojected(xy, found.crs, CRS(grid.crs)))

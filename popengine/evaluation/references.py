@@ -9,7 +9,6 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import rasterio
-import shapely
 from affine import Affine
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
@@ -19,6 +18,7 @@ from scipy import sparse
 
 from popengine.grid.cover import Shapes
 from popengine.grid.geotiff import writing_cog
+from popengine.grid.reprojection import reprojected
 from popengine.grid.tiles import tiles, window_of
 from popengine.inputs.layers import usable_references
 from popengine.inputs.rasters import open_raster, read_values
@@ -83,8 +83,8 @@ def _clip(raster: DatasetReader, units: gpd.GeoSeries, path: Path) -> None:
 def _on_cells(raster: DatasetReader, areas: gpd.GeoSeries) -> tuple[Shapes, GeoBox]:
     """The areas and the raster measured in its cells, so that it may be flipped or turned."""
     to_cells = NORTH_UP @ ~raster.transform
-    moved = shapely.transform(areas.to_crs(raster.crs).to_numpy(), lambda xy: np.column_stack(to_cells @ tuple(xy.T)))
-    return Shapes.of(moved), GeoBox(raster.shape, NORTH_UP, None)
+    shapes = Shapes.of(areas, lambda xy: np.column_stack(to_cells @ tuple(reprojected(xy, areas.crs, raster.crs).T)))
+    return shapes, GeoBox(raster.shape, NORTH_UP, None)
 
 
 def _covered(

@@ -3,6 +3,7 @@
 This gives exactextract's fractions, but for lines and points too, on any thread, and fast enough for every building.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,18 +27,20 @@ class Shapes:
     path_kind: NDArray[np.int64]
     shape_start: NDArray[np.int64]
     bounds: NDArray[np.float64]
+    areas: NDArray[np.float64]
 
     @classmethod
-    def of(cls, geometries: ArrayLike) -> "Shapes":
+    def of(cls, geometries: ArrayLike, move: Callable[[NDArray], NDArray] = np.asarray) -> "Shapes":
+        """`move` gives the points their new coordinates, which is far quicker than moving the geometries."""
         shapes = np.asarray(geometries, dtype=object)
         paths, owner, kind = _paths(shapes)
-        return cls(
-            shapely.get_coordinates(paths),
+        arrays = (
+            np.ascontiguousarray(move(shapely.get_coordinates(paths))),
             np.append(0, np.cumsum(shapely.get_num_coordinates(paths), dtype=np.int64)),
             kind,
-            np.searchsorted(owner, np.arange(len(shapes) + 1)),
-            shapely.bounds(shapes).reshape(-1, 4),
+            np.append(0, np.cumsum(np.bincount(owner, minlength=len(shapes)))),
         )
+        return cls(*arrays, *_extents(*arrays))
 
     def meeting(self, grid: GeoBox) -> NDArray[np.int64]:
         """The shapes whose bounds meet a grid."""
@@ -48,7 +51,7 @@ class Shapes:
     def cover(self, grid: GeoBox, chosen: NDArray[np.int64]) -> sparse.csr_array:
         """The chosen shapes by the grid's cells, as in `cover`."""
         a, _b, c, _d, e, f = grid.transform[:6]
-        arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds)
+        arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds, self.areas)
         parts = _cover(arrays, chosen, (float(a), c / a, float(e), f / e), grid.width, grid.height)
         return sparse.csr_array(parts, shape=(len(chosen), grid.width * grid.height))
 
@@ -78,28 +81,55 @@ def _paths(shapes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64], NDArr
 
 
 @njit(cache=True, nogil=True)
+def _extents(xy: Any, path_start: Any, path_kind: Any, shape_start: Any) -> Any:
+    """Each shape's bounds, which are NaN for an empty one, and its area."""
+    bounds, areas = np.full((len(shape_start) - 1, 4), np.nan), np.zeros(len(shape_start) - 1)
+    for shape in range(len(areas)):
+        first, end = path_start[shape_start[shape]], path_start[shape_start[shape + 1]]
+        for axis in range(2 if first < end else 0):
+            low = high = xy[first, axis]
+            for point in range(first, end):
+                low, high = min(low, xy[point, axis]), max(high, xy[point, axis])
+            bounds[shape, axis], bounds[shape, axis + 2] = low, high
+        for path in range(shape_start[shape], shape_start[shape + 1]):
+            if path_kind[path] >= OUTLINE:
+                area = abs(_signed_area(xy[path_start[path] : path_start[path + 1]]))
+                areas[shape] += area if path_kind[path] == OUTLINE else -area
+    return bounds, areas
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _signed_area(ring: Any) -> float:
+    area = 0.0
+    for i in range(len(ring) - 1):
+        area += (ring[i, 0] + ring[i + 1, 0] - 2 * ring[0, 0]) * (ring[i + 1, 1] - ring[i, 1])
+    return area / 2
+
+
+@njit(cache=True, nogil=True)
 def _cover(shapes: Any, chosen: Any, to_cells: Any, width: int, height: int) -> Any:
-    xy, path_start, path_kind, shape_start, bounds = shapes
+    xy, path_start, path_kind, shape_start, bounds, areas = shapes
     x_size, x_origin, y_size, y_origin = to_cells
-    amounts, cells = np.empty(1024, np.float32), np.empty(1024, np.int64)
+    amounts, cells = np.empty(len(chosen), np.float32), np.empty(len(chosen), np.int64)
     starts = np.zeros(len(chosen) + 1, np.int64)
     count = 0
     for number, shape in enumerate(chosen):
-        west, south, east, north = bounds[shape]
-        if not np.isnan(west):
-            left, right = max(np.floor(west / x_size - x_origin), 0), min(np.floor(east / x_size - x_origin) + 1, width)
-            top, bottom = (
-                max(np.floor(north / y_size - y_origin), 0),
-                min(np.floor(south / y_size - y_origin) + 1, height),
-            )
-            if left < right and top < bottom:
-                steps = np.zeros((int(bottom - top), int(right - left) + 1))
-                to_box = (x_size, x_origin + left, y_size, y_origin + top)
+        left, right = np.floor(bounds[shape, 0] / x_size - x_origin), np.floor(bounds[shape, 2] / x_size - x_origin) + 1
+        top, bottom = np.floor(bounds[shape, 3] / y_size - y_origin), np.floor(bounds[shape, 1] / y_size - y_origin) + 1
+        if right > 0 and left < width and bottom > 0 and top < height:  # None of these holds for an empty shape.
+            in_one_cell, fraction = (right - left) * (bottom - top) == 1, areas[shape] / abs(x_size * y_size)
+            left, right, top, bottom = max(left, 0), min(right, width), max(top, 0), min(bottom, height)
+            rows, cols, corner = int(bottom - top), int(right - left), int(top * width + left)
+            if count + rows * cols > len(cells):
+                amounts, cells = _grown(amounts, rows * cols), _grown(cells, rows * cols)
+            if in_one_cell and fraction > ROUNDING:  # As most buildings are.
+                amounts[count], cells[count] = fraction, corner
+                count += 1
+            else:
+                steps, to_box = np.zeros((rows, cols + 1)), (x_size, x_origin + left, y_size, y_origin + top)
                 for path in range(shape_start[shape], shape_start[shape + 1]):
                     _trace(xy[path_start[path] : path_start[path + 1]], path_kind[path], to_box, steps)
-                if count + steps.size > len(cells):
-                    amounts, cells = _grown(amounts, steps.size), _grown(cells, steps.size)
-                count = _collect(steps, int(top * width + left), width, amounts, cells, count)
+                count = _collect(steps, corner, width, amounts, cells, count)
         starts[number + 1] = count
     return amounts[:count].copy(), cells[:count].copy(), starts
 
@@ -128,10 +158,7 @@ def _trace(xy: Any, kind: int, to_box: Any, steps: Any) -> None:
     x_size, x_origin, y_size, y_origin = to_box
     sign = -1.0 if kind == HOLE else 1.0
     if kind >= OUTLINE:
-        area = 0.0
-        for i in range(len(xy) - 1):
-            area += (xy[i, 0] + xy[i + 1, 0] - 2 * xy[0, 0]) * (xy[i + 1, 1] - xy[i, 1])
-        sign *= np.sign(area)
+        sign *= np.sign(_signed_area(xy))
     for i in range(len(xy) - (kind != POINT)):
         j = i + (kind != POINT)
         x, y = xy[i, 0] / x_size - x_origin, xy[i, 1] / y_size - y_origin

@@ -1,16 +1,14 @@
-"""The tiles of a grid, and the Dask workers that they are mapped over."""
+"""The tiles of a grid, and the workers that they are mapped over."""
 
-import uuid
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import dask.system
-import dask.threaded
+from dask.system import CPU_COUNT
 from odc.geo.geobox import GeoBox
 from rasterio.windows import Window
 
@@ -42,25 +40,27 @@ def window_of(tile: GeoBox, grid: GeoBox) -> Window:
 
 @dataclass(frozen=True)
 class Workers:
-    """A Dask scheduler: this process's threads, or a cluster."""
+    """This process's threads, or a Dask cluster's."""
 
-    get: Callable[..., Any] = dask.threaded.get
-    threads: int = dask.system.CPU_COUNT
+    cluster: Executor | None = None
+    threads: int = CPU_COUNT
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """The results in order. They are computed a batch at a time, so memory does not follow their number."""
-        size = self.threads * TASKS_PER_THREAD
-        graphs = (
-            {f"tile-{uuid.uuid4()}": (partial(function, item),) for item in items[start : start + size]}
-            for start in range(0, len(items), size)
-        )
-        batches = (self.get(graph, list(graph)) for graph in graphs)
-        ready = next(batches, ())
-        with ThreadPoolExecutor(1) as driver:
-            while ready:  # The next batch is computed while the caller uses this one.
-                coming = driver.submit(copy_context().run, lambda: next(batches, ()))
-                yield from ready
-                ready = coming.result()
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """The results in order. Only a few are computed ahead of the caller, so memory does not follow their number."""
+        local = ThreadPoolExecutor(self.threads)
+        ahead: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                if self.cluster:
+                    ahead.append(self.cluster.submit(function, item))
+                else:
+                    ahead.append(local.submit(copy_context().run, function, item))
+                if len(ahead) > self.threads * TASKS_PER_THREAD:
+                    yield ahead.popleft().result()
+            while ahead:
+                yield ahead.popleft().result()
+        finally:
+            local.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -76,4 +76,4 @@ def workers_at(address: str | None) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise PopEngineError(_("No Dask scheduler answers at {address}.", address=address)) from error
     with client:
-        yield Workers(client.get, max(sum(client.nthreads().values()), 1))
+        yield Workers(client.get_executor(pure=False), max(sum(client.nthreads().values()), 1))

@@ -99,7 +99,7 @@ def _features(layer: Layer, canvas: Canvas) -> tuple[Values, list[str]]:
     picture, notes = np.full(canvas.shape, np.nan, np.float32), []
     for part in usable_parts(layer, canvas.outline).values():
         features = read_features(part, CRS(4326), canvas.outline.bounds)
-        picture = np.fmax(picture, canvas.of_shapes(features.geometry.to_numpy()))
+        picture = np.fmax(picture, canvas.of_shapes(features.geometry.to_crs(4326).to_numpy()))
         notes.append(_("{kind}: {count:,}.", kind=_(KINDS[part.kind]), count=len(features)))
         for key in NUMBER_RANGES:
             if key in features and (known := features[key].notna().mean()) < WHOLE:
@@ -108,7 +108,7 @@ def _features(layer: Layer, canvas: Canvas) -> tuple[Values, list[str]]:
             notes.append(_("Rows left out because they have no position: {count:,}.", count=unplaced))
         if part.built and "category" in features and not features.category.isin(map(str, part.built)).any():
             notes.append(_("None of its areas is in a category where people live."))
-        notes += _ballpark_notes(features.attrs["crs"])
+        notes += _ballpark_notes(features.crs)
     if layer.path.suffix.lower() in TABLE_SUFFIXES and not features.attrs["datum"] and CHINA.contains(canvas.outline):
         notes.append(_("It is read as WGS 84. Points from Amap, Tencent or Baidu need their `datum` set."))
     return picture, notes

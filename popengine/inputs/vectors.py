@@ -7,7 +7,6 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import shapely
-from numpy.polynomial.polynomial import polyvander, polyvander2d
 from numpy.typing import NDArray
 from pyproj import CRS, Transformer
 
@@ -24,7 +23,6 @@ from popengine.region.layers import COLUMN_LABELS, KINDS
 
 Bounds = tuple[float, float, float, float]
 Shapes = NDArray[np.object_]
-Projection = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
 _DIMENSIONS = {"buildings": (0, 2), "pois": (0, 1, 2), "roads": (1,), "areas": (2,)}
 _INDEXED = (".shp", ".gpkg", ".fgb", ".gdb", ".zip")
@@ -33,17 +31,16 @@ _CHUNK = 20_000
 
 
 def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
-    """The features of a layer that meet `bounds`, in `crs`, with only the columns that the layer names.
+    """The features of a layer that meet `bounds`, which are in `crs`, with only the columns that the layer names.
 
     Columns take the region file's key as their name. Missing text is "", and a missing number is NaN. Shapes are
-    repaired and of the kind's own sort. A layer with no feature in `bounds` is refused.
+    repaired and of the kind's own sort, and stay in their own CRS. A layer with no feature in `bounds` is refused.
     """
     keys = [key for key in COLUMN_LABELS if getattr(layer, key)]
     frame = _read_near(layer, keys, crs, bounds)
     columns = {key: find_column(frame, getattr(layer, key), layer.path, key) for key in keys}
     datum = layer.datum or frame.attrs.get("datum")
     source = corrected(frame.geometry, datum, layer.shift)
-    # Filtering comes first, because far-off shapes may have no place in the grid's projection.
     window = Transformer.from_crs(crs, source.crs, always_xy=True).transform_bounds(*bounds)
     shapes = source.to_numpy()
     boxes = shapely.bounds(shapes)
@@ -53,17 +50,16 @@ def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
             problem = _("{file} has its two coordinates the wrong way round.", file=layer.path.name)
             raise Question(problem, "swap_axes", [not layer.swap_axes])
         raise misses_region(layer.path.name)
-    project = _projection(source.crs, crs, boxes[rows])
-    shapes = _in_threads(lambda part: _usable(part, layer.kind, project), shapes[rows])
+    shapes = _in_threads(lambda part: _usable(part, layer.kind), shapes[rows])
     kept = np.isin(shapely.get_dimensions(shapes), _DIMENSIONS[layer.kind]) & ~shapely.is_empty(shapes)
     if not kept.any():
         problem = _("The shapes in {file} cannot be used as: {kind}.", file=layer.path.name, kind=_(KINDS[layer.kind]))
         raise Question(problem, "kind")
     values = {key: cleaned(frame[name].iloc[rows[kept]], key).array for key, name in columns.items()}
-    features = gpd.GeoDataFrame(values, geometry=gpd.array.GeometryArray(shapes[kept], crs=crs))
+    features = gpd.GeoDataFrame(values, geometry=gpd.array.GeometryArray(shapes[kept], crs=source.crs))
     if layer.category and layer.kind != "areas":  # whose categories the region file names exactly
         features["category"] = one_spelling(features.category)
-    features.attrs = {"crs": source.crs, "datum": datum, "unplaced": int(np.isnan(boxes[:, 0]).sum())}
+    features.attrs = {"datum": datum, "unplaced": int(np.isnan(boxes[:, 0]).sum())}
     return features
 
 
@@ -103,35 +99,15 @@ def _meet(boxes: NDArray[np.float64], window: Bounds) -> NDArray[np.bool_]:
 
 
 def _in_threads(function: Callable[[Shapes], Shapes], shapes: Shapes) -> Shapes:
-    """GEOS and PROJ release the interpreter's lock."""
+    """GEOS releases the interpreter's lock."""
     with ThreadPoolExecutor() as pool:
         return np.concatenate(list(pool.map(function, np.split(shapes, range(_CHUNK, len(shapes), _CHUNK)))))
 
 
-def _projection(source: CRS, target: CRS, boxes: NDArray[np.float64]) -> Projection:
-    """PROJ, or for many shapes a cubic that matches it within a centimetre in 100 km and is far quicker."""
-    exact = Transformer.from_crs(source, target, always_xy=True).transform
-    low, span = boxes[:, :2].min(axis=0), np.ptp(boxes.reshape(-1, 2), axis=0)
-    lattice = np.mgrid[0:1:16j, 0:1:16j].reshape(2, -1)
-    places = np.column_stack(exact(*(low + lattice.T * span).T))
-    if len(boxes) >= _CHUNK and span.all() and np.isfinite(places).all():
-        terms = polyvander2d(lattice[0], lattice[1], (3, 3))
-        cubic = np.linalg.lstsq(terms, places)[0]
-        if abs(terms @ cubic - places).max() < 1e-7 * np.ptp(places, axis=0).max():
-            return lambda points: _cubic((points - low) / span, cubic)
-    return lambda points: np.column_stack(exact(*points.T))
-
-
-def _cubic(points: NDArray[np.float64], coefficients: NDArray[np.float64]) -> NDArray[np.float64]:
-    x, y = points.T
-    in_y = (coefficients.T.reshape(8, 4) @ polyvander(y, 3).T).reshape(2, 4, -1)
-    return (((in_y[:, 3] * x + in_y[:, 2]) * x + in_y[:, 1]) * x + in_y[:, 0]).T
-
-
-def _usable(shapes: Shapes, kind: str, project: Projection) -> Shapes:
-    if kind == "pois":
-        shapes = np.where(shapely.get_type_id(shapes) == shapely.GeometryType.POINT, shapes, shapely.centroid(shapes))
-    shapes = shapely.transform(shapes, project)
+def _usable(shapes: Shapes, kind: str) -> Shapes:
+    shapes, types = shapes.copy(), shapely.get_type_id(shapes)
+    one_place = types != shapely.GeometryType.POINT if kind == "pois" else types == shapely.GeometryType.MULTIPOINT
+    shapes[one_place] = shapely.centroid(shapes[one_place])
     broken = np.ones(len(shapes), bool)
     if kind == "buildings":  # The test is slow, and a twisted footprint does harm only if its halves nearly cancel.
         west, south, east, north = shapely.bounds(shapes).T

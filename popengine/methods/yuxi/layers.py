@@ -118,8 +118,8 @@ def _places(study: Study) -> Points | None:
 
 def _roads(study: Study, settings: Settings) -> Points | None:
     """Short pieces of road, each as its middle with its length in km."""
-    bounds = study.grid.boundingbox.buffered(settings.road_radius_m).bbox
-    tables = [read_features(study.layers[name], study.units.crs, bounds) for name in _named(study, "roads")]
+    crs, bounds = study.units.crs, study.grid.boundingbox.buffered(settings.road_radius_m).bbox
+    tables = [read_features(study.layers[name], crs, bounds).to_crs(crs) for name in _named(study, "roads")]
     if not sum(map(len, tables)):
         return None
     found = pd.concat(table.assign(category=table.get("category", "")) for table in tables)
