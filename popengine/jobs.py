@@ -17,6 +17,7 @@ import psutil
 from filelock import FileLock
 from pydantic import BaseModel
 
+from popengine import startup
 from popengine.errors import PopEngineError
 from popengine.messages import N_, current_language, language
 from popengine.storage import cache_folder, replacing
@@ -209,4 +210,5 @@ def _kill(pid: int, folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    startup.for_one_job()
     Queue(Path(sys.argv[1]).parent).work(Path(sys.argv[1]).name)

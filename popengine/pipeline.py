@@ -12,7 +12,7 @@ from popengine.evaluation.references import clip_references
 from popengine.grid.mapped_area import mapped_area
 from popengine.grid.neighbours import centres
 from popengine.grid.projection import projected
-from popengine.grid.tiles import workers_at
+from popengine.grid.tiles import meanwhile, workers_at
 from popengine.inputs.census import read_census
 from popengine.messages import N_
 from popengine.methods import method_named
@@ -49,7 +49,7 @@ def run(
         with step(N_("Reading the census")):
             census = projected(read_census(region), region.crs)
             area, people = mapped_area(region, census), census.units.population.to_numpy(float)
-        with step(N_("Measuring the layers")):
+        with step(N_("Measuring the layers")), meanwhile(clip_references, region, census.units, folder) as clipping:
             study = study_region(region, census.units, workers, step.advance)
             method = method_named(settings.method)(study, settings)
         with step(N_("Training")):
@@ -73,7 +73,7 @@ def run(
                 with step(N_("Explaining the model")):
                     tables |= method.findings(model, counts)
             with step(N_("Comparing with reference grids")):
-                references = clip_references(region, census.units, folder)
+                references = clipping.result()
                 metrics, scores = evaluate(
                     region, census.units, holdout, {name: folder / path for name, path in references.items()}
                 )

@@ -1,12 +1,10 @@
 """The command line. Commands import the engine when they run, so that `--help` is instant."""
 
-import atexit
-import gc
-import os
 import sys
 
 import typer
 
+from popengine import startup
 from popengine.cli import check, count, dashboard, download, export, query, run
 from popengine.errors import PopEngineError
 
@@ -21,11 +19,7 @@ for command in (dashboard.dashboard, check.check, download.download, run.run, qu
 
 
 def main() -> None:
-    # Collecting garbage while the libraries load, and again at exit, took a tenth of a short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    # The engine keeps every core busy itself, and OpenBLAS's threads spin while they wait.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    startup.for_one_job()
     try:
         app()
     except (PopEngineError, OSError) as error:

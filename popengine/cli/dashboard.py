@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from popengine import startup
+
 
 def dashboard(
     port: Annotated[int | None, Option(min=0, max=65535, help="8501, or else any free port, when left out.")] = None,
@@ -19,6 +21,7 @@ def dashboard(
 ) -> None:
     """Open the dashboard."""
     print("Starting PopEngine. Press Ctrl+C to stop it.", flush=True)
+    startup.for_a_server()
     from popengine.workspace import FIRST_RUN, Workspace
 
     space = Workspace(workspace.expanduser().absolute())

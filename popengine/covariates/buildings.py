@@ -86,11 +86,14 @@ def urban_marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
 
 def _uses(features: pd.DataFrame, layer: Layer, year: int | None) -> pd.DataFrame:
     """Rare labels are pooled within their group of uses."""
-    labels = features.get("use", pd.Series("", index=features.index, dtype=str))
-    uses = {"group": use_groups(labels, layer.residential), "use": commonest(labels, np.ones(len(labels)), MAX_USES)}
+    codes, labels = pd.factorize(features.use) if "use" in features else (np.zeros(len(features), int), pd.Index([""]))
+    names = {
+        "group": use_groups(labels, layer.residential),
+        "use": commonest(pd.Series(labels), np.bincount(codes).astype(float), MAX_USES),
+    }
     if year and "year_built" in features:
-        uses = {key: np.where(features.year_built > year, LATER, names) for key, names in uses.items()}
-    return pd.DataFrame(uses, dtype="category")
+        codes = np.where(features.year_built > year, len(labels), codes)
+    return pd.DataFrame({key: pd.Categorical([*known, LATER]).take(codes) for key, known in names.items()})
 
 
 def _sizes(features: pd.DataFrame, drawn_m2: NDArray[np.float64]) -> pd.DataFrame:

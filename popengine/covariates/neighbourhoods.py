@@ -31,16 +31,19 @@ def measure_cells(source: Source, tile: GeoBox, index: NDArray[np.int32]) -> NDA
     size = tile.transform.a
     wanted = [(row, radius_m) for row, found in enumerate(source.covariates) for radius_m in _radii_m(found, size)]
     halo = max((math.ceil(REACH * radius_m / size) for _row, radius_m in wanted), default=0)
-    measured = source.measure(tile.pad(halo))
-    values = np.empty((len(measured) + len(wanted), len(index)), np.float32)
     rows, cols = np.divmod(index, tile.width)
-    padded_index = (rows + halo) * measured.shape[2] + cols + halo
+    values = np.empty((len(source.covariates) + len(wanted), len(index)), np.float32)
+    if not len(index):
+        return values
+    top, left = int(rows[0]), int(cols.min())
+    measured = source.measure(tile[top : int(rows[-1]) + 1, left : int(cols.max()) + 1].pad(halo))
+    runs = _runs(rows - top + halo, cols - left + halo)
     for row, plane in enumerate(measured):
-        plane.take(padded_index, out=values[row], mode="clip")
+        _blur(plane, np.ones(1, np.float32), runs, values[row])
     for row in {row for row, _radius_m in wanted}:
         measured[row, np.isnan(measured[row])] = 0
     for number, (row, radius_m) in enumerate(wanted, len(measured)):
-        _blur(measured[row], _kernel(radius_m / size), halo).take(index, out=values[number], mode="clip")
+        _blur(measured[row], _kernel(radius_m / size), runs, values[number])
     covariates = with_neighbourhoods(source, size)
     rows_of = {(found.measure, found.radius_m): row for row, found in enumerate(covariates) if not found.part}
     for row, found in enumerate(covariates):
@@ -56,30 +59,34 @@ def _radii_m(covariate: Covariate, cell_size_m: float) -> list[int]:
 
 
 def _kernel(sigma_cells: float) -> NDArray[np.float32]:
-    reach = math.ceil(REACH * sigma_cells)
-    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma_cells) ** 2)
-    return (weights / weights.sum()).astype(np.float32)
+    """From the middle outwards."""
+    weights = np.exp(-0.5 * (np.arange(math.ceil(REACH * sigma_cells) + 1) / sigma_cells) ** 2)
+    return (weights / (2 * weights.sum() - 1)).astype(np.float32)
+
+
+def _runs(rows: NDArray[np.int32], cols: NDArray[np.int32]) -> NDArray[np.int64]:
+    """The row, first column and length of each run of cells that lie side by side."""
+    first = np.flatnonzero((np.diff(rows, prepend=-1) != 0) | (np.diff(cols, prepend=-2) != 1))
+    return np.column_stack([rows[first], cols[first], np.diff(first, append=len(rows))])
 
 
 @njit(cache=True, nogil=True)
-def _blur(plane: Any, kernel: Any, halo: int) -> Any:
-    """Convolve both ways and drop the halo. Several times faster than SciPy, as whole rows go through SIMD."""
-    height, width, skip = plane.shape[0] - 2 * halo, plane.shape[1] - 2 * halo, halo - len(kernel) // 2
-    blurred, line = np.zeros((height, width), np.float32), np.empty(plane.shape[1], np.float32)
-    filled = np.array([values.any() for values in plane])
-    for row in range(height):
-        taps = np.flatnonzero(filled[row + skip : row + skip + len(kernel)])
-        if not len(taps):
-            continue
-        line[:] = 0
-        for tap in taps:
-            _add(line, plane[row + skip + tap], kernel[tap])
-        for shift, weight in enumerate(kernel, skip):
-            _add(blurred[row], line[shift:], weight)
-    return blurred
+def _blur(plane: Any, kernel: Any, runs: Any, out: Any) -> None:
+    """Convolve down and across, at the runs alone. Several times faster than SciPy, as whole runs go through SIMD."""
+    reach, width, done = len(kernel) - 1, plane.shape[1], 0
+    line, flat = np.empty(width, np.float32), plane.ravel()
+    for row, col, length in runs:
+        _convolve(flat, row * width + col - reach, width, kernel, line[: length + 2 * reach])
+        _convolve(line, reach, 1, kernel, out[done : done + length])
+        done += length
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _add(total: Any, values: Any, weight: float) -> None:
-    for i in range(len(total)):
-        total[i] += weight * values[i]
+def _convolve(values: Any, first: int, stride: int, kernel: Any, out: Any) -> None:
+    middle, weight = values[first:], kernel[0]
+    for i in range(len(out)):
+        out[i] = weight * middle[i]
+    for tap in range(1, len(kernel)):
+        before, after, weight = values[first - tap * stride :], values[first + tap * stride :], kernel[tap]
+        for i in range(len(out)):
+            out[i] += weight * (before[i] + after[i])

@@ -21,7 +21,7 @@ from popengine.covariates.covariate import Covariate
 from popengine.covariates.sources import StoredLayer, read_points, store_layer
 from popengine.grid.cover import Shapes
 from popengine.grid.projection import snapped_grid
-from popengine.grid.tiles import Workers, tiles
+from popengine.grid.tiles import Workers, meanwhile, tiles
 from popengine.inputs.layers import usable_layers
 from popengine.region import Layer, Region
 
@@ -96,14 +96,13 @@ def study_region(
 ) -> Study:
     """Lay the units, which are in the grid's CRS, and the region's layers on the grid."""
     grid = snapped_grid(units.total_bounds, units.crs, region.cell_size_m)
-    shapes = Shapes.of(units.geometry)
-    outlines = hashlib.sha256(shapes.xy.tobytes() + shapes.path_start[shapes.shape_start].tobytes()).hexdigest()
+    outlines = hashlib.sha256(b"".join(units.geometry.to_wkb())).hexdigest()
     folder = entry(units.crs.to_wkt(), region.cell_size_m, outlines)
-    cached_object(folder / "units", lambda: shapes)
     layers = usable_layers(region, shapely.box(*grid.geographic_extent.boundingbox))
-    stored = tuple(
-        Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder.name), sorted(layers))
-    )
+    with meanwhile(cached_object, folder / "units", lambda: Shapes.of(units.geometry)):
+        stored = tuple(
+            Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder.name), sorted(layers))
+        )
     every = tiles(grid)
     met = np.unique(units.sindex.query([tile.extent.geom for tile in every], predicate="intersects")[0])
     blind = units.drop(columns="population")

@@ -11,6 +11,7 @@ from pyproj import CRS, Transformer
 MANY_POINTS = 20_000
 DEGREE = 5
 TOLERANCE = 1e-8
+BLOCK = 1024
 
 
 def reprojected(xy: NDArray[np.float64], source: CRS, target: CRS) -> NDArray[np.float64]:
@@ -31,15 +32,16 @@ def reprojected(xy: NDArray[np.float64], source: CRS, target: CRS) -> NDArray[np
 
 @njit(cache=True, nogil=True)
 def _polynomial(xy: Any, middle: Any, reach: Any, coefficients: Any) -> Any:
+    """Horner's rule, on blocks of points so that it goes by SIMD."""
     places = np.empty(xy.shape)
-    for point in range(len(xy)):
-        x, y = (xy[point, 0] - middle[0]) / reach[0], (xy[point, 1] - middle[1]) / reach[1]
+    for start in range(0, len(xy), BLOCK):
+        block = xy[start : start + BLOCK]
+        x, y = (block[:, 0] - middle[0]) / reach[0], (block[:, 1] - middle[1]) / reach[1]
         for axis in range(2):
-            total = 0.0
-            for i in range(DEGREE, -1, -1):
-                in_y = 0.0
-                for j in range(DEGREE, -1, -1):
-                    in_y = in_y * y + coefficients[i, j, axis]
-                total = total * x + in_y
-            places[point, axis] = total
+            total = np.zeros(len(x))
+            for terms in coefficients[::-1]:
+                a, b, c, d, e, f = terms[:, axis]
+                for i in range(len(x)):
+                    total[i] = total[i] * x[i] + (a + y[i] * (b + y[i] * (c + y[i] * (d + y[i] * (e + y[i] * f)))))
+            places[start : start + BLOCK, axis] = total
     return places

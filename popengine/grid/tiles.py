@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from popengine.messages import _
 
 TILE_CELLS = 512
 TASKS_PER_THREAD = 4
+_THREADS = ThreadPoolExecutor(CPU_COUNT)
+"""Kept for good, because PROJ and GDAL set themselves up anew in every thread."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,21 +48,33 @@ class Workers:
     threads: int = CPU_COUNT
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """The results in order. Only a few are computed ahead of the caller, so memory does not follow their number."""
-        local = ThreadPoolExecutor(self.threads)
+        """The results in order. Only a few are computed ahead of the caller, so memory does not follow their number.
+
+        `function` must not call this again, since it could wait for the very threads that it holds.
+        """
         ahead: deque[Future[Result]] = deque()
         try:
             for item in items:
-                if self.cluster:
-                    ahead.append(self.cluster.submit(function, item))
-                else:
-                    ahead.append(local.submit(copy_context().run, function, item))
+                ahead.append(
+                    self.cluster.submit(function, item)
+                    if self.cluster
+                    else _THREADS.submit(copy_context().run, function, item)
+                )
                 if len(ahead) > self.threads * TASKS_PER_THREAD:
                     yield ahead.popleft().result()
             while ahead:
                 yield ahead.popleft().result()
         finally:
-            local.shutdown(cancel_futures=True)
+            wait([task for task in ahead if not task.cancel()])
+
+
+@contextmanager
+def meanwhile(function: Callable[..., Result], *arguments: object) -> Iterator[Future[Result]]:
+    """Call a function in a thread of its own. The block ends when it has returned, and fails if it has failed."""
+    with ThreadPoolExecutor(1) as thread:
+        task = thread.submit(copy_context().run, function, *arguments)
+        yield task
+        task.result()
 
 
 @contextmanager

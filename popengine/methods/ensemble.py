@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -105,20 +104,6 @@ def with_medians(trees: Ensemble, medians: NDArray) -> Ensemble:
     nodes = trees.nodes.copy()
     nodes["missing_right"] = medians[nodes["covariate"]] > nodes["threshold"]
     return replace(trees, nodes=nodes)
-
-
-def save_ensembles(path: Path, ensembles: dict[str, Ensemble]) -> None:
-    """Write an .npz file, which unlike a pickle runs no code when it is opened."""
-    keys = Ensemble.__dataclass_fields__
-    np.savez(path, **{f"{name}/{key}": getattr(trees, key) for name, trees in ensembles.items() for key in keys})
-
-
-def load_ensembles(path: Path) -> dict[str, Ensemble]:
-    with np.load(path) as arrays:
-        names = dict.fromkeys(key.rpartition("/")[0] for key in arrays)
-        return {
-            name: Ensemble(*(arrays[f"{name}/{key}"][()] for key in Ensemble.__dataclass_fields__)) for name in names
-        }
 
 
 def predict_each(ensembles: Sequence[Ensemble], values: NDArray, *, sort: bool = True) -> NDArray[np.float64]:

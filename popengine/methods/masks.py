@@ -1,7 +1,7 @@
-"""Operations on 64 cells at once, held as the bits of one integer.
+"""Comparisons of many values at once, and sums that follow from them.
 
-Numba does not turn loops over bits into vector instructions, so these two are written as LLVM's own vector
-operations, which it compiles for whichever processor it finds.
+Numba does not turn loops over bits, or very short loops, into good vector instructions. So these are written as LLVM's
+own vector operations, which it compiles for whichever processor it finds.
 """
 
 from collections.abc import Callable
@@ -11,19 +11,26 @@ from llvmlite import ir
 from numba import extending, types
 
 BLOCK = 64
+LANES = 32
 intrinsic: Callable[[Callable], Any] = extending.intrinsic  # Its functions are called without their first argument.
 
 
-def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, start: Any, size: int = BLOCK) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    vector = ir.VectorType(context.get_value_type(array_type.dtype), BLOCK)
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), size)
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
-def _repeated(builder: Any, value: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, BLOCK), None)
+def _repeated(builder: Any, value: Any, size: int = BLOCK) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, size), None)
     first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), BLOCK), None))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), size), None))
+
+
+def _add_chosen(builder: Any, place: Any, chosen: Any, amount: Any) -> None:
+    amounts = _repeated(builder, amount, chosen.type.count)
+    added = builder.select(chosen, amounts, ir.Constant(amounts.type, None))
+    builder.store(builder.fadd(builder.load(place, align=4), added), place, align=4)
 
 
 @intrinsic
@@ -43,9 +50,19 @@ def add_where(typing_context: Any, totals: Any, mask: Any, amount: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         place = _vector_at(context, builder, totals, arguments[0], ir.IntType(32)(0))
-        chosen = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), BLOCK))
-        amounts = _repeated(builder, arguments[2])
-        added = builder.select(chosen, amounts, ir.Constant(amounts.type, None))
-        builder.store(builder.fadd(builder.load(place, align=4), added), place, align=4)
+        _add_chosen(builder, place, builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), BLOCK)), arguments[2])
 
     return types.void(totals, types.int64, totals.dtype), build
+
+
+@intrinsic
+def add_above(typing_context: Any, totals: Any, cuts: Any, start: Any, bins: Any, first: Any, amount: Any) -> Any:
+    """Add `amount` to `totals[start + i]` where `bins[first + i] > cuts[start + i]`, for each `i` below `LANES`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = _vector_at(context, builder, totals, arguments[0], arguments[2], LANES)
+        most = builder.load(_vector_at(context, builder, cuts, arguments[1], arguments[2], LANES), align=1)
+        own = builder.load(_vector_at(context, builder, bins, arguments[3], arguments[4], LANES), align=1)
+        _add_chosen(builder, place, builder.icmp_unsigned(">", own, most), arguments[5])
+
+    return types.void(totals, cuts, types.intp, bins, types.intp, totals.dtype), build

@@ -35,11 +35,21 @@ class Scale:
         lowest = "0" if self.colours[0] == NOBODY else f"≤ {ticks[0]}"
         return [lowest, *(f"{low} – {high}" for low, high in pairwise(ticks)), f"> {ticks[-1]}"]
 
-    def rgba(self, values: ArrayLike) -> NDArray[np.uint8]:
-        """The values' colours, along a new last axis. NaN is transparent."""
+    @property
+    def palette(self) -> NDArray[np.uint8]:
+        """Each class's red, green, blue and alpha, and last a transparent class for NaN."""
+        return np.array(
+            [list(bytes.fromhex(code[1:].ljust(8, "f"))) for code in (*self.colours, "#00000000")], np.uint8
+        )
+
+    def classes(self, values: ArrayLike) -> NDArray[np.uint8]:
         values = np.asarray(values, dtype=float)
-        palette = np.array([list(bytes.fromhex(colour[1:].ljust(8, "f"))) for colour in (*self.colours, "#00000000")])
-        return palette.astype(np.uint8)[np.where(np.isnan(values), -1, np.searchsorted(self.breaks, values))]
+        above = sum((values > limit for limit in self.breaks), np.zeros(values.shape, np.uint8))
+        return np.where(np.isnan(values), np.uint8(len(self.colours)), above)
+
+    def rgba(self, values: ArrayLike) -> NDArray[np.uint8]:
+        """The values' colours, along a new last axis."""
+        return self.palette[self.classes(values)]
 
 
 def density_scale() -> Scale:

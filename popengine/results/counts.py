@@ -7,7 +7,6 @@ its share of the part that the unit covers, because that part is where the unit'
 from collections.abc import Iterator
 from itertools import groupby
 
-import duckdb
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ from popengine.grid.cover import Shapes
 from popengine.grid.tiles import tiles, window_of
 from popengine.inputs.boundaries import polygons_only
 from popengine.results.areas import project
-from popengine.results.run import DATABASE, Run
+from popengine.results.run import Run
 
 SLIVER_M = 0.1
 """Strips thinner than this come from rounded coordinates."""
@@ -38,7 +37,7 @@ def count_people(run: Run, areas: gpd.GeoSeries, *, references: bool = False) ->
     With `references`, each reference grid's figure follows under its name.
     """
     shapes, areas_m2 = project(areas, grid_of(run))
-    with kept_open(run):
+    with run.kept_open():
         pieces = cut(run, shapes)
         counts = tally(run, pieces.assign(people=people_in(run, pieces)), pieces["area"].to_numpy(), len(areas))
     covered_m2 = np.bincount(pieces["area"], shapely.area(pieces["shape"]), len(areas))
@@ -47,11 +46,6 @@ def count_people(run: Run, areas: gpd.GeoSeries, *, references: bool = False) ->
         for name, path in run.references.items():
             counts[name] = reference_people(path, gpd.GeoSeries(shapes, crs=run.record.crs))
     return counts.set_axis(areas.index)
-
-
-def kept_open(run: Run) -> duckdb.DuckDBPyConnection:
-    """While one connection is open, `run.sql` shares its cache, so a series of queries is several times faster."""
-    return duckdb.connect(run.folder / DATABASE, read_only=True)
 
 
 def grid_of(run: Run) -> GeoBox:
@@ -98,7 +92,7 @@ def people_in(run: Run, pieces: pd.DataFrame) -> NDArray[np.float64]:
 def cell_parts(run: Run, pieces: pd.DataFrame) -> Iterator[tuple[GeoBox, Iterator[pd.DataFrame]]]:
     """Each tile that has pieces, with batches of the `people` of each `piece` and its `unit` in each `cell`."""
     grid, shapes = grid_of(run), Shapes.of(pieces["shape"])
-    with kept_open(run):
+    with run.kept_open():
         for tile in tiles(under(pieces["shape"].to_numpy(), grid)):
             if len(chosen := shapes.meeting(tile)):
                 yield tile, _batches(pieces, shapes, chosen, tile, cell_units(run, tile, grid))

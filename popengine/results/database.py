@@ -15,6 +15,8 @@ from popengine.allocation import MODEL, Allocation
 from popengine.inputs.census import Census
 from popengine.storage import not_written
 
+ROW_GROUP = 122_880
+
 
 @contextmanager
 def create_database(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -27,13 +29,25 @@ def create_database(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
         raise not_written(path) from error
 
 
-def append(database: duckdb.DuckDBPyConnection, name: str, columns: Mapping[str, NDArray]) -> None:
-    """Add rows to a table, making it if it is new."""
-    rows = database.from_arrow(pa.table({key: pa.array(values, from_pandas=True) for key, values in columns.items()}))
-    if database.execute("FROM duckdb_tables() WHERE table_name = ?", [name]).fetchall():
-        rows.insert_into(name)
-    else:
-        rows.create(name)
+class Appender:
+    """A table that is written in parts. DuckDB takes whole row groups twice as fast, and in half the space."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, name: str) -> None:
+        self.database, self.name, self.made = database, name, False
+        self.waiting: list[pa.Table] = []
+
+    def add(self, columns: Mapping[str, NDArray]) -> None:
+        self.waiting.append(pa.table({key: pa.array(values, from_pandas=True) for key, values in columns.items()}))
+        if (count := sum(map(len, self.waiting))) >= 2 * ROW_GROUP:
+            self.flush(count - count % ROW_GROUP)
+
+    def flush(self, count: int | None = None) -> None:
+        """Write the first `count` waiting rows, or all."""
+        waiting = pa.concat_tables(self.waiting)
+        ready = waiting[:count].combine_chunks()
+        rows = self.database.from_arrow(pa.Table.from_batches(ready.to_batches(ROW_GROUP), ready.schema))
+        (rows.insert_into if self.made else rows.create)(self.name)
+        self.waiting, self.made = [waiting[len(ready) :]], True
 
 
 def write_tables(database: duckdb.DuckDBPyConnection, tables: Mapping[str, pd.DataFrame]) -> None:

@@ -18,7 +18,7 @@ from popengine.grid.geotiff import Painter, writing_cog
 from popengine.grid.tiles import window_of
 from popengine.inputs.census import Census
 from popengine.region import Region
-from popengine.results.database import append
+from popengine.results.database import Appender
 from popengine.results.run import GRID, RELIABILITY
 
 Columns = dict[str, NDArray]
@@ -40,15 +40,16 @@ class Grids:
         bands = ["people", *per_person]
         elevation = next((found.name for found in self.study.covariates.values() if found.role == "elevation"), None)
         placed, count = np.zeros(len(per_person)), 0
+        by_cell, by_piece = Appender(database, "cells"), Appender(database, "cell_units")
         with self._writing(GRID, bands) as paint:
-            database.begin()
             for tile, index, cells, cell_units in self.study.stream(_rows, self.allocation, per_person, elevation):
                 paint(tile, index, np.stack([cells[band] for band in bands]))
-                append(database, "cells", cells)
-                append(database, "cell_units", cell_units)
+                by_cell.add(cells)
+                by_piece.add(cell_units)
                 placed += np.bincount(cell_units["unit"], cell_units["people"], len(placed))
                 count += len(index)
-            database.commit()
+        by_cell.flush()
+        by_piece.flush()
         return placed, count
 
     def write_reliability(self, calibration: pd.DataFrame) -> None:

@@ -24,7 +24,7 @@ from popengine.inputs.rasters import open_raster, read_values
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.results.areas import project
-from popengine.results.counts import cell_units, grid_of, kept_open, under
+from popengine.results.counts import cell_units, grid_of, under
 from popengine.results.run import Run
 
 MAX_CLASSES = 100
@@ -53,7 +53,7 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
     units = run.shapes().geometry.to_numpy()
     under_hazard = tiles(under(np.array([hazard.footprint]), grid), TILE_SAMPLES // samples)
     found, seen = [NOBODY], set()
-    with kept_open(run):
+    with run.kept_open():
         for part in Workers().map(partial(_count_tile, run, grid, hazard.path, limits, samples, units), under_hazard):
             found.append(part)
             seen.update(part["class"])

@@ -101,7 +101,7 @@ def test_a_search_chooses_the_trees_and_leaves_given_parameters_alone(tmp_path, 
     study, census = study_of(region)
     model = CellStack(study, region.model).fit(visible_counts(census))
     best = model.search.loc[model.search.rmse.idxmin()]
-    assert {len(member.trees.roots) for member in model.members.values() if member.trees} == {best.trees}
+    assert {len(member.trees.cut) for member in model.members.values() if member.trees} == {best.trees}
     assert "learning_rate" not in model.search
 
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 
 from popengine.methods.bagging import grow_forest
-from popengine.methods.ensemble import filled, load_ensembles, save_ensembles
+from popengine.methods.ensemble import filled
 from popengine.methods.learners import LEARNERS, estimator, fit_learner
 
 
@@ -46,16 +46,6 @@ def test_with_nothing_to_learn_the_prediction_is_the_mean(name):
     values, target = table(6, 0)
     assert fit_learner(name, {}, values, np.full(6, 2.0), 0, 6).predict(values) == pytest.approx(2)
     assert fit_learner(name, {}, values * 0, target, 0, 6).predict(values) == pytest.approx(target.mean())
-
-
-def test_saved_trees_predict_the_same(tmp_path):
-    values, target = table(60, 0)
-    saved = {name: fit_learner(name, {"trees": 5}, values, target, 0, 60) for name in ("adaboost", "lightgbm")}
-    save_ensembles(tmp_path / "trees.npz", saved)
-    loaded = load_ensembles(tmp_path / "trees.npz")
-    assert list(loaded) == list(saved)
-    for name, trees in saved.items():
-        np.testing.assert_array_equal(loaded[name].predict(values), trees.predict(values))
 
 
 def test_prediction_loads_none_of_the_learners_libraries():

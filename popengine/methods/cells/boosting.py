@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 
 from popengine.methods.cells.curves import STEPS
 from popengine.methods.cells.totals import Floats, Totals
-from popengine.methods.ensemble import Ensemble, tree_nodes
+from popengine.methods.cells.trees import BINS_PER_STEP, Trees, binned, split
+from popengine.methods.masks import LANES, add_above
 
-BINS_PER_STEP = 8
-LANES = 32
 RIDGE = 0.1
 MAX_DEPTH = 6
 
@@ -40,14 +39,14 @@ def fit_trees(
     totals: Totals,
     boosting: Boosting,
     seed: int,
-) -> tuple[Ensemble, Floats]:
+) -> tuple[Trees, Floats]:
     """Trees on the `used` covariates' ranks, and trees by units of the sums after each tree.
 
     `mass` is each piece's first estimate. No split on a `rising` covariate gives its upper side fewer people.
     """
     rows = np.flatnonzero(used)
     bins = np.zeros((ranks.shape[1], -(-(len(rows) or 1) // LANES) * LANES), np.uint8)
-    bins[:, : len(rows)] = np.ceil(ranks[rows] * BINS_PER_STEP).T
+    bins[:, : len(rows)] = binned(ranks[rows]).T
     trees, depth, *rates = astuple(boosting)
     depth, census = min(depth, MAX_DEPTH), (totals.people, totals.weight, totals.floor)
     columns, cuts, leaves, sums = _boost(
@@ -61,15 +60,7 @@ def fit_trees(
         tuple(map(float, rates)),
         np.random.default_rng(seed),
     )
-    # Node n has the children 2n + 1 and 2n + 2, and the last half of the nodes are leaves.
-    node = np.arange(2 ** (depth + 1) - 1)
-    left = np.where(node < 2**depth - 1, 2 * node + 1, -1)
-    covariates = np.append(rows, 0)[columns]
-    nodes = [
-        tree_nodes(covariates[tree], cuts[tree] / BINS_PER_STEP, True, left, left + (left > 0), leaves[tree])
-        for tree in range(trees)
-    ]
-    return Ensemble.of(nodes), sums
+    return Trees(np.append(rows, 0)[columns], cuts, leaves.astype(np.float32)), sums
 
 
 @njit(cache=True, nogil=True)
@@ -83,6 +74,7 @@ def _boost(
         np.zeros((trees, size), np.uint8),
         np.zeros((trees, size)),
     )
+    by_column = bins.T.copy()
     node, history = np.zeros(len(mass), np.uint8), np.empty((trees, units))
     sums = np.array([np.float64(mass[starts[unit] : starts[unit + 1]].sum()) for unit in range(units)])
     for tree in range(trees):
@@ -101,9 +93,7 @@ def _boost(
                     max(column, 0),
                     tried[parent, column] if column >= 0 else 255,
                 )
-            for piece in range(len(node)):
-                at = node[piece]
-                node[piece] = 2 * at + 1 + (bins[piece, columns[tree, at]] > cuts[tree, at])
+                split(node, parent, by_column[columns[tree, parent]], cuts[tree, parent])
         leaves[tree] = _step(node, starts, mass, pull, errors, size, learning_rate, sums)
         history[tree] = sums
     return columns, cuts, leaves, history
@@ -115,11 +105,11 @@ def _split_sums(bins: Any, tried: Any, node: Any, starts: Any, mass: Any, pull: 
     above, whole = np.zeros((len(tried), 2, bins.shape[1]), np.float32), np.zeros((len(tried), 2))
     unit_above, unit_whole = np.zeros(tried.shape, np.float32), np.zeros(len(tried), np.float32)
     for unit in np.flatnonzero(pull):
-        for piece in range(starts[unit], starts[unit + 1]):
+        for piece in range(np.uint64(starts[unit]), np.uint64(starts[unit + 1])):
             at, amount = node[piece], mass[piece]
             unit_whole[at] += amount
-            for column in range(bins.shape[1]):
-                unit_above[at, column] += amount * np.float32(bins[piece, column] > tried[at, column])
+            for first in range(0, bins.shape[1], LANES):
+                add_above(unit_above, tried, at * bins.shape[1] + first, bins, piece * bins.shape[1] + first, amount)
         hessian, gradient = np.float32(pull[unit]), np.float32(pull[unit] * errors[unit])
         for at in range(nodes.start, nodes.stop):
             if unit_whole[at]:
@@ -152,7 +142,7 @@ def _step(node: Any, starts: Any, mass: Any, pull: Any, errors: Any, size: int, 
     shares = np.zeros((len(sums), size))
     gradient, hessian = np.zeros(size), np.zeros(size)
     for unit in range(len(sums)):
-        for piece in range(starts[unit], starts[unit + 1]):
+        for piece in range(np.uint64(starts[unit]), np.uint64(starts[unit + 1])):
             shares[unit, node[piece]] += mass[piece]
         for leaf in range(size // 2, size):
             gradient[leaf] += pull[unit] * errors[unit] * shares[unit, leaf]

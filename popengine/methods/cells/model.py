@@ -15,11 +15,11 @@ from popengine.methods.cells.curves import STEPS, Scales, curve_sums
 from popengine.methods.cells.rates import Terms
 from popengine.methods.cells.room import has_building, room
 from popengine.methods.cells.totals import Floats
-from popengine.methods.ensemble import NODE, Ensemble, predict_each
+from popengine.methods.cells.trees import Trees, binned
 
 EXPECTED = N_("First estimate, from the rates")
 NEXT_TO_NOBODY = 1e-20
-BLOCK_CELLS = 32_768
+BLOCK_CELLS = 8192
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Member:
     power: float
     level: float
     steps: Floats
-    trees: Ensemble | None = None
+    trees: Trees | None = None
 
 
 @dataclass(frozen=True)
@@ -59,28 +59,33 @@ class CellModel:
             weights *= has_building(cells, self.terms.building_layers)
             weights *= cells.overlap[self.unmapped].sum(axis=0) <= cells.overlap.sum(axis=0) / 2
         some = np.flatnonzero(weights)
-        values = self.values(cells if len(some) == len(cells) else cells.subset(some))
+        whole = len(some) == len(cells)
+        columns = self._columns(cells)
         for start in range(0, len(some), BLOCK_CELLS):  # Blocks stay in the processor's cache.
-            block = slice(start, start + BLOCK_CELLS)
-            weights[some[block]] *= np.exp(self.combine(self.member_predictions(values[:, block])))
+            block = slice(start, start + BLOCK_CELLS) if whole else some[start : start + BLOCK_CELLS]
+            values = np.array([column[block] for column in columns])
+            weights[block] *= np.exp(self.combine(self.member_predictions(values)))
         return weights
 
     def values(self, cells: Cells) -> NDArray[np.float32]:
-        expected = self.terms.people(cells, self.rates.rate.to_numpy())
-        return np.stack([expected, *map(cells.column, self.inputs[1:])], dtype=np.float32)
+        return np.array(self._columns(cells))
 
     def member_predictions(self, values: NDArray[np.float32]) -> Floats:
-        ranks, expected, members = self.scales.ranks(values), np.log(values[0] + NEXT_TO_NOBODY), self.members.values()
-        boosted = iter(predict_each([member.trees for member in members if member.trees], ranks))
+        ranks, expected = self.scales.ranks(values), np.log(values[0] + NEXT_TO_NOBODY)
+        bins = binned(ranks)
         return np.stack(
             [
-                m.power * expected + m.level + curve_sums(ranks, m.steps) + (next(boosted) if m.trees else 0)
-                for m in members
+                m.power * expected + m.level + curve_sums(ranks, m.steps) + (m.trees.predict(bins) if m.trees else 0)
+                for m in self.members.values()
             ]
         )
 
     def combine(self, predictions: Floats) -> Floats:
         return (self.blend[:, None] * predictions).sum(axis=0)
+
+    def _columns(self, cells: Cells) -> list[NDArray[np.float32]]:
+        expected = self.terms.people(cells, self.rates.rate.to_numpy())
+        return [expected.astype(np.float32), *map(cells.column, self.inputs[1:])]
 
     def suits(self, study: Study) -> bool:
         """Whether the study has the covariates and building types that this was fitted on."""
@@ -103,11 +108,7 @@ class CellModel:
             pd.DataFrame({"member": name, **knots, "rise": np.pad(member.steps, ((0, 0), (1, 0))).ravel()})
             for name, member in members
         ]
-        nodes = [
-            pd.DataFrame(trees.nodes).assign(member=name, root=np.isin(np.arange(len(trees.nodes)), trees.roots))
-            for name, member in members
-            if (trees := member.trees)
-        ]
+        nodes = [member.trees.table().assign(member=name) for name, member in members if member.trees]
         described = pd.DataFrame(rows, columns=["member", "weight", "power", "level"]).assign(
             only_buildings=self.only_buildings
         )
@@ -119,13 +120,8 @@ class CellModel:
         members = {}
         for name, power, level in described[["member", "power", "level"]].itertuples(index=False):
             own, tree = curves[curves.member == name], nodes[nodes.member == name]
-            trees = Ensemble(
-                tree[list(NODE.names or ())].to_records(index=False).astype(NODE).view(np.ndarray),
-                np.flatnonzero(tree.root).astype(np.int32),
-            )
-            members[name] = Member(
-                power, level, own.rise.to_numpy().reshape(-1, STEPS + 1)[:, 1:], trees if len(tree) else None
-            )
+            steps = own.rise.to_numpy().reshape(-1, STEPS + 1)[:, 1:]
+            members[name] = Member(power, level, steps, Trees.from_table(tree) if len(tree) else None)
         first = own.iloc[:: STEPS + 1]
         scales = Scales(np.array(own.knot, np.float32).reshape(-1, STEPS + 1), np.array(first.if_missing, np.float32))
         terms = Terms(tuple(filter(None, rates.covariate.dropna())), tuple(rates.layer[rates.group.notna()].unique()))

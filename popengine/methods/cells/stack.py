@@ -1,6 +1,7 @@
 """Fitting the members, and weighing them on the totals of units that they have not seen."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from popengine.covariates.study import Study
 from popengine.grid.tiles import Workers
 from popengine.methods.area import Even
 from popengine.methods.cells.curves import Scales
-from popengine.methods.cells.members import WIDE, Lesson, Recipe, recipes_for
-from popengine.methods.cells.model import EXPECTED, NEXT_TO_NOBODY, CellModel, Member
+from popengine.methods.cells.members import WIDE, Lesson, recipes_for
+from popengine.methods.cells.model import EXPECTED, NEXT_TO_NOBODY, CellModel
 from popengine.methods.cells.rates import Terms, fit_rates
 from popengine.methods.cells.sample import draw_sample
 from popengine.methods.cells.search import search_boosting
@@ -82,23 +83,25 @@ class CellStack:
     def _fit(self, training: Training) -> CellModel:
         workers, totals, folds = Workers(), training.totals, self._folds(training.totals)
         recipes = recipes_for(self.inputs, only_buildings=training.only_buildings)
-        lesson, *inner = workers.map(partial(self._lesson, training), [totals, *map(totals.without, folds)])
+        lesson, *inner = lessons = list(
+            workers.map(partial(self._lesson, training), [totals, *map(totals.without, folds)])
+        )
         boosting, search = search_boosting(list(zip(inner, folds, strict=True)), recipes[WIDE], totals, self.settings)
 
-        def fit(recipe: Recipe) -> tuple[Member, Floats]:
-            errors = np.zeros(len(totals.people))
-            for without, fold in zip(inner, folds, strict=True):
-                errors[fold] = totals.errors(without.fit(recipe, boosting)[1][-1])[fold]
-            return lesson.fit(recipe, boosting)[0], errors
-
-        members, errors = zip(*workers.map(fit, list(recipes.values())), strict=True)
+        fits = list(workers.map(lambda pair: pair[1].fit(pair[0], boosting), product(recipes.values(), lessons)))
+        members, errors = (
+            [member for member, _sums in fits[:: len(lessons)]],
+            np.zeros((len(recipes), len(totals.people))),
+        )
+        for number, fold in enumerate(folds, 1):
+            errors[:, fold] = [totals.errors(sums[-1])[fold] for _member, sums in fits[number :: len(lessons)]]
         return CellModel(
             inputs=tuple(found.name for found in self.inputs),
             terms=self.terms,
             rates=self.table.drop(columns=["source", "direct", "prior", "share"]).assign(rate=lesson.rates),
             scales=lesson.scales,
             members=dict(zip(recipes, members, strict=True)),
-            blend=_blend(np.array(errors), totals, np.array([recipe.weight for recipe in recipes.values()])),
+            blend=_blend(errors, totals, np.array([recipe.weight for recipe in recipes.values()])),
             only_buildings=training.only_buildings,
             unmapped=training.unmapped,
             search=search,

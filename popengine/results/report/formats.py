@@ -25,13 +25,15 @@ def write_report(run: Run, path: Path | str, comparison: Comparison | None = Non
     suffix = Path(path).suffix.lower()
     if suffix not in (".html", ".pdf", ".docx"):
         raise PopEngineError(_("{file} must end in .html, .pdf or .docx.", file=path))
-    sections = _sections(run, comparison or holdout_comparison(run))
+    with run.kept_open():
+        sections = _sections(run, comparison or holdout_comparison(run))
+        printed = [{"title": title, "blocks": list(map(_printed, blocks))} for title, blocks in sections.items()]
     document = {
         "language": current_language(),
         "kind": _("Population grid: accuracy report"),
         "title": run.record.region.name,
         "byline": byline(run),
-        "sections": [{"title": title, "blocks": list(map(_printed, blocks))} for title, blocks in sections.items()],
+        "sections": printed,
     }
     with replacing(Path(path)) as partial:
         if suffix == ".html":

@@ -52,7 +52,8 @@ def _grid_map(run: Run, **titles: str) -> str:
     with rasterio.open(run.grid) as grid:
         shape, transform = _canvas(*grid.bounds)
         resampling = Resampling.average if shape[1] < grid.width else Resampling.nearest
-        people = grid.read(1, out_shape=shape, masked=True, resampling=resampling).filled(np.nan)
+        people = grid.read(1, out_shape=shape, resampling=resampling)
+        people[people == grid.nodata] = np.nan
     labels = _labels(run.shapes().geometry, shape, transform) * ~np.isnan(people)
     return _map(people * 1e4 / run.record.region.cell_size_m**2, labels, density_scale(), transform.a, **titles)
 
@@ -73,12 +74,13 @@ def _labels(shapes: gpd.GeoSeries, shape: tuple[int, int], transform: Affine) ->
 
 
 def _map(values: NDArray[Any], labels: NDArray[np.int32], scale: Scale, pixel_m: float, **titles: str) -> str:
-    pixels = scale.rgba(values)
+    pixels, palette = scale.classes(values), scale.palette
     edged = np.pad(labels if labels.max() <= MOST_BORDERS else labels > 0, 1)
     border = (edged[1:-1, 1:-1] != edged[2:, 1:-1]) | (edged[1:-1, 1:-1] != edged[1:-1, 2:])
-    pixels[border] = (pixels[border] + BORDER) // 2
-    picture = io.BytesIO()
-    Image.fromarray(pixels).save(picture, "PNG", compress_level=3)
+    pixels[border] += len(palette)
+    image, picture = Image.fromarray(pixels), io.BytesIO()
+    image.putpalette(np.vstack([palette, (palette + BORDER) // 2]).astype(np.uint8).tobytes(), "RGBA")
+    image.save(picture, "PNG", compress_level=3)
     bar_m = _round_step(pixel_m * 260)
     return render(
         "map.svg",
