@@ -71,68 +71,82 @@ def pixels_per_cell(raster: DatasetReader, grid: GeoBox) -> float:
     return round(math.sqrt(abs(x_down * y_across - x_across * y_down)), 2)
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _pixel(pixels: Any, place: Any, x: float, y: float) -> Any:
-    row, col = int(np.floor(y)) - place[3], int(np.floor(x)) - place[4]
-    return pixels[row, col] if 0 <= row < pixels.shape[0] and 0 <= col < pixels.shape[1] else np.float32(np.nan)
+@njit(cache=True, nogil=True)
+def _centres(place: Any, row: int, width: int) -> Any:
+    """Along a row of cells: x and y among the pixels, each with its change over one cell down and one across."""
+    nodes, first_row, first_col, top, left = place
+    centres = np.empty((6, width))
+    for col in range(width):
+        x, centres[1, col], centres[2, col] = locate(nodes, 0, row + first_row, col + first_col)
+        y, centres[4, col], centres[5, col] = locate(nodes, 1, row + first_row, col + first_col)
+        centres[0, col], centres[3, col] = x - left, y - top
+    return centres
 
 
 @njit(cache=True, nogil=True)
-def _sample(pixels: Any, place: Any, row: int, col: int, found: Any) -> float:
-    """Fill `found` with the pixels at evenly spread points of a cell, and return the cell's area in pixels."""
-    x, x_down, x_across = locate(place[0], 0, row + place[1], col + place[2])
-    y, y_down, y_across = locate(place[0], 1, row + place[1], col + place[2])
-    step = 1 / len(found)
-    for i in range(len(found)):
-        for j in range(len(found)):
-            down, across = (i + 0.5) * step - 0.5, (j + 0.5) * step - 0.5
-            found[i, j] = _pixel(
-                pixels, place, x + down * x_down + across * x_across, y + down * y_down + across * y_across
-            )
-    return abs(x_down * y_across - x_across * y_down)
+def _pixels_at(pixels: Any, centres: Any, down: float, across: float, found: Any) -> None:
+    """Fill `found` with the pixel at the same offset from each centre."""
+    height, width = pixels.shape
+    for col in range(len(found)):
+        x = centres[0, col] + down * centres[1, col] + across * centres[2, col]
+        y = centres[3, col] + down * centres[4, col] + across * centres[5, col]
+        found[col] = pixels[np.uint32(y), np.uint32(x)] if 0 <= x < width and 0 <= y < height else np.nan
+
+
+@njit(cache=True, nogil=True)
+def _samples(pixels: Any, centres: Any, samples: int) -> Any:
+    """Points by cells: the pixels at evenly spread points of each cell."""
+    found = np.empty((samples**2, centres.shape[1]), np.float32)
+    for i, j in np.ndindex(samples, samples):
+        _pixels_at(pixels, centres, (i + 0.5) / samples - 0.5, (j + 0.5) / samples - 0.5, found[i * samples + j])
+    return found
 
 
 @njit(cache=True, nogil=True)
 def _means(pixels: Any, place: Any, shape: Any, samples: int, by_area: bool) -> Any:
-    means, found = np.empty(shape, np.float32), np.empty((samples, samples), np.float32)
-    for row, col in np.ndindex(shape):
-        area = _sample(pixels, place, row, col, found)
-        total, known = 0.0, 0
-        for value in found.flat:
-            if not np.isnan(value):
-                total, known = total + float(value), known + 1
-        means[row, col] = total / known * (area if by_area else 1) if known else np.nan
+    means = np.empty(shape, np.float32)
+    for row in range(shape[0]):
+        centres, total, known = _centres(place, row, shape[1]), np.zeros(shape[1]), np.zeros(shape[1])
+        for found in _samples(pixels, centres, samples):
+            for col, value in enumerate(found):
+                total[col] += 0 if np.isnan(value) else value
+                known[col] += not np.isnan(value)
+        if by_area:
+            total *= np.abs(centres[1] * centres[5] - centres[2] * centres[4])
+        means[row] = total / known
     return means
 
 
 @njit(cache=True, nogil=True)
 def _shares(pixels: Any, place: Any, shape: Any, samples: int, classes: Any) -> Any:
-    shares, found = np.zeros((len(classes), *shape), np.float32), np.empty((samples, samples), np.float32)
-    position = 0
-    for row, col in np.ndindex(shape):
-        _sample(pixels, place, row, col, found)
-        for value in found.flat:
-            if value != classes[position] and not np.isnan(value):
-                position = min(int(np.searchsorted(classes, value)), len(classes) - 1)
-            if value == classes[position]:
-                shares[position, row, col] += 1
-    shares /= np.float32(samples**2)
+    shares = np.zeros((len(classes), *shape), np.float32)
+    for row in range(shape[0]):
+        found = _samples(pixels, _centres(place, row, shape[1]), samples)
+        for number, code in enumerate(classes):
+            share = shares[number, row]
+            for point in range(len(found)):
+                for col in range(len(share)):
+                    share[col] += np.float32(found[point, col] == code)
+            share /= np.float32(len(found))
     return shares
 
 
 @njit(cache=True, nogil=True)
 def _bilinear(pixels: Any, place: Any, shape: Any) -> Any:
     """Missing pixels take no part, so a cell is missing only when all four around it are."""
-    values = np.empty(shape, np.float32)
-    for row, col in np.ndindex(shape):
-        x = locate(place[0], 0, row + place[1], col + place[2])[0] - 0.5
-        y = locate(place[0], 1, row + place[1], col + place[2])[0] - 0.5
-        across, down = x - np.floor(x), y - np.floor(y)
-        total, known = 0.0, 0.0
-        for i in range(2):
-            for j in range(2):
-                value, weight = _pixel(pixels, place, x + j, y + i), abs(1 - i - down) * abs(1 - j - across)
-                if not np.isnan(value):
-                    total, known = total + weight * value, known + weight
-        values[row, col] = total / known if known else np.nan
+    values, (height, width) = np.empty(shape, np.float32), pixels.shape
+    for row in range(shape[0]):
+        centres = _centres(place, row, shape[1])
+        for col in range(shape[1]):
+            x, y = centres[0, col] - 0.5, centres[3, col] - 0.5
+            west, north = np.floor(x), np.floor(y)
+            total, known = 0.0, 0.0
+            for i in range(2):
+                for j in range(2):
+                    if 0 <= west + j < width and 0 <= north + i < height:
+                        value = pixels[np.uint32(north + i), np.uint32(west + j)]
+                        if not np.isnan(value):
+                            weight = abs(1 - i - y + north) * abs(1 - j - x + west)
+                            total, known = total + weight * value, known + weight
+            values[row, col] = total / known if known else np.nan
     return values

@@ -80,4 +80,5 @@ def _albers(longitude: float, south: float, north: float) -> CRS:
     if first + second == 0:  # Parallels mirrored in the equator define no cone.
         second += 1
     parameters = {"lat_1": first, "lat_2": second, "lat_0": first, "lon_0": round(longitude)}
-    return CRS(proj="aea", datum="WGS84", units="m", **parameters)
+    # PROJ reads a CRS again for every transformer, and reads WKT ten times faster than other forms.
+    return CRS(CRS(proj="aea", datum="WGS84", units="m", **parameters).to_wkt())

@@ -105,6 +105,7 @@ def _read(
 
         limit.enforce(parquet.read_metadata(file).num_rows, file.name)
         frame = gpd.read_parquet(file).reset_index(drop=True).iloc[: options.get("max_features")]
+        frame.set_crs(frame.crs and frame.crs.to_wkt(), allow_override=True, inplace=True)  # Its JSON is slow to use.
         columns = options.get("columns")
         return frame if columns is None else frame.filter([*columns, frame.geometry.name])
     if file.suffix.lower() == ".shp":
