@@ -26,7 +26,7 @@ from popengine.results.database import census_tables, create_database, write_tab
 from popengine.results.grids import Grids
 from popengine.results.report import write_report
 from popengine.results.run import DATABASE, METRICS, RECORD, REPORT, Run, open_run
-from popengine.results.staging import record_of, staged, write_json
+from popengine.results.staging import input_hashes, record_of, staged, write_json
 
 BASELINES: tuple[MethodName, ...] = ("forest", "area")
 
@@ -46,7 +46,7 @@ def run(
     region = region if isinstance(region, Region) else read_region(region)
     settings, step, out = region.model, Steps(progress), Path(out).absolute()
     with staged(out) as folder, workers_at(scheduler) as workers:
-        with step(N_("Reading the census")):
+        with step(N_("Reading the census")), meanwhile(input_hashes, region) as hashing:
             census = projected(read_census(region), region.crs)
             area, people = mapped_area(region, census), census.units.population.to_numpy(float)
         with step(N_("Measuring the layers")), meanwhile(clip_references, region, census.units, folder) as clipping:
@@ -85,6 +85,7 @@ def run(
                 "cells": cells,
                 "mismatch_pct": allocation.mismatch_pct,
                 "references": references,
+                "inputs": hashing.result(),
             }
             record = record_of(folder, region, census, validated=holdout is not None, seconds=step.seconds, **facts)
             write_report(Run(folder, record), folder / REPORT)

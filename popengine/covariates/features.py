@@ -31,8 +31,10 @@ class Features:
 
     @classmethod
     def of(cls, shapes: Shapes, amounts: Amounts) -> "Features":
-        columns = [sparse.csr_array(amount.astype(np.float64)[None]) for amount in amounts.values()]
-        return cls(tuple(amounts), shapes, sparse.vstack(columns).T.tocsr())
+        dense = np.stack(list(amounts.values()), axis=1, dtype=np.float64)
+        some = dense != 0
+        parts = dense[some], np.nonzero(some)[1], np.append(0, some.sum(axis=1).cumsum())
+        return cls(tuple(amounts), shapes, sparse.csr_array(parts, dense.shape))
 
     def measure(self, tile: GeoBox) -> NDArray[np.float32]:
         return self.sums(self.amounts, tile).toarray().reshape(-1, *tile.shape)

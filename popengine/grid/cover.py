@@ -33,11 +33,11 @@ class Shapes:
     def of(cls, geometries: ArrayLike, move: Callable[[NDArray], NDArray] = np.asarray) -> "Shapes":
         """`move` gives the points their new coordinates, which is far quicker than moving the geometries."""
         shapes = np.asarray(geometries, dtype=object)
-        paths, owner, kind = _paths(shapes)
+        owner, points, kind = _paths(shapes)
         arrays = (
-            np.ascontiguousarray(move(shapely.get_coordinates(paths))),
-            np.append(0, np.cumsum(shapely.get_num_coordinates(paths), dtype=np.int64)),
-            kind,
+            np.ascontiguousarray(move(shapely.get_coordinates(shapes))),
+            np.append(0, np.cumsum(points, dtype=np.int64)),
+            kind.astype(np.int64),
             np.append(0, np.cumsum(np.bincount(owner, minlength=len(shapes)))),
         )
         return cls(*arrays, *_extents(*arrays))
@@ -65,19 +65,25 @@ def cover(geometries: ArrayLike, grid: GeoBox) -> sparse.csr_array:
     return shapes.cover(grid, np.arange(len(shapes.bounds)))
 
 
-def _paths(shapes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]:
-    """Each path with its shape and kind. Only the few shapes with several paths are taken apart, as that copies."""
-    owner = np.flatnonzero(shapely.get_num_coordinates(shapes))
-    paths = shapes[owner]
-    while (several := shapely.get_type_id(paths) >= shapely.GeometryType.MULTIPOINT).any():
-        parts, index = shapely.get_parts(paths[several], return_index=True)
-        paths, owner = np.append(paths[~several], parts), np.append(owner[~several], owner[several][index])
-    holed = shapely.get_num_interior_rings(paths) > 0
-    rings, index = shapely.get_rings(paths[holed], return_index=True)
-    kind = np.append(shapely.get_dimensions(paths[~holed]), np.where(np.diff(index, prepend=-1), OUTLINE, HOLE))
-    paths, owner = np.append(paths[~holed], rings), np.append(owner[~holed], owner[holed][index])
-    order = np.argsort(owner, kind="stable")
-    return paths[order], owner[order], kind[order].astype(np.int64)
+def _paths(shapes: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    """Each path's shape, number of points and kind. Only shapes with several paths are taken apart, as that copies."""
+    points, types = shapely.get_num_coordinates(shapes), shapely.get_type_id(shapes)
+    several = (types >= shapely.GeometryType.MULTIPOINT) & (points > 0)
+    holed = shapely.get_num_interior_rings(shapes) > 0
+    plain = np.flatnonzero((points > 0) & ~several & ~holed)
+    rings, ring_of = shapely.get_rings(shapes[holed], return_index=True)
+    ring_kind = np.where(np.diff(ring_of, prepend=-1), OUTLINE, HOLE)
+    found = [
+        (plain, points[plain], np.array([POINT, LINE, LINE, OUTLINE])[types[plain]]),
+        (np.flatnonzero(holed)[ring_of], shapely.get_num_coordinates(rings), ring_kind),
+    ]
+    if several.any():
+        parts, part_of = shapely.get_parts(shapes[several], return_index=True)
+        part, part_points, part_kind = _paths(parts)
+        found.append((np.flatnonzero(several)[part_of[part]], part_points, part_kind))
+    columns = [np.concatenate(column) for column in zip(*found, strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    return tuple(column[order] for column in columns)
 
 
 @njit(cache=True, nogil=True)

@@ -76,10 +76,14 @@ def write_json(path: Path, values: dict[str, Any]) -> None:
     path.write_text(json.dumps(values, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def record_of(folder: Path, region: Region, census: Census, **results: Any) -> Record:
-    """The record of a run whose grid, database and metrics are written."""
+def input_hashes(region: Region) -> dict[str, str]:
     paths = [path for level in region.census for path in (level.boundaries, level.table) if path]
     paths += [source.path for source in region.layers.values()] + [source.path for source in region.references.values()]
+    return {str(path): content_hash(path) for path in paths if path.exists()}
+
+
+def record_of(folder: Path, region: Region, census: Census, **results: Any) -> Record:
+    """The record of a run whose grid, database and metrics are written."""
     xgboost = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
     return Record(
         created=datetime.now(UTC),
@@ -88,7 +92,6 @@ def record_of(folder: Path, region: Region, census: Census, **results: Any) -> R
         counts=tuple(census.counts),
         basis=census.basis,
         decisions=census.decisions,
-        inputs={str(path): content_hash(path) for path in paths if path.exists()},
         sizes=file_sizes(folder),
         versions={name: version(name) for name in (*LIBRARIES, xgboost)},
         **results,
