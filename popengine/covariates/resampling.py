@@ -58,6 +58,12 @@ class Patch:
         """Each cell's part of the counts in the pixels under it, where a missing count is nobody."""
         return _means(np.nan_to_num(self.pixels), self.place, self.shape, MAX_SAMPLES, True) * self.thinning**2
 
+    def points(self, cells: NDArray[np.int64], samples: int) -> NDArray[np.float32]:
+        """Cells by the pixels at evenly spread points of each, row by row. `cells` are flat positions in the tile."""
+        height, width = self.shape
+        rows = [_samples(self.pixels, _centres(self.place, row, width), samples) for row in range(height)]
+        return np.hstack(rows).T[cells]
+
     def shares(self, classes: NDArray[np.float32]) -> NDArray[np.float32]:
         """The share of each cell in each of the sorted `classes`."""
         return _shares(self.pixels, self.place, self.shape, self.samples, classes)

@@ -9,22 +9,19 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import rasterio
-from affine import Affine
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 from scipy import sparse
 
-from popengine.grid.cover import Shapes
+from popengine.grid.cover import NORTH_UP, Shapes
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.reprojection import reprojected
 from popengine.grid.tiles import tiles, window_of
 from popengine.inputs.layers import usable_references
 from popengine.inputs.rasters import open_raster, read_values
 from popengine.region import Region
-
-NORTH_UP = Affine.scale(1, -1)
 
 
 def clip_references(region: Region, units: gpd.GeoDataFrame, folder: Path) -> dict[str, str]:
@@ -83,7 +80,9 @@ def _clip(raster: DatasetReader, units: gpd.GeoSeries, path: Path) -> None:
 def _on_cells(raster: DatasetReader, areas: gpd.GeoSeries) -> tuple[Shapes, GeoBox]:
     """The areas and the raster measured in its cells, so that it may be flipped or turned."""
     to_cells = NORTH_UP @ ~raster.transform
-    shapes = Shapes.of(areas, lambda xy: np.column_stack(to_cells @ tuple(reprojected(xy, areas.crs, raster.crs).T)))
+    shapes = Shapes.of(
+        areas, lambda xy: np.column_stack(to_cells @ tuple(reprojected(xy, areas.crs, raster.crs.wkt).T))
+    )
     return shapes, GeoBox(raster.shape, NORTH_UP, None)
 
 

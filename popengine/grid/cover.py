@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from affine import Affine
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from odc.geo.geobox import GeoBox
@@ -16,6 +17,8 @@ from scipy import sparse
 
 POINT, LINE, OUTLINE, HOLE = 0, 1, 2, 3
 ROUNDING = 1e-9
+NORTH_UP = Affine.scale(1, -1)
+"""Takes any raster's columns and rows to coordinates that `cover` can use, however it is flipped or turned."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,13 @@ class Shapes:
             kind.astype(np.int64),
             np.append(0, np.cumsum(np.bincount(owner, minlength=len(shapes)))),
         )
+        return cls(*arrays, *_extents(*arrays))
+
+    @classmethod
+    def of_rings(cls, rings: NDArray[np.float64]) -> "Shapes":
+        """From polygons by points by coordinates, where each polygon's last point is its first."""
+        starts = np.arange(len(rings) + 1)
+        arrays = rings.reshape(-1, 2), starts * rings.shape[1], np.full(len(rings), OUTLINE), starts
         return cls(*arrays, *_extents(*arrays))
 
     def meeting(self, grid: GeoBox) -> NDArray[np.int64]:

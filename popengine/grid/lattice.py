@@ -5,7 +5,6 @@ that is fixed to the CRS's origin and linear in between, so that no value depend
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from affine import Affine
 from numba import njit
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
-from pyproj import Transformer
+
+from popengine.grid.transformers import transformer
 
 SPACING_CELLS = 16
 
@@ -35,17 +35,12 @@ class Lattice:
             np.arange(first // SPACING_CELLS, (first + cells) // SPACING_CELLS + 2) * SPACING_CELLS * size
             for first, cells in ((col, tile.width), (row, tile.height))
         )
-        places = _transformer(str(tile.crs), crs).transform(*np.meshgrid(cols, -rows))
+        places = transformer(str(tile.crs), crs, past_180=True).transform(*np.meshgrid(cols, -rows))
         return cls(np.array(then @ places if then else places), row % SPACING_CELLS, col % SPACING_CELLS)
 
     def centres(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float64]:
         """The two coordinates of the centres of some of the tile's cells."""
         return _centres(self.nodes, rows + self.row, cols + self.col)
-
-
-@cache
-def _transformer(source: str, target: str) -> Transformer:
-    return Transformer.from_crs(source, target, always_xy=True, force_over=True)
 
 
 @njit(cache=True, nogil=True, inline="always")

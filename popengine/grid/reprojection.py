@@ -6,7 +6,9 @@ import numpy as np
 from numba import njit
 from numpy.polynomial.polynomial import polyvander2d
 from numpy.typing import NDArray
-from pyproj import CRS, Transformer
+from pyproj import CRS
+
+from popengine.grid.transformers import transformer
 
 MANY_POINTS = 20_000
 DEGREE = 5
@@ -14,9 +16,9 @@ TOLERANCE = 1e-8
 BLOCK = 1024
 
 
-def reprojected(xy: NDArray[np.float64], source: CRS, target: CRS) -> NDArray[np.float64]:
+def reprojected(xy: NDArray[np.float64], source: CRS | str, target: CRS | str) -> NDArray[np.float64]:
     """By PROJ, or for many points by a polynomial that matches it within a millimetre in 100 km and is far quicker."""
-    exact = Transformer.from_crs(source, target, always_xy=True).transform
+    exact = transformer(source, target).transform
     if len(xy) >= MANY_POINTS:
         low, high = np.array([(axis.min(), axis.max()) for axis in xy.T]).T
         middle, reach = (low + high) / 2, (high - low) / 2

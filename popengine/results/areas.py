@@ -8,9 +8,10 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
-from pyproj import Geod, Transformer
+from pyproj import Geod
 
 from popengine.errors import PopEngineError
+from popengine.grid.transformers import transformer
 from popengine.inputs.boundaries import polygons_only
 from popengine.inputs.datum import corrected
 from popengine.inputs.limits import Limit
@@ -53,7 +54,7 @@ def project(areas: gpd.GeoSeries, grid: GeoBox) -> tuple[NDArray[np.object_], ND
     """
     areas = polygons_only(areas.reset_index(drop=True))
     metres = 111_000 if areas.crs.is_geographic else areas.crs.axis_info[0].unit_conversion_factor
-    to_areas = Transformer.from_crs(str(grid.crs), areas.crs, always_xy=True)
+    to_areas = transformer(str(grid.crs), areas.crs)
     west, south, east, north = bounds = to_areas.transform_bounds(*grid.boundingbox)
     near = areas.to_numpy().copy()
     if west < east and np.isfinite(bounds).all():

@@ -1,17 +1,17 @@
 """Reading rasters for a map. Grids of any cell size meet in people per hectare."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import rasterio
 from numpy.typing import ArrayLike, NDArray
-from pyproj import Transformer
 from rasterio.enums import Resampling
 from rasterio.io import DatasetReader
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
+
+from popengine.grid.transformers import transformer
 
 LON_LAT = "EPSG:4326"
 EQUAL_AREA = "EPSG:6933"
@@ -60,7 +60,7 @@ def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray
     lon, lat = np.meshgrid(180 * east, -np.degrees(np.arctan(np.sinh(np.pi * south))))
     tile = np.full(lon.shape, np.nan)
     with rasterio.open(path) as raster, np.errstate(invalid="ignore"):
-        col, row = ~raster.transform @ _transformer(LON_LAT, raster.crs.wkt).transform(lon, lat)
+        col, row = ~raster.transform @ transformer(LON_LAT, raster.crs.wkt).transform(lon, lat)
         inside = (col >= 0) & (col < raster.width) & (row >= 0) & (row < raster.height)
         if inside.any():
             cells_per_px = np.hypot(np.gradient(col, axis=1), np.gradient(row, axis=1))[inside]
@@ -86,22 +86,17 @@ def _block_means(raster: DatasetReader, col: NDArray, row: NDArray, side: int) -
 def cell_at(path: Path, lon: float, lat: float) -> Cell:
     """The cell that holds a point."""
     with rasterio.open(path) as raster:
-        col, row = np.floor(~raster.transform @ _transformer(LON_LAT, raster.crs.wkt).transform(lon, lat))
+        col, row = np.floor(~raster.transform @ transformer(LON_LAT, raster.crs.wkt).transform(lon, lat))
         value = np.nan
         if 0 <= col < raster.width and 0 <= row < raster.height:
             value = raster.read(1, window=Window(col, row, 1, 1), masked=True, out_dtype=float).filled(np.nan).item()
         corners = raster.transform @ (col + np.array([0, 1, 1, 0]), row + np.array([0, 0, 1, 1]))
-        lons, lats = _transformer(raster.crs.wkt, LON_LAT).transform(*corners)
+        lons, lats = transformer(raster.crs.wkt, LON_LAT).transform(*corners)
         return Cell(value, float(_area_ha(raster, col, row)), tuple(zip(lons, lats, strict=True)))
 
 
 def _area_ha(raster: DatasetReader, col: ArrayLike, row: ArrayLike) -> NDArray[np.floating]:
     """The true area of cells: half the cross product of their diagonals on an equal-area projection."""
     corners = raster.transform @ (np.add.outer([0, 1, 1, 0], col), np.add.outer([0, 0, 1, 1], row))
-    x, y = _transformer(raster.crs.wkt, EQUAL_AREA).transform(*corners)
+    x, y = transformer(raster.crs.wkt, EQUAL_AREA).transform(*corners)
     return np.abs((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2e4
-
-
-@lru_cache(maxsize=64)
-def _transformer(source: str, target: str) -> Transformer:
-    return Transformer.from_crs(source, target, always_xy=True)

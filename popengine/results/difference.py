@@ -1,15 +1,19 @@
 """One population grid minus another."""
 
 import hashlib
+import math
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio.enums import Resampling
-from rasterio.vrt import WarpedVRT
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
 
+from popengine.grid.geotiff import writing_cog
+from popengine.grid.sums import summed_onto
+from popengine.grid.tiles import TILE_CELLS, Workers, tiles, window_of
 from popengine.results.density import cell_at, raster_bounds
-from popengine.storage import cache_folder, replacing
+from popengine.storage import cache_folder
 
 
 def difference(first: Path, second: Path) -> Path:
@@ -18,22 +22,29 @@ def difference(first: Path, second: Path) -> Path:
     out = cache_folder() / "differences" / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.tif"
     if not out.exists():
         west, south, east, north = raster_bounds(first)
-        fine, coarse = sorted((first, second), key=lambda p: cell_at(p, (west + east) / 2, (south + north) / 2).area_ha)
-        with replacing(out) as partial:
-            _subtract(fine, coarse, 1 if fine == first else -1, partial)
+        (fine_ha, fine), (coarse_ha, coarse) = sorted(
+            (cell_at(path, (west + east) / 2, (south + north) / 2).area_ha, path) for path in (first, second)
+        )
+        _subtract(fine, coarse, 1 if fine == first else -1, math.ceil(TILE_CELLS * (fine_ha / coarse_ha) ** 0.5), out)
     return out
 
 
-def _subtract(fine: Path, coarse: Path, sign: int, out: Path) -> None:
-    with rasterio.open(fine) as source, rasterio.open(coarse) as target:
-        cells = {name: target.profile[name] for name in ("crs", "transform", "width", "height")}
-        cells |= {"nodata": np.nan, "dtype": "float32"}
-        with (
-            WarpedVRT(source, resampling=Resampling.sum, tolerance=0.001, **cells) as summed,
-            rasterio.open(out, "w", "GTiff", count=1, tiled=True, compress="deflate", zlevel=1, **cells) as raster,
-        ):
-            for _block, window in raster.block_windows():
-                people = target.read(1, window=window, masked=True).filled(np.nan)
-                raster.write(sign * (summed.read(1, window=window) - people), 1, window=window)
-            factors = [2**power for power in range(1, (max(raster.shape) // 256).bit_length())]
-            raster.build_overviews(factors, Resampling.average)
+def _subtract(fine: Path, coarse: Path, sign: int, tile_cells: int, out: Path) -> None:
+    grid = _grid(coarse)
+    same_cells = _grid(fine) == grid
+
+    def people(path: Path, tile: GeoBox) -> NDArray[np.floating]:
+        with rasterio.open(path) as raster:
+            return raster.read(1, window=window_of(tile, grid), masked=True).filled(np.nan)
+
+    def subtracted(tile: GeoBox) -> tuple[GeoBox, NDArray[np.floating]]:
+        return tile, (people(fine, tile) if same_cells else summed_onto(fine, tile)[0]) - people(coarse, tile)
+
+    with writing_cog(out, grid, ["people"], {}) as paint:
+        for tile, values in Workers().map(subtracted, tiles(grid, tile_cells)):
+            paint(tile, np.arange(values.size, dtype=np.int32), sign * values.reshape(1, -1))
+
+
+def _grid(path: Path) -> GeoBox:
+    with rasterio.open(path) as raster:
+        return GeoBox(raster.shape, raster.transform, raster.crs.to_wkt())

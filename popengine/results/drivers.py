@@ -7,8 +7,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from pyproj import Transformer
 
+from popengine.grid.transformers import transformer
 from popengine.messages import _
 from popengine.methods.explanations import WHOLE
 from popengine.results.covariates import covariate_labels
@@ -80,7 +80,7 @@ def explained_units(run: Run) -> pd.DataFrame:
 
 def unit_at(units: gpd.GeoDataFrame, lon: float, lat: float) -> int:
     """The unit at a place, or -1."""
-    x, y = Transformer.from_crs("EPSG:4326", units.crs, always_xy=True).transform(lon, lat)
+    x, y = transformer("EPSG:4326", units.crs).transform(lon, lat)
     return next(iter(units.unit[shapely.intersects_xy(units.geometry, x, y)]), -1)
 
 

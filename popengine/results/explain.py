@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from pyproj import Transformer
 
 from popengine.errors import PopEngineError
+from popengine.grid.transformers import transformer
 from popengine.messages import _
 from popengine.methods.cells.model import CellModel
 from popengine.methods.explanations import WHOLE, every_prediction, shap_values, typical_rows
@@ -22,7 +22,7 @@ def explain_cell(run: Run, lon: float, lat: float) -> pd.DataFrame | None:
     model = CellModel.from_tables({name: run.sql("FROM query_table(?)", name) for name in CellModel.TABLES})
     if not model.suits(study):
         raise PopEngineError(_("This run was made by an earlier PopEngine. Repeat the run to see this."))
-    x, y = Transformer.from_crs("EPSG:4326", run.record.crs, always_xy=True).transform(lon, lat)
+    x, y = transformer("EPSG:4326", run.record.crs).transform(lon, lat)
     for tile in study.tiles:
         col, row = np.floor(~tile.transform @ (x, y))
         if 0 <= col < tile.width and 0 <= row < tile.height:

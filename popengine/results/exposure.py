@@ -83,23 +83,25 @@ def in_areas(
         else:
             zones[reach or _("Inside the areas")] = shapely.union_all(shapes)
     outlines = np.array([*zones.values(), shapely.union_all(list(zones.values()))])
-    pieces = cut(run, outlines)
-    pieces["people"] = people_in(run, pieces)
-    by_class, once = pieces[pieces["area"] < len(zones)], pieces[pieces["area"] == len(zones)]
-    by_class = by_class.assign(**{"class": pd.Categorical.from_codes(by_class["area"], list(zones))})
     whole_m2 = outlines[-1].area + areas_m2.sum() - shapely.area(shapes).sum()
-    total = _total(run, once, shapely.area(once["shape"]).sum() / whole_m2 if whole_m2 else 0)
-    tables = _tables(run, by_class, once) | {"area": by_row(run, features, source, within_m)}
+    with run.kept_open():
+        pieces = cut(run, outlines)
+        pieces["people"] = people_in(run, pieces)
+        by_class, once = pieces[pieces["area"] < len(zones)], pieces[pieces["area"] == len(zones)]
+        by_class = by_class.assign(**{"class": pd.Categorical.from_codes(by_class["area"], list(zones))})
+        total = _total(run, once, shapely.area(once["shape"]).sum() / whole_m2 if whole_m2 else 0)
+        tables = _tables(run, by_class, once) | {"area": by_row(run, features, source, within_m)}
     return Exposure(run, source, {"total": total} | tables, gpd.GeoSeries(zones, crs=run.record.crs))
 
 
 def in_raster(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> Exposure:
     """The people in each class of a raster, or in each band above the limits `bands`."""
-    reach = cut(run, np.array([hazard.footprint]))
-    mapped = cut(run, np.array([grid_of(run).extent.geom]))
-    parts = people_by_value(run, hazard, bands)
-    total = _total(run, parts, shapely.area(reach["shape"]).sum() / shapely.area(mapped["shape"]).sum())
-    return Exposure(run, hazard.name, {"total": total} | _tables(run, parts, parts))
+    with run.kept_open():
+        reach = cut(run, np.array([hazard.footprint]))
+        mapped = cut(run, np.array([grid_of(run).extent.geom]))
+        parts = people_by_value(run, hazard, bands)
+        total = _total(run, parts, shapely.area(reach["shape"]).sum() / shapely.area(mapped["shape"]).sum())
+        return Exposure(run, hazard.name, {"total": total} | _tables(run, parts, parts))
 
 
 def by_row(run: Run, features: gpd.GeoDataFrame, source: str, within_m: Sequence[float] = ()) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """Each unit's people by the class or depth band of a raster."""
 
 import json
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -14,13 +15,12 @@ import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.features import rasterize
-from rasterio.vrt import WarpedVRT
-from rasterio.windows import Window
 
+from popengine.covariates.resampling import Patch, pixels_per_cell
 from popengine.errors import PopEngineError
 from popengine.grid.tiles import Workers, tiles
 from popengine.inputs.raster_files import opened_tiles, usable_raster
-from popengine.inputs.rasters import open_raster, read_values
+from popengine.inputs.rasters import open_raster
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.results.areas import project
@@ -28,8 +28,8 @@ from popengine.results.counts import cell_units, grid_of, under
 from popengine.results.run import Run
 
 MAX_CLASSES = 100
-TILE_SAMPLES = 1280
-"""Along a tile's side."""
+TILE_POINTS = 1280
+"""Along a tile's side, which has at most three times as many of the raster's pixels."""
 NOBODY = pd.DataFrame({"class": [], "unit": [], "people": []}, dtype=int)
 
 
@@ -51,7 +51,9 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
         raise PopEngineError(_("Give at most {most} bands.", most=MAX_CLASSES))
     samples = 10 if run.record.cells < 1e6 else 5
     units = run.shapes().geometry.to_numpy()
-    under_hazard = tiles(under(np.array([hazard.footprint]), grid), TILE_SAMPLES // samples)
+    with open_raster(hazard.path) as raster:
+        tile_cells = math.ceil(TILE_POINTS / max(samples, pixels_per_cell(raster, grid) / 3))
+    under_hazard = tiles(under(np.array([hazard.footprint]), grid), tile_cells)
     found, seen = [NOBODY], set()
     with run.kept_open():
         for part in Workers().map(partial(_count_tile, run, grid, hazard.path, limits, samples, units), under_hazard):
@@ -94,7 +96,7 @@ def _count_tile(
     if cells.empty:
         return NOBODY
     fine = tile.zoom_to((tile.height * samples, tile.width * samples))
-    codes = _by_cell(_codes(path, fine, limits), tile, cells)
+    codes = _codes(path, tile, cells, samples, limits)
     mixed = (codes != codes[:, :1]).any(axis=1)
     inside = _within_unit(cells[mixed], units, tile, fine)
     points = inside.sum(axis=1)
@@ -103,15 +105,13 @@ def _count_tile(
     return parts[parts["class"] != 0].groupby(["class", "unit"], as_index=False)["people"].sum()
 
 
-def _codes(path: Path, fine: GeoBox, limits: NDArray[np.float32]) -> NDArray[np.number]:
-    """Each point's class or band's number, or 0 for none."""
-    place = {"crs": str(fine.crs), "transform": fine.transform, "width": fine.width, "height": fine.height}
-    with (
-        open_raster(path) as raster,
-        WarpedVRT(raster, **place, dtype="float32", nodata=np.nan, tolerance=0.01) as warped,
-    ):
-        values = read_values(warped, 1, Window(0, 0, fine.width, fine.height))
-    return np.add.reduce(values > limits[:, None, None], dtype=np.uint8) if len(limits) else np.nan_to_num(values)
+def _codes(path: Path, tile: GeoBox, cells: pd.DataFrame, samples: int, limits: NDArray[np.float32]) -> NDArray:
+    """Cells by points: the class or the band's number, or 0 for none."""
+    with open_raster(path) as raster:
+        patch = Patch.read(raster, 1, tile, 1)  # Never thinned, since overviews may have averaged the classes.
+    if len(limits):
+        patch = replace(patch, pixels=np.add.reduce(patch.pixels > limits[:, None, None], dtype=np.float32))
+    return np.nan_to_num(patch.points(cells["cell"].to_numpy(), samples), copy=False)
 
 
 def _within_unit(cells: pd.DataFrame, units: NDArray[np.object_], tile: GeoBox, fine: GeoBox) -> NDArray[np.bool_]:

@@ -21,7 +21,7 @@ def write(path, people, size, crs=ALBERS, corner=(-5000, 5000)):
 
 def read(path):
     with rasterio.open(path) as raster:
-        return raster.read(1)
+        return raster.read(1, masked=True).filled(np.nan)
 
 
 @pytest.mark.parametrize("size_m", [50, 100, 1000])

@@ -36,4 +36,5 @@ def show() -> None:
         _("Search"): (search.show_search, {"search"}),
         _("The paper's tests"): (papers.show_tests, {"town_scores", "log_people_scores"}),
     }
-    show_tabs({title: partial(draw, run) for title, (draw, tables) in parts.items() if tables & run.tables})
+    with run.kept_open():
+        show_tabs({title: partial(draw, run) for title, (draw, tables) in parts.items() if tables & run.tables})

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from pyproj import CRS
 from pyproj.exceptions import CRSError
-from rasterio.enums import Resampling
-from rasterio.warp import reproject, transform_bounds
+from rasterio.warp import transform_bounds
 
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
+from popengine.grid.sums import summed_onto
 from popengine.grid.tiles import Workers, tiles, window_of
 from popengine.messages import _
 from popengine.results.areas import project
@@ -56,8 +56,8 @@ def write_grid(run: Run, path: Path, options: GridOptions) -> None:
         if options.clip is not None:
             source, (grid, pictures) = Path(folder, "clip.tif"), _own_cells(run, options)
             _write(run, source, grid, pictures)
-        target = grid_in(grid, crs)
-        _write(run, path, target, filter(None, Workers().map(partial(_reprojected, source, grid), tiles(target))))
+        parts = tiles(target := grid_in(grid, crs))
+        _write(run, path, target, zip(parts, Workers().map(partial(summed_onto, source), parts), strict=True))
 
 
 def parse_crs(text: str) -> CRS:
@@ -160,21 +160,3 @@ def _from_units(run: Run, pieces: pd.DataFrame, whole_numbers: bool) -> Pictures
         picture = np.array([np.bincount(cell, band, tile.width * tile.height) for band in amounts], float)
         picture[:, np.bincount(cell, minlength=picture.shape[1]) == 0] = np.nan
         yield tile, picture.reshape(-1, *tile.shape)
-
-
-def _reprojected(source: Path, grid: GeoBox, tile: GeoBox) -> Picture | None:
-    """Each cell's people are shared among the cells that it overlaps.
-
-    GDAL loses people along the edges of what it warps, so a tile is warped with a margin that is then dropped.
-    """
-    padded = tile.pad(3)
-    part = under(np.array([padded.pad(3).footprint(str(grid.crs)).geom]), grid)
-    with rasterio.open(source) as raster:
-        people = raster.read(window=window_of(part, grid), masked=True)
-    if people.mask.all():
-        return None
-    picture = np.full((len(people), *padded.shape), np.nan)
-    place = {"src_transform": part.transform, "src_crs": str(grid.crs), "src_nodata": np.nan}
-    place |= {"dst_transform": padded.transform, "dst_crs": str(tile.crs), "dst_nodata": np.nan}
-    reproject(people.filled(np.nan), picture, resampling=Resampling.sum, warp_mem_limit=1024, **place)
-    return tile, picture[:, 3:-3, 3:-3]
