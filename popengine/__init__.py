@@ -15,7 +15,7 @@ _API = {
     "Region": "region",
     "read_region": "region",
     "write_region": "region",
-    "check": "inputs.check",
+    "check": "checking",
     "run": "pipeline",
     "Run": "results.run",
     "open_run": "results.run",

@@ -16,7 +16,7 @@ def check(
     as_json: Annotated[bool, Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
     """Read and join a region's inputs without modelling. Exits with 2 if a run could not start."""
-    from popengine.inputs.check import check as check_region
+    from popengine.checking import check as check_region
 
     found = check_region(region_file)
     print(json.dumps(found, indent=2, ensure_ascii=False) if as_json else "\n".join(_lines(found)))

@@ -79,10 +79,8 @@ def _clip(raster: DatasetReader, units: gpd.GeoSeries, path: Path) -> None:
 
 def _on_cells(raster: DatasetReader, areas: gpd.GeoSeries) -> tuple[Shapes, GeoBox]:
     """The areas and the raster measured in its cells, so that it may be flipped or turned."""
-    to_cells = NORTH_UP @ ~raster.transform
-    shapes = Shapes.of(
-        areas, lambda xy: np.column_stack(to_cells @ tuple(reprojected(xy, areas.crs, raster.crs.wkt).T))
-    )
+    to_cells, crs = NORTH_UP @ ~raster.transform, raster.crs.wkt
+    shapes = Shapes.of(areas, lambda xy: np.column_stack(to_cells @ tuple(reprojected(xy, areas.crs, crs).T)))
     return shapes, GeoBox(raster.shape, NORTH_UP, None)
 
 

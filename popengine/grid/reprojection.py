@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.polynomial.polynomial import polyvander2d
+from numpy.polynomial.polynomial import polyvander
 from numpy.typing import NDArray
 from pyproj import CRS
 
@@ -22,13 +22,13 @@ def reprojected(xy: NDArray[np.float64], source: CRS | str, target: CRS | str) -
     if len(xy) >= MANY_POINTS:
         low, high = np.array([(axis.min(), axis.max()) for axis in xy.T]).T
         middle, reach = (low + high) / 2, (high - low) / 2
-        lattice = np.mgrid[-1:1:16j, -1:1:16j].reshape(2, -1)
-        places = np.column_stack(exact(*(middle + lattice.T * reach).T))
+        steps = np.linspace(-1, 1, 16)
+        places = np.array(exact(*np.meshgrid(*(middle + steps[:, None] * reach).T, indexing="ij")))
         if reach.all() and np.isfinite(places).all():
-            terms = polyvander2d(lattice[0], lattice[1], (DEGREE, DEGREE))
-            coefficients = np.linalg.lstsq(terms, places)[0]
-            if abs(terms @ coefficients - places).max() < TOLERANCE * np.ptp(places, axis=0).max():
-                return _polynomial(xy, middle, reach, coefficients.reshape(DEGREE + 1, DEGREE + 1, 2).copy())
+            powers = polyvander(steps, DEGREE)
+            coefficients = (fit := np.linalg.pinv(powers)) @ places @ fit.T
+            if abs(powers @ coefficients @ powers.T - places).max() < TOLERANCE * np.ptp(places, axis=(1, 2)).max():
+                return _polynomial(xy, middle, reach, coefficients)
     return np.column_stack(exact(*xy.T))
 
 
@@ -41,8 +41,7 @@ def _polynomial(xy: Any, middle: Any, reach: Any, coefficients: Any) -> Any:
         x, y = (block[:, 0] - middle[0]) / reach[0], (block[:, 1] - middle[1]) / reach[1]
         for axis in range(2):
             total = np.zeros(len(x))
-            for terms in coefficients[::-1]:
-                a, b, c, d, e, f = terms[:, axis]
+            for a, b, c, d, e, f in coefficients[axis, ::-1]:
                 for i in range(len(x)):
                     total[i] = total[i] * x[i] + (a + y[i] * (b + y[i] * (c + y[i] * (d + y[i] * (e + y[i] * f)))))
             places[start : start + BLOCK, axis] = total

@@ -101,13 +101,7 @@ def _read(
     file: Path, layer: str | None, encoding: str | None, limit: limits.Limit, options: dict[str, Any]
 ) -> gpd.GeoDataFrame:
     if layer is None:
-        from pyarrow import parquet
-
-        limit.enforce(parquet.read_metadata(file).num_rows, file.name)
-        frame = gpd.read_parquet(file).reset_index(drop=True).iloc[: options.get("max_features")]
-        frame.set_crs(frame.crs and frame.crs.to_wkt(), allow_override=True, inplace=True)  # Its JSON is slow to use.
-        columns = options.get("columns")
-        return frame if columns is None else frame.filter([*columns, frame.geometry.name])
+        return _read_parquet(file, limit, **options)
     if file.suffix.lower() == ".shp":
         encoding = encoding or _shapefile_encoding(file)
     if not options.get("bbox"):
@@ -117,6 +111,30 @@ def _read(
             _check_none_skipped(file, info["features"])
     with warnings.catch_warnings(action="ignore"):  # about measures, ring order and the like, which are put right
         return pyogrio.read_dataframe(file, layer=layer, encoding=encoding, on_invalid="fix", **options)
+
+
+def _read_parquet(
+    file: Path,
+    limit: limits.Limit,
+    max_features: int | None = None,
+    columns: list[str] | None = None,
+    bbox: tuple[float, ...] | None = None,
+) -> gpd.GeoDataFrame:
+    """With pyogrio's options. Only a file that lists its features' boxes can be read by `bbox`."""
+    from pyarrow import BufferOutputStream, BufferReader, parquet
+
+    with parquet.ParquetFile(file) as source:
+        geo, rows, part = json.loads((source.metadata.metadata or {})[b"geo"]), source.metadata.num_rows, file
+        if max_features and rows > max_features:
+            with parquet.ParquetWriter(head := BufferOutputStream(), source.schema_arrow) as writer:
+                writer.write_batch(next(source.iter_batches(max_features)))
+            part, rows = BufferReader(head.getvalue()), max_features
+    shape = geo["primary_column"]
+    if not (bbox := bbox if "covering" in geo["columns"][shape] else None):
+        limit.enforce(rows, file.name)
+    frame = gpd.read_parquet(part, None if columns is None else [*dict.fromkeys(columns), shape], bbox=bbox)
+    # PROJ reads the file's own JSON again at every use, and slowly.
+    return frame.reset_index(drop=True).set_crs(frame.crs and frame.crs.to_wkt(), allow_override=True)
 
 
 def _shapefile_encoding(file: Path) -> str | None:

@@ -22,6 +22,7 @@ from popengine.region import Layer, Reference, Region
 from popengine.region.layers import COLUMN_LABELS, KINDS, RASTER_KINDS
 from popengine.storage import cache_folder
 
+MOST_DRAWN = 250_000
 WHOLE = 0.95
 """A share that is as good as all."""
 
@@ -99,7 +100,8 @@ def _features(layer: Layer, canvas: Canvas) -> tuple[Values, list[str]]:
     picture, notes = np.full(canvas.shape, np.nan, np.float32), []
     for part in usable_parts(layer, canvas.outline).values():
         features = read_features(part, CRS(4326), canvas.outline.bounds)
-        picture = np.fmax(picture, canvas.of_shapes(features.geometry.to_crs(4326).to_numpy()))
+        drawn = features.geometry.iloc[:: len(features) // MOST_DRAWN + 1].to_crs(4326)
+        picture = np.fmax(picture, canvas.of_shapes(drawn.to_numpy()))
         notes.append(_("{kind}: {count:,}.", kind=_(KINDS[part.kind]), count=len(features)))
         for key in NUMBER_RANGES:
             if key in features and (known := features[key].notna().mean()) < WHOLE:

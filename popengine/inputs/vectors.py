@@ -26,6 +26,7 @@ Shapes = NDArray[np.object_]
 
 _DIMENSIONS = {"buildings": (0, 2), "pois": (0, 1, 2), "roads": (1,), "areas": (2,)}
 _INDEXED = (".shp", ".gpkg", ".fgb", ".gdb", ".zip")
+_LARGE_PARQUET_BYTES = 50 * 2**20
 _SAMPLE = 1000
 _CHUNK = 20_000
 
@@ -82,7 +83,9 @@ def misses_region(file: str) -> PopEngineError:
 
 def _read_near(layer: Layer, keys: list[str], crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
     """Only the columns and the part of a national file that are needed, where its format can skip the rest."""
-    if layer.path.suffix.lower() not in _INDEXED or layer.swap_axes:
+    suffix = layer.path.suffix.lower()
+    large = suffix.endswith("parquet") and layer.path.is_file() and layer.path.stat().st_size > _LARGE_PARQUET_BYTES
+    if not (suffix in _INDEXED or large) or layer.swap_axes:
         return read_layer(layer)
     first = read_layer(layer, _SAMPLE)
     if len(first) < _SAMPLE:

@@ -15,7 +15,8 @@ from popengine.results.covariates import covariate_labels
 from popengine.results.findings import member_label
 from popengine.results.run import Run
 
-SWARM_ROWS = 400
+SWARM_ROWS = 160
+"""A browser takes about a second to draw 3,000 dots."""
 _IN_SETTING = "JOIN explained USING (row) WHERE $1 IN ('all', CASE WHEN urban THEN 'urban' ELSE 'rural' END)"
 
 

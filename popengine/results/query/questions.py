@@ -42,10 +42,10 @@ GROUP BY lon, lat, densest.people, people_per_ha
 ORDER BY densest.people DESC"""
 
 WHERE = """\
+WITH chosen AS (SELECT row, col FROM cells WHERE CONDITION)
 SELECT unit, name, parent_name, round(sum(cell_units.people)) AS people,
        round(100 * sum(cell_units.people) / nullif(population, 0), 1) AS share_pct
-FROM cells JOIN cell_units USING (row, col) JOIN units USING (unit)
-WHERE CONDITION
+FROM cell_units SEMI JOIN chosen USING (row, col) JOIN units USING (unit)
 GROUP BY unit, name, parent_name, population
 ORDER BY people DESC"""
 

@@ -8,10 +8,13 @@ import shapely
 from pyproj import CRS
 
 from popengine.errors import PopEngineError
+from popengine.inputs import vectors
 from popengine.inputs.attributes import cleaned
+from popengine.inputs.boundaries import read_vector
 from popengine.inputs.datum import corrected, is_ballpark
 from popengine.inputs.findings import inspect
 from popengine.inputs.layers import usable_parts
+from popengine.inputs.limits import Limit
 from popengine.inputs.questions import Question
 from popengine.inputs.suggestions import suggest_layer
 from popengine.inputs.uses import use_groups
@@ -54,6 +57,20 @@ def test_every_format_gives_the_features_near_the_region(tmp_path, suffix):
 
     assert list(features) == ["floors", "geometry"] and features.floors.tolist() == [3] * 30
     assert features.area.sum() == pytest.approx(inside.to_crs(GRID).area.sum())
+
+
+@pytest.mark.parametrize("lists_boxes", [True, False])
+def test_a_national_geoparquet_file_past_the_limit_is_read_in_part_if_it_can_be(tmp_path, monkeypatch, lists_boxes):
+    monkeypatch.setattr(vectors, "_LARGE_PARQUET_BYTES", 0)
+    monkeypatch.setitem(read_vector.__kwdefaults__, "limit", Limit(1050, "features"))
+    frame = pd.concat([squares(1100, box=(104, 25, 105, 26), floors=[9] * 1100), squares(30, floors=[3] * 30)])
+    frame.to_parquet(path := tmp_path / "national.parquet", write_covering_bbox=lists_boxes)
+    layer = Layer(kind="buildings", path=path, floors="floors")
+    if lists_boxes:
+        assert read(layer).floors.tolist() == [3] * 30
+    else:
+        with pytest.raises(PopEngineError, match="too large"):
+            read(layer)
 
 
 def test_shapes_are_repaired_and_only_the_kinds_own_are_kept(tmp_path):

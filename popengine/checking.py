@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 
 from popengine.errors import PopEngineError
+from popengine.grid.mapped_area import mapped_area
+from popengine.grid.projection import projected
 from popengine.inputs.census import census_outline, finished_census, join_census
 from popengine.inputs.columns import ROLES
 from popengine.inputs.findings import layer_findings
@@ -21,7 +23,8 @@ def check(region: Region | Path | str) -> dict[str, Any]:
     joined = join_census(region)
     notes, problems = joined.notes, []
     try:
-        notes = finished_census(joined).decisions
+        notes = (census := finished_census(joined)).decisions
+        mapped_area(region, projected(census, region.crs))
         region.used_layers()
     except PopEngineError as error:
         problems.append(str(error))
