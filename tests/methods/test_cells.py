@@ -47,10 +47,8 @@ def test_a_unit_missing_from_the_building_layer_keeps_its_people_and_is_named(tm
     np.testing.assert_allclose(people_grid(done)[-5:, :5], named.population[0] / 25, rtol=1e-5)
 
 
-def test_gaps_in_a_building_layer_are_filled_from_the_other_layers(tmp_path):
-    rng = np.random.default_rng(3)
-    houses = rng.poisson(6, (SIDE, SIDE)) * (rng.random((SIDE, SIDE)) < 0.5)
-    mapped = houses * (rng.random((SIDE, SIDE)) < np.kron(rng.uniform(0.3, 1, (6, 6)), np.ones((5, 5))))
+def partly_mapped(tmp_path, houses, mapped):
+    """The grid from some of the houses, and a land cover that shows them all."""
     row, col = np.repeat(np.indices(houses.shape).reshape(2, -1), mapped.ravel(), axis=1)
     points = shapely.points(WEST + col * 100 + 50, SOUTH + (SIDE - row) * 100 - 50)
     layers = {
@@ -58,9 +56,25 @@ def test_gaps_in_a_building_layer_are_filled_from_the_other_layers(tmp_path):
         "cover": raster_layer(tmp_path / "cover.tif", "classes", houses > 0, 100, built=[1]),
     }
     region = toy_region(tmp_path, squares(6), unit_sums(houses), **layers)
-    grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
+    return people_grid(popengine.run(region, tmp_path / "run", validate=False))
+
+
+def test_gaps_in_a_building_layer_are_filled_from_the_other_layers(tmp_path):
+    rng = np.random.default_rng(3)
+    houses = rng.poisson(6, (SIDE, SIDE)) * (rng.random((SIDE, SIDE)) < 0.5)
+    mapped = houses * (rng.random((SIDE, SIDE)) < np.kron(rng.uniform(0.3, 1, (6, 6)), np.ones((5, 5))))
+    grid = partly_mapped(tmp_path, houses, mapped)
     at_best_on_buildings_pct = 100 * houses[mapped == 0].sum() / houses.sum()
     assert misplaced_pct(grid, houses) < 0.7 * at_best_on_buildings_pct
+
+
+def test_a_building_layer_that_is_evenly_thin_is_not_taken_for_full(tmp_path):
+    rng = np.random.default_rng(4)
+    across = np.arange(SIDE) % 5
+    houses = 6 * (across[:, None] < np.kron(rng.integers(1, 6, (6, 6)), np.ones((5, 5))))
+    mapped = houses * (across < 2)
+    grid = partly_mapped(tmp_path, houses, mapped)
+    assert grid[(houses > 0) & (mapped == 0)].sum() > 0.2 * houses.sum()
 
 
 def test_nobody_is_placed_in_water(tmp_path):

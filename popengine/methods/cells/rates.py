@@ -64,7 +64,7 @@ class Terms:
         """A row for each term, in order: its `covariate` or building type, and what is believed of it.
 
         The terms of one `source` are first given a `share` of the people together, each at its `prior` relative rate.
-        A `direct` term counts homes or people itself.
+        A `direct` term counts homes or people itself, and an `indoors` one should have a building near it.
         """
         covariates = [study.covariates[name] for name in self.covariates]
         plain = pd.DataFrame(
@@ -95,7 +95,10 @@ class Terms:
         table = pd.concat([plain, *types], ignore_index=True).reindex(columns=[*texts, *KNOTS, "direct", "prior"])
         other_share = BESIDE_GRID_SHARE if plain.direct.any() else 1.0
         share = np.select([table.direct, table.layer == ""], [1.0, BARE_LAND_SHARE * other_share], other_share)
-        return table.astype(dict.fromkeys(texts, "string")).assign(share=share)
+        here = [each.name for each in covariates if each.presence and not each.radius_m]
+        kinds = table.layer.map({name: layer.kind for name, layer in study.layers.items()})
+        indoors = table.covariate.isin(here) & kinds.isin(["pois", "areas", "classes"])
+        return table.astype(dict.fromkeys(texts, "string")).assign(share=share, indoors=indoors)
 
 
 def fit_rates(table: pd.DataFrame, amounts: sparse.csr_array, totals: Totals) -> Floats:

@@ -62,7 +62,7 @@ class CellStack:
         return tables if model.search is None else tables | {"search": model.search}
 
     def _training(self, counts: Counts) -> Training | None:
-        return Training.of(self.sample, counts, self.table)
+        return Training.of(self.sample, counts, self.table, self.study.grid.transform.a)
 
     def _values(self, training: Training, rates: Floats) -> np.ndarray:
         return np.vstack(
@@ -98,7 +98,7 @@ class CellStack:
         return CellModel(
             inputs=tuple(found.name for found in self.inputs),
             terms=self.terms,
-            rates=self.table.drop(columns=["source", "direct", "prior", "share"]).assign(rate=lesson.rates),
+            rates=self.table.drop(columns=["source", "direct", "prior", "share", "indoors"]).assign(rate=lesson.rates),
             scales=lesson.scales,
             members=dict(zip(recipes, members, strict=True)),
             blend=_blend(errors, totals, np.array([recipe.weight for recipe in recipes.values()])),

@@ -18,6 +18,8 @@ MAX_UNMAPPED_SHARE = 0.05
 """A building layer is not full when such units hold this share of the people."""
 GAPS_ERROR_RATIO = 0.9
 """Nor is it when people in the cells with no building cut the units' errors to this part."""
+MAX_OUTDOORS = {25: 0.7, 50: 0.45, 100: 0.25}
+"""Nor when this share of the POIs and of the built land lies in such cells, by their size in metres."""
 TYPICAL_CELLS = 2000
 TYPICAL_BY_PEOPLE = 0.25
 
@@ -38,7 +40,7 @@ class Training:
     unmapped: NDArray[np.int64]
 
     @classmethod
-    def of(cls, sample: Sample, counts: Counts, terms: pd.DataFrame) -> "Training | None":
+    def of(cls, sample: Sample, counts: Counts, terms: pd.DataFrame, cell_size_m: float) -> "Training | None":
         """None when no sampled cell lies in a unit with people."""
         members, people = counts.members[counts.finest], counts.people[counts.finest]
         units = members.shape[1]
@@ -46,6 +48,7 @@ class Training:
         missing = _missing_buildings(built @ terms.group.notna().to_numpy(), people)
         direct = (built * terms.direct.to_numpy()).tocsr()
         only_buildings = bool(people[missing].sum() < MAX_UNMAPPED_SHARE * people.sum())
+        only_buildings = only_buildings and not _is_thin(terms, built, bare, people, cell_size_m)
         only_buildings = only_buildings and not _has_gaps(terms, direct, bare, Totals.of(people, ~missing))
         row = (members.T @ np.arange(len(people))).astype(np.int64)
         pieces = np.flatnonzero(sample.built | (not only_buildings))
@@ -78,6 +81,17 @@ class Training:
         by_unit = mass * (self.totals.weight / np.maximum(self.sums(mass), 1e-30))[self.row]
         share = TYPICAL_BY_PEOPLE * by_unit / by_unit.sum() + (1 - TYPICAL_BY_PEOPLE) * mass / mass.sum()
         return np.searchsorted(np.cumsum(share), (np.arange(count) + 0.5) / count)
+
+
+def _is_thin(
+    terms: pd.DataFrame, built: sparse.csr_array, bare: sparse.csr_array, people: Floats, cell_size_m: float
+) -> bool:
+    """Whether every other layer that implies buildings finds most missing. The census cannot see even gaps."""
+    layers = pd.get_dummies(terms.layer.where(terms.indoors)).to_numpy(float)
+    outdoors, whole = bare @ layers, (bare + built) @ layers
+    share = pd.DataFrame(outdoors) / whole
+    shares = (share.mul(people, axis=0).sum() / share.notna().mul(people, axis=0).sum()).dropna()
+    return bool(len(shares) and shares.min() > np.interp(cell_size_m, list(MAX_OUTDOORS), list(MAX_OUTDOORS.values())))
 
 
 def _has_gaps(terms: pd.DataFrame, direct: sparse.csr_array, bare: sparse.csr_array, totals: Totals) -> bool:
