@@ -3,13 +3,14 @@
     python -m benchmarks.prediction [--size-km 124] [--every 1]
 
 Both sides get the same cells, tile by tile, and times are CPU seconds. `forest` is timed on scikit-learn's trees,
-since the ones that it grows itself have no library to compare with.
+since the ones that it grows itself have no library to compare with. The trees of `cells` are handed to LightGBM.
 """
 
 import argparse
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,10 +21,13 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestRegressor, StackingRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
 
+from benchmarks.lightgbm_trees import as_lightgbm
 from popengine.covariates.study import Study, study_region
 from popengine.grid.projection import projected
 from popengine.grid.tiles import Workers
 from popengine.inputs.census import read_census
+from popengine.methods.cells import CellStack
+from popengine.methods.cells.trees import Trees, binned
 from popengine.methods.conversion import from_random_forest
 from popengine.methods.counts import visible_counts
 from popengine.methods.ensemble import filled
@@ -112,6 +116,17 @@ def predictors(problem: Problem) -> tuple[Callable, Callable]:
     return fit_stack(problem.values, problem.target, settings).predict, plain.predict
 
 
+def compare_cells(study: Study, counts: Counts, every: int) -> dict[str, dict[str, float]]:
+    model = CellStack(study, Settings()).fit(counts)
+    parts = (cells.subset(model.weights(cells) > 0) for cells in map(study.cells, study.tiles[every // 2 :: every]))
+    tiles = [model.scales.ranks(model.values(cells)) for cells in parts if len(cells)]
+    members = [astuple(member.trees) for member in model.members.values() if member.trees]
+    trees = Trees(*map(np.concatenate, zip(*members, strict=True)))
+    plain = partial(as_lightgbm(trees, len(model.inputs)).predict, num_threads=1)
+    label = f"cells: {len(model.inputs)} covariates, {sum(tile.shape[1] for tile in tiles):,} cells"
+    return {label: compare(lambda ranks: trees.predict(binned(ranks)), plain, tiles)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--size-km", type=float, default=FULL_SIZE_KM)
@@ -120,7 +135,8 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         study, counts = simulated_study(Path(folder), arguments.size_km)
         problems = (problem_of(name, study, counts, arguments.every) for name in ("forest", "popse", "yuxi"))
-        table = pd.DataFrame({str(problem): compare(*predictors(problem), problem.tiles) for problem in problems}).T
+        rows = {str(problem): compare(*predictors(problem), problem.tiles) for problem in problems}
+        table = pd.DataFrame(rows | compare_cells(study, counts, arguments.every)).T
     print(table.assign(ratio=table.plain_s / table.ours_s).to_string(float_format="{:.4g}".format))
 
 

@@ -17,6 +17,12 @@ def quick(region, out, **options):
     return popengine.run(region, out, validate=False, **options)
 
 
+def test_check_refuses_the_crs_and_the_area_that_a_run_would(small_region):
+    region = read_region(small_region).changed(layers={}, references={})
+    assert "true metres" in popengine.check(region.changed(crs="EPSG:4326"))["problems"][0]
+    assert "nowhere" in popengine.check(region.with_settings(area={"units": ["nowhere"]}))["problems"][0]
+
+
 def test_a_run_holds_the_census_in_its_grid_and_its_database(small_run):
     units = small_run.sql(
         "SELECT population, sum(c.people) AS placed FROM units JOIN cell_units c USING (unit) GROUP BY unit, population"

@@ -71,6 +71,11 @@ class Joined:
         return Joined((*self.joins, join), nested(self.every, join, number, notes), tuple(notes))
 
 
+def for_each_person(counts: pd.DataFrame, population: pd.Series) -> pd.DataFrame:
+    """Units' further counts over their people, and 0 where they have none."""
+    return counts.div(population.where(population > 0), axis=0).fillna(0)
+
+
 def read_census(region: Region) -> Census:
     """The joined census. Refuses while any people are unplaced."""
     return finished_census(join_census(region))

@@ -21,6 +21,7 @@ from popengine.evaluation.references import people_in as reference_people
 from popengine.grid.cover import Shapes
 from popengine.grid.tiles import tiles, window_of
 from popengine.inputs.boundaries import polygons_only
+from popengine.inputs.census import for_each_person
 from popengine.results.areas import project
 from popengine.results.run import Run
 
@@ -118,7 +119,7 @@ def tally(run: Run, parts: pd.DataFrame, group: NDArray[np.int64], groups: int) 
 def per_person(run: Run) -> NDArray[np.float64]:
     """Units by further counts, for each of the unit's people."""
     units = run.sql("SELECT * EXCLUDE (boundary) FROM units ORDER BY unit")
-    return units[list(run.record.counts)].div(units["population"].replace(0, np.nan), axis=0).fillna(0).to_numpy(float)
+    return for_each_person(units[list(run.record.counts)], units["population"]).to_numpy(float)
 
 
 def _batches(

@@ -16,7 +16,7 @@ from popengine.covariates.study import Study
 from popengine.evaluation.intervals import share_bounds
 from popengine.grid.geotiff import Painter, writing_cog
 from popengine.grid.tiles import window_of
-from popengine.inputs.census import Census
+from popengine.inputs.census import Census, for_each_person
 from popengine.region import Region
 from popengine.results.database import Appender
 from popengine.results.run import GRID, RELIABILITY
@@ -36,7 +36,7 @@ class Grids:
 
     def write_people(self, database: duckdb.DuckDBPyConnection) -> tuple[NDArray[np.float64], int]:
         """Write the grid, `cells` and `cell_units`. Returns the people placed in each unit, and the number of cells."""
-        per_person = self.census.counts.div(self.census.units.population.replace(0, np.nan), axis=0).fillna(0)
+        per_person = for_each_person(self.census.counts, self.census.units.population)
         bands = ["people", *per_person]
         elevation = next((found.name for found in self.study.covariates.values() if found.role == "elevation"), None)
         placed, count = np.zeros(len(per_person)), 0

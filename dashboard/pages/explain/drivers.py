@@ -22,10 +22,6 @@ def show_layers(run: Run) -> None:
     section(_("Which layers the estimate rests on"), _("Each layer's share of all that pushes estimates up or down."))
     chart(labelled_bars(by_layer(run, values).head(SHOWN), _("Per cent"), "%{x:.0f}%"))
     st.caption(_("This describes the model, not causes. Layers that go together share their credit."))
-    if "rates" in run.tables:
-        st.caption(
-            _("The model makes a first estimate from rates for buildings, land and places, and then adjusts it.")
-        )
 
 
 def show_covariates(run: Run) -> None:

@@ -1,0 +1,19 @@
+import pytest
+
+from popengine.grid.tiles import TASKS_PER_THREAD, Workers, meanwhile
+
+
+def test_results_come_in_order_and_few_are_computed_ahead():
+    started, workers = [], Workers()
+    for number in workers.map(lambda item: started.append(item) or item, range(500)):
+        assert number in started and len(started) <= number + 1 + workers.threads * TASKS_PER_THREAD
+    assert list(workers.map(abs, range(-500, 0))) == list(range(500, 0, -1))
+
+
+def test_a_failure_stops_the_work_and_reaches_the_caller():
+    started = []
+    with pytest.raises(ZeroDivisionError):
+        list(Workers().map(lambda item: started.append(item) or 1 / (item - 3), range(5000)))
+    assert len(started) < 5000
+    with pytest.raises(ZeroDivisionError), meanwhile(divmod, 1, 0):
+        pass
