@@ -98,7 +98,7 @@ def _paths(shapes: NDArray[Any]) -> tuple[NDArray[Any], ...]:
 
 @njit(cache=True, nogil=True)
 def _extents(xy: Any, path_start: Any, path_kind: Any, shape_start: Any) -> Any:
-    """Each shape's bounds, which are NaN for an empty one, and its area."""
+    """Each shape's bounds, which are NaN for one that is empty or has no finite place, and its area."""
     bounds, areas = np.full((len(shape_start) - 1, 4), np.nan), np.zeros(len(shape_start) - 1)
     for shape in range(len(areas)):
         first, end = path_start[shape_start[shape]], path_start[shape_start[shape + 1]]
@@ -106,7 +106,8 @@ def _extents(xy: Any, path_start: Any, path_kind: Any, shape_start: Any) -> Any:
             low = high = xy[first, axis]
             for point in range(first, end):
                 low, high = min(low, xy[point, axis]), max(high, xy[point, axis])
-            bounds[shape, axis], bounds[shape, axis + 2] = low, high
+            if np.isfinite(high - low):
+                bounds[shape, axis], bounds[shape, axis + 2] = low, high
         for path in range(shape_start[shape], shape_start[shape + 1]):
             if path_kind[path] >= OUTLINE:
                 area = abs(_signed_area(xy[path_start[path] : path_start[path + 1]]))

@@ -52,6 +52,8 @@ def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
             raise Question(problem, "swap_axes", [not layer.swap_axes])
         raise misses_region(layer.path.name)
     shapes = _in_threads(lambda part: _usable(part, layer.kind), shapes[rows])
+    if layer.kind in ("roads", "areas"):
+        shapes = _cut_down(shapes, boxes[rows], window)
     kept = np.isin(shapely.get_dimensions(shapes), _DIMENSIONS[layer.kind]) & ~shapely.is_empty(shapes)
     if not kept.any():
         problem = _("The shapes in {file} cannot be used as: {kind}.", file=layer.path.name, kind=_(KINDS[layer.kind]))
@@ -92,13 +94,22 @@ def _read_near(layer: Layer, keys: list[str], crs: CRS, bounds: Bounds) -> gpd.G
         return first
     columns = [find_column(first, getattr(layer, key), layer.path, key) for key in keys]
     window = Transformer.from_crs(crs, first.crs, always_xy=True).transform_bounds(*bounds)
-    near = read_layer(layer, columns=columns, bbox=window if np.isfinite(window).all() else None)
+    near = read_layer(layer, columns=columns, bbox=window if -np.inf < window[0] < window[2] < np.inf else None)
     return near if len(near) else first  # which shows why nothing is near
 
 
 def _meet(boxes: NDArray[np.float64], window: Bounds) -> NDArray[np.bool_]:
     west, south, east, north = boxes.T
-    return (west <= window[2]) & (east >= window[0]) & (south <= window[3]) & (north >= window[1])
+    both = np.logical_and if window[0] <= window[2] else np.logical_or  # or the window lies across 180 degrees
+    return both(west <= window[2], east >= window[0]) & (south <= window[3]) & (north >= window[1])
+
+
+def _cut_down(shapes: Shapes, boxes: NDArray[np.float64], window: Bounds) -> Shapes:
+    """Shapes far larger than the window, such as an ocean, may reach where the grid's projection does not hold."""
+    size = np.subtract(window[2:], window[:2])
+    if (size > 0).all() and (vast := (boxes[:, 2:] - boxes[:, :2] > 3 * size).any(axis=1)).any():
+        shapes[vast] = shapely.segmentize(shapely.clip_by_rect(shapes[vast], *window), size.min() / 50)
+    return shapes
 
 
 def _in_threads(function: Callable[[Shapes], Shapes], shapes: Shapes) -> Shapes:

@@ -1,3 +1,4 @@
+import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
@@ -77,3 +78,10 @@ def test_a_copy_of_a_raster_is_not_read_from_where_the_first_one_was(tmp_path):
     measured(tmp_path, first)  # Laid on the grid, but no tile is measured yet.
     raster_layer(first["path"], "activity", np.full((4, 4), 9.0), 100)
     assert (measured(tmp_path, copy)("level") == 3.25).all()
+
+
+def test_a_shape_that_spans_the_world_is_measured_where_the_region_is(tmp_path):
+    gpd.GeoDataFrame(geometry=[shapely.box(-180, -90, 180, 90).segmentize(5)], crs=4326).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    np.testing.assert_allclose(measured(tmp_path, {"kind": "areas", "path": tmp_path / "a.parquet"})("built share"), 1)

@@ -73,6 +73,14 @@ def test_a_national_geoparquet_file_past_the_limit_is_read_in_part_if_it_can_be(
             read(layer)
 
 
+def test_features_on_both_sides_of_180_degrees_are_read(tmp_path):
+    places = gpd.GeoDataFrame(geometry=gpd.points_from_xy([179.9, -179.9, 170], [-17] * 3), crs=4326)
+    places.to_file(path := tmp_path / "islands.gpkg")
+    bounds = places[:2].to_crs(32760).buffer(5000).total_bounds
+    found = read_features(Layer(kind="pois", path=path), CRS(32760), tuple(bounds))
+    assert found.geometry.x.tolist() == [179.9, -179.9]
+
+
 def test_shapes_are_repaired_and_only_the_kinds_own_are_kept(tmp_path):
     twisted = shapely.Polygon([(102.55, 24.35), (102.551, 24.351), (102.551, 24.35), (102.55, 24.351)])
     line = shapely.LineString([(102.5, 24.3), (102.6, 24.4)])
