@@ -35,16 +35,13 @@ def plain_seconds(region_file: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    rows = {}
-    for path in sorted(parser.parse_args().folder.glob("*/region.toml")):
+    parser.add_argument("--repeats", type=int, default=3, help="the table has their medians")
+    arguments, rows = parser.parse_args(), []
+    for path in sorted(arguments.folder.glob("*/region.toml")) * arguments.repeats:
         quick, whole = measure_run(path, "--no-validate"), measure_run(path)
-        rows[path.parent.name] = {
-            "plain_s": plain_seconds(path),
-            "quick_s": quick.seconds,
-            "validated_s": whole.seconds,
-            "peak_gb": whole.peak_gb,
-        }
-    table = pd.DataFrame(rows).T
+        rows.append((path.parent.name, plain_seconds(path), quick.seconds, whole.seconds, whole.peak_gb))
+    table = pd.DataFrame(rows, columns=["region", "plain_s", "quick_s", "validated_s", "peak_gb"])
+    table = table.groupby("region").median()
     ratios = {"quick/plain": table.quick_s / table.plain_s, "validated/quick": table.validated_s / table.quick_s}
     print(table.assign(**ratios).to_string(float_format="{:.2f}".format))
     print(f"popengine --help: {measure('-m', 'popengine', '--help').seconds:.2f} s")

@@ -1,7 +1,9 @@
 """Progress bars on standard error."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from popengine.messages import _
 from popengine.progress import Progress
@@ -9,7 +11,11 @@ from popengine.progress import Progress
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A progress callback that draws one bar for each step."""
+    """A progress callback that draws one bar for each step. A log gets a line as each one starts."""
+    if not sys.stderr.isatty():
+        announce = cache(lambda step: print(_(step), file=sys.stderr))
+        yield lambda step, done, total: announce(step)
+        return
     from rich import console, progress
 
     columns = (

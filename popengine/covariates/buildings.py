@@ -32,7 +32,8 @@ class Buildings(Features):
     """Buildings by types."""
 
     def by_type(self, tile: GeoBox) -> sparse.csc_array:
-        return self.sums(self.type_amounts, tile).tocsc()
+        near = self.shapes.meeting(tile)
+        return (self.type_amounts[near].T.tocsr() @ self.shapes.cover(tile, near)).astype(np.float32).tocsc()
 
 
 def buildings(

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
-from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
 from popengine.grid.cover import Shapes
@@ -27,22 +26,20 @@ class Features:
 
     covariates: tuple[Covariate, ...]
     shapes: Shapes
-    amounts: sparse.csr_array
+    amounts: tuple[NDArray[np.floating], ...]
+    """Each covariate's, by feature."""
 
     @classmethod
     def of(cls, shapes: Shapes, amounts: Amounts) -> "Features":
-        dense = np.stack(list(amounts.values()), axis=1, dtype=np.float64)
-        some = dense != 0
-        parts = dense[some], np.nonzero(some)[1], np.append(0, some.sum(axis=1).cumsum())
-        return cls(tuple(amounts), shapes, sparse.csr_array(parts, dense.shape))
+        return cls(tuple(amounts), shapes, tuple(amounts.values()))
 
     def measure(self, tile: GeoBox) -> NDArray[np.float32]:
-        return self.sums(self.amounts, tile).toarray().reshape(-1, *tile.shape)
-
-    def sums(self, amounts: sparse.csr_array, tile: GeoBox) -> sparse.csr_array:
-        """Amounts that are given by feature, summed in each cell of a tile."""
         near = self.shapes.meeting(tile)
-        return (amounts[near].T.tocsr() @ self.shapes.cover(tile, near)).astype(np.float32)
+        by_feature = self.shapes.cover(tile, near).astype(np.float64).T
+        sums = np.empty((len(self.amounts), *tile.shape), np.float32)
+        for plane, amount in zip(sums, self.amounts, strict=True):
+            plane[:] = (by_feature @ amount[near]).reshape(plane.shape)
+        return sums
 
 
 def commonest(labels: pd.Series, amount: NDArray[np.floating], most: int) -> pd.Series:

@@ -1,6 +1,6 @@
 """Writing a run's people and their reliability, tile by tile."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
 from popengine.evaluation.intervals import share_bounds
 from popengine.grid.geotiff import Painter, writing_cog
-from popengine.grid.tiles import window_of
+from popengine.grid.tiles import meanwhile, window_of
 from popengine.inputs.census import Census, for_each_person
 from popengine.region import Region
 from popengine.results.database import Appender
@@ -41,15 +41,20 @@ class Grids:
         elevation = next((found.name for found in self.study.covariates.values() if found.role == "elevation"), None)
         placed, count = np.zeros(len(per_person)), 0
         by_cell, by_piece = Appender(database, "cells"), Appender(database, "cell_units")
-        with self._writing(GRID, bands) as paint:
+
+        def flush() -> None:
+            by_cell.flush()
+            by_piece.flush()
+
+        with ExitStack() as finishing, self._writing(GRID, bands) as paint:
             for tile, index, cells, cell_units in self.study.stream(_rows, self.allocation, per_person, elevation):
                 paint(tile, index, np.stack([cells[band] for band in bands]))
                 by_cell.add(cells)
                 by_piece.add(cell_units)
                 placed += np.bincount(cell_units["unit"], cell_units["people"], len(placed))
                 count += len(index)
-        by_cell.flush()
-        by_piece.flush()
+            # The last rows are written while the GeoTIFF is compressed.
+            finishing.enter_context(meanwhile(flush))
         return placed, count
 
     def write_reliability(self, calibration: pd.DataFrame) -> None:
