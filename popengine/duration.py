@@ -9,9 +9,9 @@ from popengine.region.settings import PAPER_STACKS
 from popengine.results.run import Run
 
 START_S = 3.0
-SECONDS_PER_MILLION_CELLS = 2.0
+SECONDS_PER_MILLION_CELLS = 1.5
 SECONDS_PER_VECTOR_MB = 0.5
-CELLS_FIT_S = 2.2
+CELLS_FIT_S = 1.0
 CELLS_SEARCH_S_PER_TREE = 0.003
 VECTOR_KINDS = ("buildings", "pois", "roads", "areas", "osm")
 COVARIATES_PER_LAYER = 4

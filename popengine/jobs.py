@@ -27,6 +27,7 @@ State = Literal["waiting", "running", "done", "failed"]
 STATUS = "status.json"
 TASK = "task.pickle"
 LOG = "log.txt"
+NICENESS = 10
 POLL_S = 0.25
 NEARLY_FULL_BYTES = 20e6
 FULL_DISK_SIGNS = (os.strerror(errno.ENOSPC), "not enough space on the disk", "Write failed")
@@ -100,7 +101,9 @@ class Queue:
 
     def work(self, job_id: str) -> None:
         """Be a job's process. Any unforeseen error ends it, and `jobs` then finds the cause in its log."""
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else 10)
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else NICENESS)
+        with suppress(OSError):  # Linux shares the cores among sessions first, and this process has its own.
+            Path("/proc/self/autogroup").write_text(str(NICENESS))
         while (job := next(job for job in self.jobs() if job.active or job.id == job_id)).id != job_id:
             time.sleep(POLL_S)
         language.set(job.language)

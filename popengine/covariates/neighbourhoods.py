@@ -39,7 +39,7 @@ def measure_cells(source: Source, tile: GeoBox, index: NDArray[np.int32]) -> NDA
     measured = source.measure(tile[top : int(rows[-1]) + 1, left : int(cols.max()) + 1].pad(halo))
     runs = _runs(rows - top + halo, cols - left + halo)
     for row, plane in enumerate(measured):
-        _blur(plane, np.ones(1, np.float32), runs, values[row])
+        _blur(plane, np.ones(1, np.float32), runs, values[row])  # which only copies
     for row in {row for row, _radius_m in wanted}:
         measured[row, np.isnan(measured[row])] = 0
     for number, (row, radius_m) in enumerate(wanted, len(measured)):

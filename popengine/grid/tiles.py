@@ -1,11 +1,13 @@
 """The tiles of a grid, and the workers that they are mapped over."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 from dask.system import CPU_COUNT
@@ -17,8 +19,6 @@ from popengine.messages import _
 
 TILE_CELLS = 512
 TASKS_PER_THREAD = 4
-_THREADS = ThreadPoolExecutor(CPU_COUNT)
-"""Kept for good, because PROJ and GDAL set themselves up anew in every thread."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -58,7 +58,7 @@ class Workers:
                 ahead.append(
                     self.cluster.submit(function, item)
                     if self.cluster
-                    else _THREADS.submit(copy_context().run, function, item)
+                    else _threads(os.getpid()).submit(copy_context().run, function, item)
                 )
                 if len(ahead) > self.threads * TASKS_PER_THREAD:
                     yield ahead.popleft().result()
@@ -66,6 +66,12 @@ class Workers:
                 yield ahead.popleft().result()
         finally:
             wait([task for task in ahead if not task.cancel()])
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """Kept for good, because PROJ and GDAL set themselves up anew in every thread. A forked process needs its own."""
+    return ThreadPoolExecutor(CPU_COUNT)
 
 
 @contextmanager

@@ -1,3 +1,6 @@
+import multiprocessing
+import sys
+
 import pytest
 
 from popengine.grid.tiles import TASKS_PER_THREAD, Workers, meanwhile
@@ -17,3 +20,14 @@ def test_a_failure_stops_the_work_and_reaches_the_caller():
     assert len(started) < 5000
     with pytest.raises(ZeroDivisionError), meanwhile(divmod, 1, 0):
         pass
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks by default.")
+def test_a_forked_process_has_threads_of_its_own():
+    def work():
+        sys.exit(sum(Workers().map(abs, range(-4, 0))))
+
+    assert sum(Workers().map(abs, range(50))) == 1225
+    (child := multiprocessing.get_context("fork").Process(target=work, daemon=True)).start()
+    child.join(20)
+    assert child.exitcode == 10

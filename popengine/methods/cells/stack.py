@@ -83,16 +83,13 @@ class CellStack:
     def _fit(self, training: Training) -> CellModel:
         workers, totals, folds = Workers(), training.totals, self._folds(training.totals)
         recipes = recipes_for(self.inputs, only_buildings=training.only_buildings)
-        lesson, *inner = lessons = list(
-            workers.map(partial(self._lesson, training), [totals, *map(totals.without, folds)])
-        )
+        lessons = list(workers.map(partial(self._lesson, training), [totals, *map(totals.without, folds)]))
+        lesson, *inner = lessons
         boosting, search = search_boosting(list(zip(inner, folds, strict=True)), recipes[WIDE], totals, self.settings)
 
         fits = list(workers.map(lambda pair: pair[1].fit(pair[0], boosting), product(recipes.values(), lessons)))
-        members, errors = (
-            [member for member, _sums in fits[:: len(lessons)]],
-            np.zeros((len(recipes), len(totals.people))),
-        )
+        members = [member for member, _sums in fits[:: len(lessons)]]
+        errors = np.zeros((len(recipes), len(totals.people)))
         for number, fold in enumerate(folds, 1):
             errors[:, fold] = [totals.errors(sums[-1])[fold] for _member, sums in fits[number :: len(lessons)]]
         return CellModel(
