@@ -52,7 +52,7 @@ def page_seconds(page: Page, name: str) -> dict[str, float]:
     tabs = page.get_by_role("tablist").first.get_by_role("tab").all() if name in TABBED else []
     for tab in tabs[1:]:
         times[f"{name}: {tab.inner_text()}"] = seconds(page, tab.click)
-    if tabs:
+    if len(tabs) > 1:
         seconds(page, tabs[0].click)
     return times
 

@@ -2,8 +2,8 @@
 
     python -m benchmarks.files http://127.0.0.1:8501/?region=SLUG REGION.toml
 
-Start the dashboard first, on a scratch workspace. SLUG is a region with a run and a reference grid. The files of
-REGION.toml are uploaded as a new region, which is left there. Each action is done once, since the next is cached.
+Start the dashboard first, on a scratch workspace. SLUG is the region of REGION.toml, with a run and a reference grid.
+Its files are uploaded as a new region, which is left there. Each action is done once, since the next is cached.
 """
 
 import sys
