@@ -1,13 +1,13 @@
 """A region's census and outline, and what each file covers of it, read once for all pages and browsers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import streamlit as st
 from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
-from popengine.grid.projection import grid_crs
+from popengine.grid.projection import projected
 from popengine.inputs.census import Census, Joined, census_outline, finished_census
 from popengine.inputs.findings import Inspection, inspect
 from popengine.messages import _, current_language
@@ -36,7 +36,7 @@ class Reading:
     def projected(self) -> Census | None:
         """The census in the region's Albers projection."""
         census = self.census
-        return census and replace(census, units=census.units.to_crs(grid_crs(census.units, None)))
+        return census and projected(census, None)
 
     @property
     def people(self) -> float | None:

@@ -8,10 +8,11 @@ from numpy.polynomial.polynomial import polyvander
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from popengine.grid.transformers import transformer
+from popengine.transformers import transformer
 
 MANY_POINTS = 20_000
 DEGREE = 5
+"""`_polynomial` spells out this many powers."""
 TOLERANCE = 1e-8
 BLOCK = 1024
 

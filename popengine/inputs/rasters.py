@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from pyproj import Transformer
 from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.io import DatasetReader
 from rasterio.warp import transform_bounds
@@ -15,6 +14,7 @@ from rasterio.windows import Window
 
 from popengine.errors import PopEngineError
 from popengine.messages import _
+from popengine.transformers import transformer
 
 # GDAL would pick a driver by a file's content, and some of them (VRT, WMS) open whatever path or address it names.
 DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".asc": "AAIGrid", ".bil": "EHdr", ".hgt": "SRTMHGT"}
@@ -87,7 +87,7 @@ def pixel_areas_km2(raster: DatasetReader, window: Window) -> Values:
     """The ground area of a pixel in each row of a window, as a column."""
     rows = np.arange(window.height) + window.row_off
     column = window.col_off + window.width // 2
-    to_equal_area = Transformer.from_crs(raster.crs, "EPSG:6933", always_xy=True)
+    to_equal_area = transformer(raster.crs.wkt, "EPSG:6933")
     corner, right, below = (
         np.array(to_equal_area.transform(*raster.xy(rows + down, np.full_like(rows, column + across), offset="ul")))
         for down, across in ((0, 0), (0, 1), (1, 0))

@@ -8,7 +8,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from pyproj import CRS, Transformer
+from pyproj import CRS
 
 from popengine.errors import PopEngineError
 from popengine.inputs.attributes import cleaned, one_spelling
@@ -20,6 +20,7 @@ from popengine.inputs.tables import TABLE_SUFFIXES, find_column
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.region.layers import COLUMN_LABELS, KINDS
+from popengine.transformers import transformer
 
 Bounds = tuple[float, float, float, float]
 Shapes = NDArray[np.object_]
@@ -42,7 +43,7 @@ def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
     columns = {key: find_column(frame, getattr(layer, key), layer.path, key) for key in keys}
     datum = layer.datum or frame.attrs.get("datum")
     source = corrected(frame.geometry, datum, layer.shift)
-    window = Transformer.from_crs(crs, source.crs, always_xy=True).transform_bounds(*bounds)
+    window = transformer(crs, source.crs).transform_bounds(*bounds)
     shapes = source.to_numpy()
     boxes = shapely.bounds(shapes)
     rows = np.flatnonzero(_meet(boxes, window))
@@ -93,7 +94,7 @@ def _read_near(layer: Layer, keys: list[str], crs: CRS, bounds: Bounds) -> gpd.G
     if len(first) < _SAMPLE:
         return first
     columns = [find_column(first, getattr(layer, key), layer.path, key) for key in keys]
-    window = Transformer.from_crs(crs, first.crs, always_xy=True).transform_bounds(*bounds)
+    window = transformer(crs, first.crs).transform_bounds(*bounds)
     near = read_layer(layer, columns=columns, bbox=window if -np.inf < window[0] < window[2] < np.inf else None)
     return near if len(near) else first  # which shows why nothing is near
 

@@ -11,7 +11,6 @@ from odc.geo.geobox import GeoBox
 from pyproj import Geod
 
 from popengine.errors import PopEngineError
-from popengine.grid.transformers import transformer
 from popengine.inputs.boundaries import polygons_only
 from popengine.inputs.datum import corrected
 from popengine.inputs.limits import Limit
@@ -19,6 +18,7 @@ from popengine.inputs.questions import some_of
 from popengine.inputs.vectors import read_layer
 from popengine.messages import N_, _
 from popengine.region import Layer
+from popengine.transformers import transformer
 
 SHAPES = Limit(200_000, N_("shapes"))
 MAX_DISTANCE_M = 200_000

@@ -11,7 +11,7 @@ from rasterio.io import DatasetReader
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
-from popengine.grid.transformers import transformer
+from popengine.transformers import transformer
 
 LON_LAT = "EPSG:4326"
 EQUAL_AREA = "EPSG:6933"

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from popengine.grid.transformers import transformer
 from popengine.messages import _
 from popengine.methods.explanations import WHOLE
 from popengine.results.covariates import covariate_labels
 from popengine.results.findings import member_label
 from popengine.results.run import Run
+from popengine.transformers import transformer
 
 SWARM_ROWS = 160
 """A browser takes about a second to draw 3,000 dots."""

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from popengine.errors import PopEngineError
-from popengine.grid.transformers import transformer
 from popengine.messages import _
 from popengine.methods.cells.model import CellModel
 from popengine.methods.explanations import WHOLE, every_prediction, shap_values, typical_rows
 from popengine.results.covariates import study_of
 from popengine.results.run import Run
+from popengine.transformers import transformer
 
 BACKGROUND_CELLS = 64
 

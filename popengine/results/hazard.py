@@ -55,11 +55,10 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
         tile_cells = math.ceil(TILE_POINTS / max(samples, pixels_per_cell(raster, grid) / 3))
     under_hazard = tiles(under(np.array([hazard.footprint]), grid), tile_cells)
     found, seen = [NOBODY], set()
-    with run.kept_open():
-        for part in Workers().map(partial(_count_tile, run, grid, hazard.path, limits, samples, units), under_hazard):
-            found.append(part)
-            seen.update(part["class"])
-            _check_classes(seen, hazard.name)
+    for part in Workers().map(partial(_count_tile, run, grid, hazard.path, limits, samples, units), under_hazard):
+        found.append(part)
+        seen.update(part["class"])
+        _check_classes(seen, hazard.name)
     parts = pd.concat(found).groupby(["class", "unit"], as_index=False).sum()
     labels = dict(enumerate(band_labels(limits), 1)) if bands else {code: f"{code:.0f}" for code in sorted(seen)}
     return parts.assign(**{"class": pd.Categorical(parts["class"].map(labels), list(labels.values()))})
