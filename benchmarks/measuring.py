@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from popengine.results.run import GRID, staging_folder
+from popengine.runs.run import GRID, staging_folder
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ import pandas as pd
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks.prediction import Problem, compare, plain_stack, problem_of, simulated_study, timed
-from popengine.methods.learners import estimator, parameter_names
-from popengine.methods.stacking import fit_stack
-from popengine.methods.tuning import FOLDS, best_of, random_folds, search_learner
+from benchmarks.simulation import FULL_SIZE_KM
+from popengine.methods.stacking.fitting import fit_stack
+from popengine.methods.stacking.learners import estimator, parameter_names
+from popengine.methods.stacking.tuning import FOLDS, best_of, random_folds, search_learner
 from popengine.region.settings import PAPER_STACKS, LearnerName, Parameters, Search, Settings
-from popengine.simulation import FULL_SIZE_KM
 
 
 def search(name: LearnerName, problem: Problem) -> tuple[dict, Parameters]:

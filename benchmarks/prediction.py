@@ -22,26 +22,26 @@ from sklearn.ensemble import RandomForestRegressor, StackingRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
 
 from benchmarks.lightgbm_trees import as_lightgbm
+from benchmarks.simulation import FULL_SIZE_KM, simulate
 from popengine.covariates.study import Study, study_region
 from popengine.grid.projection import projected
-from popengine.grid.tiles import Workers
-from popengine.inputs.census import read_census
+from popengine.inputs.census.units import read_census
 from popengine.methods.cells import CellStack
 from popengine.methods.cells.trees import Trees, binned
-from popengine.methods.conversion import from_random_forest
-from popengine.methods.counts import visible_counts
-from popengine.methods.ensemble import filled
 from popengine.methods.forest import TREES, Forest
 from popengine.methods.interface import Counts
-from popengine.methods.learners import estimator
 from popengine.methods.popse import Popse
-from popengine.methods.stack import standardised
-from popengine.methods.stacking import fit_stack, given_parameters
-from popengine.methods.tuning import FOLDS, random_folds
+from popengine.methods.stacking.fitting import fit_stack, given_parameters
+from popengine.methods.stacking.learners import estimator
+from popengine.methods.stacking.stack import standardised
+from popengine.methods.stacking.tuning import FOLDS, random_folds
+from popengine.methods.trees.conversion import from_random_forest
+from popengine.methods.trees.ensemble import filled
+from popengine.methods.visible_counts import visible_counts
 from popengine.methods.yuxi import Yuxi
+from popengine.parallel import Workers
 from popengine.region import Region, Settings, read_region
 from popengine.region.settings import PAPER_STACKS, MethodName
-from popengine.simulation import FULL_SIZE_KM, simulate
 
 
 @dataclass(frozen=True)

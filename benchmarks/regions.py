@@ -11,15 +11,15 @@ import geopandas as gpd
 import numpy as np
 import rasterio
 
+from benchmarks.simulation import simulate
+from popengine.analysis.zonal.counts import grid_of
 from popengine.evaluation.references import people_in
-from popengine.grid.cover import cover
+from popengine.grid.coverage import cover
 from popengine.grid.neighbours import centres, neighbour_groups
 from popengine.grid.projection import grid_crs
-from popengine.inputs.census import read_census
+from popengine.inputs.census.units import read_census
 from popengine.region import Region, read_region
-from popengine.results.counts import grid_of
-from popengine.results.run import Run
-from popengine.simulation import simulate
+from popengine.runs.run import Run
 
 OLINDA = Path(__file__).parents[1] / "data" / "olinda"
 

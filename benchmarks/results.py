@@ -22,17 +22,17 @@ from scipy.ndimage import zoom
 
 from benchmarks.measuring import measure
 from popengine import check, write_region
-from popengine.results.areas import around
-from popengine.results.counts import count_people, grid_of
-from popengine.results.drivers import fullest_cell
-from popengine.results.explain import explain_cell
-from popengine.results.exports.formats import exports
-from popengine.results.exports.grids import GridOptions, write_grid
-from popengine.results.exposure import in_areas, in_raster
-from popengine.results.hazard import read_hazard
-from popengine.results.query import answer
-from popengine.results.query.questions import ready_questions
-from popengine.results.run import Run, open_run
+from popengine.analysis.explain.cell import explain_cell
+from popengine.analysis.explain.drivers import fullest_cell
+from popengine.analysis.sql import answer
+from popengine.analysis.sql.ready_questions import ready_questions
+from popengine.analysis.zonal.areas import around
+from popengine.analysis.zonal.counts import count_people, grid_of
+from popengine.analysis.zonal.exposure import in_areas, in_raster
+from popengine.analysis.zonal.hazard import read_hazard
+from popengine.outputs.export.formats import exports
+from popengine.outputs.export.grids import GridOptions, write_grid
+from popengine.runs.run import Run, open_run
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,10 @@ import rasterio
 from scipy.ndimage import zoom
 
 from benchmarks.measuring import measure_run
-from popengine.grid.cover import cover
+from benchmarks.simulation import FULL_SIZE_KM, simulate
+from popengine.grid.coverage import cover
 from popengine.grid.projection import grid_crs, snapped_grid
 from popengine.region import Region, write_region
-from popengine.simulation import FULL_SIZE_KM, simulate
 
 PIXEL_M = 1000
 

@@ -9,8 +9,8 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 
 from dashboard import session
-from dashboard.display import problem
 from dashboard.navigation import PAGES, page
+from dashboard.widgets.display import problem
 from popengine.errors import PopEngineError
 from popengine.messages import LANGUAGES, _, language
 

@@ -8,10 +8,10 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.grid.projection import projected
-from popengine.inputs.census import Census, Joined, census_outline, finished_census
-from popengine.inputs.findings import Inspection, inspect
+from popengine.inputs.census.units import Census, Joined, census_outline, finished_census
+from popengine.inputs.layers.inspection import Inspection, inspect
+from popengine.inputs.open_data.download_area import Place
 from popengine.messages import _, current_language
-from popengine.open_data.place import Place
 from popengine.region import Layer, Reference, Region
 
 

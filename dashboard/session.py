@@ -9,12 +9,12 @@ from uuid import uuid4
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from dashboard.display import empty_state
 from dashboard.navigation import page as page
+from dashboard.widgets.display import empty_state
 from popengine.messages import LANGUAGES, _
 from popengine.region import Region, read_region
-from popengine.results.run import Run
-from popengine.workspace import Workspace, run_name
+from popengine.runs.run import Run
+from popengine.workspace.store import Workspace, run_name
 
 WORKSPACE_VARIABLE = "POPENGINE_WORKSPACE"
 BY_FOLDER: dict[Any, Any] = {Run: lambda run: str(run.folder)}
@@ -61,7 +61,7 @@ def current_run() -> Run | None:
 
 
 def usual_run_name(region: Region) -> str:
-    from popengine.results.report.method import method_name  # the report is slow to import
+    from popengine.outputs.report.method import method_name
 
     return f"{method_name(region.model.method)}, {region.cell_size_m:,} m"
 
@@ -92,7 +92,7 @@ def need_run() -> Run:
     slug = need_slug()
     if run := current_run():
         return run
-    from dashboard import job_panel  # it imports this module
+    from dashboard.widgets import job_panel
 
     job_panel.show(slug)
     if any(job.active and job.out for job in workspace().queue.jobs(slug)):

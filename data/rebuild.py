@@ -10,7 +10,7 @@ from pathlib import Path
 import geopandas as gpd
 import rasterio
 
-from popengine.simulation import simulate
+from benchmarks.simulation import simulate
 
 DATA = Path(__file__).parent
 LANDSAT_BANDS = ("blue", "green", "red", "near infrared", "short-wave infrared 1", "short-wave infrared 2")

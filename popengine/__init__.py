@@ -17,11 +17,11 @@ _API = {
     "write_region": "region",
     "check": "checking",
     "run": "pipeline",
-    "Run": "results.run",
-    "open_run": "results.run",
-    "query": "results.query",
-    "count_people": "results.counts",
-    "write_report": "results.report",
+    "Run": "runs.run",
+    "open_run": "runs.run",
+    "query": "analysis.sql",
+    "count_people": "analysis.zonal.counts",
+    "write_report": "outputs.report",
 }
 __all__ = ["PopEngineError", *_API]
 

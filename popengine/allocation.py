@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from popengine.covariates.cache import cached_array, tile_file
+from popengine.cache import cached_array, tile_file
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
-from popengine.grid.cover import cover
+from popengine.grid.coverage import cover
 from popengine.grid.mapped_area import MappedArea
 from popengine.methods.interface import Model
 from popengine.storage import replacing

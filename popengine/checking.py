@@ -9,11 +9,11 @@ import pandas as pd
 from popengine.errors import PopEngineError
 from popengine.grid.mapped_area import mapped_area
 from popengine.grid.projection import projected
-from popengine.inputs.census import census_outline, finished_census, join_census
-from popengine.inputs.columns import ROLES
-from popengine.inputs.findings import layer_findings
-from popengine.inputs.join import Join
-from popengine.inputs.levels import finest
+from popengine.inputs.census.columns import ROLES
+from popengine.inputs.census.join import Join
+from popengine.inputs.census.levels import finest
+from popengine.inputs.census.units import census_outline, finished_census, join_census
+from popengine.inputs.layers.inspection import layer_findings
 from popengine.region import Region, read_region
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from popengine import cache
 from popengine.allocation import allocate
-from popengine.covariates import cache
 from popengine.covariates.study import Study, study_region
 from popengine.evaluation.holdout import hold_out
 from popengine.evaluation.intervals import calibrate
@@ -12,21 +12,21 @@ from popengine.evaluation.references import clip_references
 from popengine.grid.mapped_area import mapped_area
 from popengine.grid.neighbours import centres
 from popengine.grid.projection import projected
-from popengine.grid.tiles import meanwhile, workers_at
-from popengine.inputs.census import read_census
+from popengine.inputs.census.units import read_census
 from popengine.messages import N_
 from popengine.methods import method_named
-from popengine.methods.counts import visible_counts
 from popengine.methods.interface import Method
+from popengine.methods.visible_counts import visible_counts
+from popengine.outputs.report import write_report
+from popengine.parallel import in_background, workers_at
 from popengine.progress import Progress, Steps, silent
 from popengine.region import Region, Settings, read_region
 from popengine.region.settings import MethodName
-from popengine.results.covariates import covariate_table
-from popengine.results.database import census_tables, create_database, write_tables
-from popengine.results.grids import Grids
-from popengine.results.report import write_report
-from popengine.results.run import DATABASE, METRICS, RECORD, REPORT, Run, open_run
-from popengine.results.staging import input_hashes, record_of, staged, write_json
+from popengine.runs.cell_outputs import Grids
+from popengine.runs.covariates import covariate_table
+from popengine.runs.database import census_tables, create_database, write_tables
+from popengine.runs.run import DATABASE, METRICS, RECORD, REPORT, Run, open_run
+from popengine.runs.staging import input_hashes, record_of, staged, write_json
 
 BASELINES: tuple[MethodName, ...] = ("forest", "area")
 
@@ -46,10 +46,10 @@ def run(
     region = region if isinstance(region, Region) else read_region(region)
     settings, step, out = region.model, Steps(progress), Path(out).absolute()
     with staged(out) as folder, workers_at(scheduler) as workers:
-        with step(N_("Reading the census")), meanwhile(input_hashes, region) as hashing:
+        with step(N_("Reading the census")), in_background(input_hashes, region) as hashing:
             census = projected(read_census(region), region.crs)
             area, people = mapped_area(region, census), census.units.population.to_numpy(float)
-        with step(N_("Measuring the layers")), meanwhile(clip_references, region, census.units, folder) as clipping:
+        with step(N_("Measuring the layers")), in_background(clip_references, region, census.units, folder) as clipping:
             study = study_region(region, census.units, workers, step.advance)
             method = method_named(settings.method)(study, settings)
         with step(N_("Training")):

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+pytest_plugins = ["tests.plain_region"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
@@ -14,7 +16,7 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def small_region(tmp_path_factory):
-    from popengine.simulation import simulate
+    from benchmarks.simulation import simulate
 
     return simulate(tmp_path_factory.mktemp("small"))
 
@@ -24,3 +26,17 @@ def small_run(small_region, tmp_path_factory):
     from popengine.pipeline import run
 
     return run(small_region, tmp_path_factory.mktemp("runs") / "first")
+
+
+@pytest.fixture
+def command(monkeypatch, capfdbinary):
+    """Runs the command line in this process, and gives its exit code, output and messages."""
+    from popengine.cli import main
+
+    def command(*arguments):
+        monkeypatch.setattr("sys.argv", ["popengine", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *(text.decode() for text in capfdbinary.readouterr())
+
+    return command

@@ -7,8 +7,8 @@ import shapely
 from rasterio.transform import from_origin
 
 from popengine.covariates.study import study_region
-from popengine.grid.tiles import Workers
-from popengine.inputs.census import read_census
+from popengine.inputs.census.units import read_census
+from popengine.parallel import Workers
 from popengine.region import Region
 
 CRS = "EPSG:32633"

@@ -10,9 +10,9 @@ from shapely.geometry import shape
 
 from dashboard.maps.frame import STATIC
 from dashboard.maps.layers import Layer
+from popengine.analysis.zonal.areas import MAX_DISTANCE_M, around
 from popengine.messages import _
-from popengine.results.areas import MAX_DISTANCE_M, around
-from popengine.results.density import LON_LAT, Bounds
+from popengine.outputs.maps.map_tiles import LON_LAT, Bounds
 
 BRIDGE = (STATIC / "bridge.js").read_text(encoding="utf-8")
 

@@ -20,9 +20,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dashboard.published import Published
-from popengine.results.colours import Scale, density_scale
-from popengine.results.density import LON_LAT, Bounds, raster_bounds, read_tile
+from dashboard.server.published import Published
+from popengine.outputs.maps.colours import Scale, density_scale
+from popengine.outputs.maps.map_tiles import LON_LAT, Bounds, raster_bounds, read_tile
 
 ACCENT = "#0b6e8a"
 KEEP = {"Cache-Control": "private, max-age=86400, immutable"}

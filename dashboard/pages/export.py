@@ -4,16 +4,16 @@ import geopandas as gpd
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import heading, section
-from dashboard.downloads import download
 from dashboard.maps import drawn_shapes, map_state
-from dashboard.uploads import read_asking, upload
+from dashboard.widgets.display import heading, section
+from dashboard.widgets.downloads import download
+from dashboard.widgets.uploads import read_asking, upload
+from popengine.analysis.zonal.areas import read_areas
+from popengine.analysis.zonal.counts import grid_of
 from popengine.messages import N_, _
-from popengine.results.areas import read_areas
-from popengine.results.counts import grid_of
-from popengine.results.exports.formats import exports
-from popengine.results.exports.grids import GridOptions, clipped_pieces, every_unit, grid_in, parse_crs
-from popengine.results.run import Run
+from popengine.outputs.export.formats import exports
+from popengine.outputs.export.grids import GridOptions, clipped_pieces, every_unit, grid_in, parse_crs
+from popengine.runs.run import Run
 
 BUTTONS = {
     "population.tif": (N_("GeoTIFF"), N_("People per cell, for QGIS, ArcGIS and other GIS programs.")),

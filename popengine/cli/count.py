@@ -35,12 +35,12 @@ def count(
     datum: Annotated[Literal["wgs84", "gcj02", "bd09"] | None, Option(help="gcj02 for Amap, bd09 for Baidu.")] = None,
 ) -> None:
     """Count the people in areas, near points, or by the classes of a raster. The answer is CSV when piped."""
-    from popengine.inputs.raster_files import is_raster
-    from popengine.results import exposure, hazard
-    from popengine.results.areas import read_areas, unplaced
-    from popengine.results.exports.notes import facts
-    from popengine.results.run import open_run
-    from popengine.results.sheets import print_rows
+    from popengine.analysis.zonal import exposure, hazard
+    from popengine.analysis.zonal.areas import read_areas, unplaced
+    from popengine.inputs.layers.raster_layers import is_raster
+    from popengine.outputs.export.notes import facts
+    from popengine.outputs.export.sheets import print_rows
+    from popengine.runs.run import open_run
 
     run, name = open_run(run_dir), areas_file.name
     if out:

@@ -22,7 +22,7 @@ def dashboard(
     """Open the dashboard."""
     print("Starting PopEngine. Press Ctrl+C to stop it.", flush=True)
     startup.for_a_server()
-    from popengine.workspace import FIRST_RUN, Workspace
+    from popengine.workspace.store import FIRST_RUN, Workspace
 
     space = Workspace(workspace.expanduser().absolute())
     # On the first start, the grids of the bundled regions are made while the server loads.
@@ -30,6 +30,6 @@ def dashboard(
     for slug, region in sorted(bundled.items(), key=lambda item: not item[1].simulated):
         space.start_run(slug, region, FIRST_RUN)
 
-    from dashboard.server import serve
+    from dashboard.server.serving import serve
 
     serve(space.folder, host, port, public_url, open_browser=browser)

@@ -14,8 +14,8 @@ from popengine.messages import _
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
-    from popengine.open_data.network import Network
-    from popengine.open_data.place import Place
+    from popengine.inputs.open_data.download_area import Place
+    from popengine.inputs.open_data.network import Network
     from popengine.region import Region
 
 
@@ -31,10 +31,10 @@ def download(
     proxy: Annotated[str | None, Option(help="Such as http://proxy.example:8080. By default, the system's.")] = None,
 ) -> None:
     """Get open layers and reference grids for a region, and add them to its file."""
-    from popengine.inputs.census import census_outline
-    from popengine.open_data import download as fetching
-    from popengine.open_data.network import Network
-    from popengine.open_data.place import Place
+    from popengine.inputs.census.units import census_outline
+    from popengine.inputs.open_data import download as fetching
+    from popengine.inputs.open_data.download_area import Place
+    from popengine.inputs.open_data.network import Network
     from popengine.region.file import REGION_FILE, read_region
 
     if region_file and not bbox:
@@ -74,7 +74,7 @@ def _box(text: str) -> "BaseGeometry":
 
 
 def _names(asked: list[str] | None, place: "Place") -> list[str]:
-    from popengine.open_data.sources import SOURCES, suggested_sources
+    from popengine.inputs.open_data.sources import SOURCES, suggested_sources
 
     if unknown := [name for name in asked or () if name not in SOURCES]:
         raise PopEngineError(_("{name} is not a source. Choose from: {all}.", name=unknown[0], all=", ".join(SOURCES)))
@@ -82,7 +82,7 @@ def _names(asked: list[str] | None, place: "Place") -> list[str]:
 
 
 def _list(names: list[str], place: "Place", network: "Network | None") -> None:
-    from popengine.open_data.sources import BY_HAND, SOURCES, rough_megabytes
+    from popengine.inputs.open_data.sources import BY_HAND, SOURCES, rough_megabytes
 
     for name in names:
         source = SOURCES[name]

@@ -26,11 +26,11 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files that exist.")] = False,
 ) -> None:
     """Save a run's grid, tables, map or report."""
+    from popengine.analysis.zonal.areas import read_areas
     from popengine.inputs.questions import Question
-    from popengine.results.areas import read_areas
-    from popengine.results.exports.formats import exports
-    from popengine.results.exports.grids import GridOptions, unit_shapes
-    from popengine.results.run import open_run
+    from popengine.outputs.export.formats import exports
+    from popengine.outputs.export.grids import GridOptions, unit_shapes
+    from popengine.runs.run import open_run
 
     run = open_run(run_dir)
     if unit and clip:

@@ -16,9 +16,9 @@ def query(
     memory_gb: Annotated[float, Option(min=0.1, max=4096, help="The memory limit.")] = 2,
 ) -> None:
     """Ask a run's database a question in SQL. The answer is CSV when piped."""
-    from popengine.results.query import Limits, answer
-    from popengine.results.run import open_run
-    from popengine.results.sheets import print_rows
+    from popengine.analysis.sql import Limits, answer
+    from popengine.outputs.export.sheets import print_rows
+    from popengine.runs.run import open_run
 
     runs = {f"run_{number}": open_run(folder) for number, folder in enumerate([run_dir, *(others or [])], 1)}
     with answer(runs, sql, limits=Limits(seconds, memory_gb)) as rows:

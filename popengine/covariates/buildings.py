@@ -9,9 +9,9 @@ from odc.geo.geobox import GeoBox
 from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.features import Features, commonest
-from popengine.grid.cover import Shapes
-from popengine.inputs.uses import HOME_GROUPS, use_groups
+from popengine.covariates.from_vectors import Features, commonest
+from popengine.grid.coverage import Shapes
+from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
 from popengine.messages import N_
 from popengine.region import Layer
 

@@ -10,7 +10,7 @@ from propcache.api import cached_property  # Before Python 3.12, that of functoo
 from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.sources import StoredLayer
+from popengine.covariates.stored_layers import StoredLayer
 from popengine.grid.lattice import Lattice
 from popengine.messages import N_
 

@@ -15,14 +15,15 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
 
-from popengine.covariates.cache import cached_object, entry, load_object, tile_file
+from popengine.cache import cached_object, entry, load_object, tile_file
 from popengine.covariates.cells import POSITION, Cells
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.sources import StoredLayer, read_points, store_layer
-from popengine.grid.cover import Shapes
+from popengine.covariates.stored_layers import StoredLayer, read_points, store_layer
+from popengine.grid.coverage import Shapes
 from popengine.grid.projection import snapped_grid
-from popengine.grid.tiles import Workers, meanwhile, tiles
-from popengine.inputs.layers import usable_layers
+from popengine.grid.tiles import tiles
+from popengine.inputs.layers.usable import usable_layers
+from popengine.parallel import Workers, in_background
 from popengine.region import Layer, Region
 
 Result = TypeVar("Result")
@@ -99,7 +100,7 @@ def study_region(
     outlines = hashlib.sha256(b"".join(units.geometry.to_wkb())).hexdigest()
     folder = entry(units.crs.to_wkt(), region.cell_size_m, outlines)
     layers = usable_layers(region, shapely.box(*grid.geographic_extent.boundingbox))
-    with meanwhile(cached_object, folder / "units", lambda: Shapes.of(units.geometry)):
+    with in_background(cached_object, folder / "units", lambda: Shapes.of(units.geometry)):
         stored = tuple(
             Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder.name), sorted(layers))
         )

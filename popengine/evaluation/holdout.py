@@ -10,9 +10,9 @@ from popengine.allocation import Pieces, choose_basis
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
 from popengine.grid.neighbours import centres, neighbour_groups
-from popengine.inputs.census import Census
-from popengine.methods.counts import visible_counts
+from popengine.inputs.census.units import Census
 from popengine.methods.interface import Method, Model
+from popengine.methods.visible_counts import visible_counts
 
 ROTATIONS = 3
 GROUP_SIZE = 8

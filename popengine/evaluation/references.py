@@ -15,12 +15,12 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 from scipy import sparse
 
-from popengine.grid.cover import NORTH_UP, Shapes
+from popengine.grid.coverage import NORTH_UP, Shapes
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.reprojection import reprojected
 from popengine.grid.tiles import tiles, window_of
-from popengine.inputs.layers import usable_references
-from popengine.inputs.rasters import open_raster, read_values
+from popengine.inputs.files.rasters import open_raster, read_values
+from popengine.inputs.layers.usable import usable_references
 from popengine.region import Region
 
 

@@ -13,7 +13,7 @@ from numba import njit
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
-from popengine.transformers import transformer
+from popengine.inputs.files.transformers import transformer
 
 SPACING_CELLS = 16
 

@@ -11,7 +11,7 @@ from odc.geo.geobox import GeoBox
 from popengine.errors import PopEngineError
 from popengine.grid.neighbours import descendants
 from popengine.grid.projection import snapped_grid
-from popengine.inputs.census import Census
+from popengine.inputs.census.units import Census
 from popengine.messages import _
 from popengine.region import Region
 

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from popengine.inputs.census import Census
+from popengine.inputs.census.units import Census
 
 
 def descendants(census: Census) -> sparse.csr_array:

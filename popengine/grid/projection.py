@@ -11,7 +11,7 @@ from pyproj import CRS, Proj
 from pyproj.exceptions import CRSError
 
 from popengine.errors import PopEngineError
-from popengine.inputs.census import Census
+from popengine.inputs.census.units import Census
 from popengine.messages import _
 
 MAX_CELLS = 10_000_000_000

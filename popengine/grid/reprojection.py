@@ -8,7 +8,7 @@ from numpy.polynomial.polynomial import polyvander
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from popengine.transformers import transformer
+from popengine.inputs.files.transformers import transformer
 
 MANY_POINTS = 20_000
 DEGREE = 5

@@ -11,7 +11,7 @@ from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
 from popengine.methods.explanations import explanation_tables
 from popengine.methods.interface import Counts
-from popengine.methods.stack import Stack
+from popengine.methods.stacking.stack import Stack
 from popengine.methods.urban import unit_people, urban_units
 from popengine.region import Settings
 

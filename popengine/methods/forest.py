@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from popengine.methods.bagging import grow_forest
 from popengine.methods.density import DensityMethod, DensityModel
-from popengine.methods.ensemble import constant
 from popengine.methods.interface import Counts
-from popengine.methods.stack import Stack
+from popengine.methods.stacking.stack import Stack
+from popengine.methods.trees.ensemble import constant
+from popengine.methods.trees.random_forest import grow_forest
 
 TREES = 500
 

@@ -12,7 +12,7 @@ from popengine.methods.density import DensityMethod, DensityModel, density
 from popengine.methods.explanations import every_prediction
 from popengine.methods.interface import Counts
 from popengine.methods.scores import score_table
-from popengine.methods.stacking import MIN_UNITS, fit_stack, need_units
+from popengine.methods.stacking.fitting import MIN_UNITS, fit_stack, need_units
 from popengine.region import Settings
 
 TEST_SHARE = 0.15

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from popengine.workspace import Workspace
+from popengine.workspace.store import Workspace
 
 PATIENCE_MS = 45_000
 IDLE = """() => {

@@ -1,7 +1,7 @@
 import geopandas as gpd
 from playwright.sync_api import expect
 
-from popengine.results.counts import count_people
+from popengine.analysis.zonal.counts import count_people
 
 
 def test_the_verdict_comes_first_and_the_evidence_follows(visit, small_run, download):

@@ -4,7 +4,7 @@ import pytest
 import rasterio
 from playwright.sync_api import expect
 
-from popengine.workspace import Workspace
+from popengine.workspace.store import Workspace
 
 RUN_MS = 240_000
 

@@ -8,8 +8,8 @@ import rasterio
 from playwright.sync_api import expect
 
 from popengine.region import read_region, write_region
-from popengine.workspace import Workspace
-from tests.open_data import publishers
+from popengine.workspace.store import Workspace
+from tests.inputs.open_data import publishers
 
 
 @pytest.fixture

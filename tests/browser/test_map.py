@@ -11,8 +11,8 @@ from PIL import Image
 from playwright.sync_api import expect
 from pyproj import Transformer
 
-from popengine.results.counts import count_people
-from popengine.results.run import file_sizes
+from popengine.analysis.zonal.counts import count_people
+from popengine.runs.run import file_sizes
 
 AWKWARD_NAME = "<b>x</b> **=1+1** {{7*7}} :red[a] :smile: $a$ www.a.org"
 LOADED = "document.querySelector('.leaflet-tile') && !document.querySelector('.leaflet-tile:not(.leaflet-tile-loaded)')"

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from shapely import box
 
 from popengine.region import CensusLevel, Region, write_region
-from popengine.workspace import Workspace
+from popengine.workspace.store import Workspace
 
 NAME = "河口 / *east*"
 TABLE = "河口区人口\n地区,常住人口\n河口区,12345\n青山镇,4000\n白水镇,3000\n金沙街道,5345\n"

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from popengine.region import read_region
-from popengine.workspace import Workspace, run_name
+from popengine.workspace.store import Workspace, run_name
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from dashboard import access
+from dashboard.server import access
 
 PATHS = ["/", "/export", "/maps/tiles/a/1/1/1.png", "/downloads/a", "/media/a.png", "/_stcore/upload_file/a/b"]
 

@@ -6,7 +6,7 @@ import pytest
 from popengine import read_region
 from popengine.evaluation.holdout import hidden_groups, hold_out
 from popengine.methods import method_named
-from popengine.methods.counts import visible_counts
+from popengine.methods.visible_counts import visible_counts
 from tests.toys import squares, study_of, toy_region
 
 

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from popengine.grid.tiles import TASKS_PER_THREAD, Workers, meanwhile
+from popengine.grid.tiles import TASKS_PER_THREAD
+from popengine.parallel import Workers, in_background
 
 
 def test_results_come_in_order_and_few_are_computed_ahead():
@@ -18,7 +19,7 @@ def test_a_failure_stops_the_work_and_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         list(Workers().map(lambda item: started.append(item) or 1 / (item - 3), range(5000)))
     assert len(started) < 5000
-    with pytest.raises(ZeroDivisionError), meanwhile(divmod, 1, 0):
+    with pytest.raises(ZeroDivisionError), in_background(divmod, 1, 0):
         pass
 
 

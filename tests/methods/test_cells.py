@@ -3,10 +3,10 @@ import pytest
 import shapely
 
 import popengine
+from popengine.analysis.explain.cell import explain_cell
 from popengine.methods.cells import CellStack
 from popengine.methods.cells.model import CellModel
-from popengine.methods.counts import visible_counts
-from popengine.results.explain import explain_cell
+from popengine.methods.visible_counts import visible_counts
 from tests.toys import SOUTH, WEST, box, people_grid, raster_layer, squares, study_of, toy_region, vector_layer
 
 SIDE = 30
@@ -120,7 +120,7 @@ def test_a_search_chooses_the_trees_and_leaves_given_parameters_alone(tmp_path, 
 
 
 def test_a_clicked_cells_shap_values_tell_its_weight_from_anothers(small_run):
-    from popengine.results.covariates import study_of
+    from popengine.runs.covariates import study_of
 
     study = study_of(small_run)
     model = CellModel.from_tables({name: small_run.sql(f"FROM {name}") for name in CellModel.TABLES})

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
-from popengine.methods.bagging import grow_forest
-from popengine.methods.ensemble import filled
-from popengine.methods.learners import LEARNERS, estimator, fit_learner
+from popengine.methods.stacking.learners import LEARNERS, estimator, fit_learner
+from popengine.methods.trees.ensemble import filled
+from popengine.methods.trees.random_forest import grow_forest
 
 
 def table(rows, seed, missing=0.0):

@@ -9,13 +9,14 @@ from scipy import sparse
 from popengine.covariates.study import study_region
 from popengine.errors import PopEngineError
 from popengine.evaluation.holdout import hold_out
-from popengine.grid.tiles import Workers, tiles
-from popengine.inputs.census import read_census
+from popengine.grid.tiles import tiles
+from popengine.inputs.census.units import read_census
 from popengine.methods import method_named
-from popengine.methods.counts import visible_counts
 from popengine.methods.urban import urban_buildings
+from popengine.methods.visible_counts import visible_counts
 from popengine.methods.yuxi.points import Points
 from popengine.methods.yuxi.selection import select_places
+from popengine.parallel import Workers
 from popengine.region import Settings, read_region
 
 QUICK = {"learners": ["lightgbm"], "parameters": {"lightgbm": {"depth": 3}}, "poi_radii_m": [200, 500]}

@@ -4,9 +4,9 @@ from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV
 
-from popengine.methods.learners import LEARNERS, estimator, parameter_names
-from popengine.methods.stacking import fit_stack, without_search
-from popengine.methods.tuning import best_of, optimise, random_folds, search_learner
+from popengine.methods.stacking.fitting import fit_stack, without_search
+from popengine.methods.stacking.learners import LEARNERS, estimator, parameter_names
+from popengine.methods.stacking.tuning import best_of, optimise, random_folds, search_learner
 from popengine.region.settings import Search, Settings
 
 ROWS = 60

@@ -5,17 +5,17 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import heading, plain, show_tabs
-from dashboard.downloads import download
 from dashboard.pages.accuracy.blocks import show_blocks
 from dashboard.pages.accuracy.survey import uploaded_comparison
+from dashboard.widgets.display import heading, plain, show_tabs
+from dashboard.widgets.downloads import download
+from popengine.analysis.accuracy.comparison import Comparison, holdout_comparison
 from popengine.messages import N_, _
-from popengine.results.comparison import Comparison, holdout_comparison
-from popengine.results.report import write_report
-from popengine.results.report.accuracy import evidence
-from popengine.results.report.sources import byline
-from popengine.results.report.verdict import no_verdict, verdict
-from popengine.results.run import Run
+from popengine.outputs.report import write_report
+from popengine.outputs.report.accuracy import evidence
+from popengine.outputs.report.sources import byline
+from popengine.outputs.report.verdict import no_verdict, verdict
+from popengine.runs.run import Run
 
 TESTS = {N_("Hidden census counts"): holdout_comparison, N_("My own finer counts"): uploaded_comparison}
 

@@ -6,10 +6,10 @@ import numpy as np
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import chart, plain, table
 from dashboard.maps import shape_layer, show_map
+from dashboard.widgets.display import chart, plain, table
 from popengine.messages import _
-from popengine.results.report.blocks import AreaMap, Block, Figures, Plot, Plots, Points, Table, Text
+from popengine.outputs.report.blocks import AreaMap, Block, Figures, Plot, Plots, Points, Table, Text
 
 ICONS = {
     "good": ":green[:material/check_circle:]",

@@ -7,12 +7,12 @@ from typing import Any
 import streamlit as st
 
 from dashboard.session import BY_FOLDER
-from dashboard.uploads import read_asking, upload, with_answers
+from dashboard.widgets.uploads import read_asking, upload, with_answers
+from popengine.analysis.accuracy.comparison import Comparison
+from popengine.analysis.accuracy.finer_counts import survey_comparison
 from popengine.messages import _, current_language
 from popengine.region import CensusLevel
-from popengine.results.comparison import Comparison
-from popengine.results.run import Run
-from popengine.results.survey import survey_comparison
+from popengine.runs.run import Run
 
 
 def uploaded_comparison(run: Run) -> Comparison | None:

@@ -4,14 +4,14 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard.display import chart, section
 from dashboard.pages.explain.figures import bars, beeswarm, labelled_bars
+from dashboard.widgets.display import chart, section
+from popengine.analysis.accuracy.paper_tests import member_label
+from popengine.analysis.explain import drivers
+from popengine.analysis.explain.influence import by_layer, nearby_together
 from popengine.messages import N_, _
 from popengine.methods.explanations import WHOLE
-from popengine.results import drivers
-from popengine.results.findings import member_label
-from popengine.results.influence import by_layer, nearby_together
-from popengine.results.run import Run
+from popengine.runs.run import Run
 
 SETTINGS = {"all": N_("Everywhere"), "urban": N_("Urban"), "rural": N_("Rural")}
 SHOWN = 12

@@ -7,9 +7,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dashboard.maps import ACCENT
+from popengine.analysis.explain.drivers import swarm
 from popengine.messages import _
-from popengine.results.colours import DIVERGING
-from popengine.results.drivers import swarm
+from popengine.outputs.maps.colours import DIVERGING
 
 LOW, HIGH, MUTED = DIVERGING[0], DIVERGING[-1], "#b4c0c9"
 ROW_PIXELS = 28

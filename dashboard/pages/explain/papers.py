@@ -4,13 +4,13 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard.display import chart, section, table
 from dashboard.maps import ACCENT
 from dashboard.pages.explain.figures import HIGH, LOW, MUTED, bars, texts
 from dashboard.pages.explain.search import STAR
+from dashboard.widgets.display import chart, section, table
+from popengine.analysis.accuracy.paper_tests import DENSITIES, comparison, paper_tables
 from popengine.messages import _
-from popengine.results.findings import DENSITIES, comparison, paper_tables
-from popengine.results.run import Run
+from popengine.runs.run import Run
 
 DENSITY_COLOURS = {"low": LOW, "middle": "#e69f00", "high": "#2a9d6f"}
 

@@ -4,14 +4,14 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard.display import chart, number, section
 from dashboard.maps import grid_layer, map_state, shape_layer, show_map
 from dashboard.pages.explain.figures import HIGH, LOW, rows
+from dashboard.widgets.display import chart, number, section
+from popengine.analysis.explain import drivers
+from popengine.analysis.explain.influence import nearby_together
 from popengine.messages import _
-from popengine.results import drivers
-from popengine.results.density import cell_at
-from popengine.results.influence import nearby_together
-from popengine.results.run import Run
+from popengine.outputs.maps.map_tiles import cell_at
+from popengine.runs.run import Run
 
 SHOWN = 9
 
@@ -33,7 +33,7 @@ def show_place(run: Run) -> None:
 
 
 def _show_cell(run: Run, point: tuple[float, float] | None) -> None:
-    from popengine.results.explain import explain_cell
+    from popengine.analysis.explain.cell import explain_cell
 
     with st.spinner(_("Looking into the model…")):
         values = explain_cell(run, *point) if point else None

@@ -3,11 +3,11 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard.display import chart, section, table
 from dashboard.pages.explain.figures import labelled_bars
+from dashboard.widgets.display import chart, section, table
+from popengine.analysis.explain.learned_rates import building_rates, land_rates
 from popengine.messages import _
-from popengine.results.rates import building_rates, land_rates
-from popengine.results.run import Run
+from popengine.runs.run import Run
 
 SHOWN = 15
 

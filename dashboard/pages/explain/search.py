@@ -4,12 +4,12 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard.display import chart, table
 from dashboard.maps import ACCENT
 from dashboard.pages.explain.figures import HIGH, MUTED
+from dashboard.widgets.display import chart, table
+from popengine.analysis.accuracy.paper_tests import member_label
 from popengine.messages import N_, _
-from popengine.results.findings import member_label
-from popengine.results.run import Run
+from popengine.runs.run import Run
 
 COLUMNS = {
     "learner": N_("Learner"),

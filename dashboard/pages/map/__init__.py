@@ -6,13 +6,14 @@ from pathlib import Path
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from dashboard import job_panel, session
-from dashboard.display import heading, number, plain
+from dashboard import session
 from dashboard.maps import Layer, grid_layer, map_state, show_map
 from dashboard.pages.map import basemaps, figures, places
 from dashboard.pages.map.views import View, difference_layer, views_of
+from dashboard.widgets import job_panel
+from dashboard.widgets.display import heading, number, plain
 from popengine.messages import _
-from popengine.results.run import Run
+from popengine.runs.run import Run
 
 PANEL_PX = 290
 

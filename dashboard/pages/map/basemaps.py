@@ -7,8 +7,8 @@ from urllib.parse import quote
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import problem
 from dashboard.maps import Layer
+from dashboard.widgets.display import problem
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
 from popengine.storage import replacing

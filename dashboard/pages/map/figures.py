@@ -8,15 +8,15 @@ import pandas as pd
 import shapely
 import streamlit as st
 
-from dashboard.display import number, plain
 from dashboard.maps import ACCENT, Layer, MapState, drawn_shapes, shape_layer
 from dashboard.pages.map.places import places_of
 from dashboard.pages.map.views import View, reference_label
 from dashboard.session import BY_FOLDER
+from dashboard.widgets.display import number, plain
+from popengine.analysis.zonal.counts import count_people
 from popengine.messages import _
-from popengine.results.counts import count_people
-from popengine.results.density import LON_LAT, Cell, cell_at
-from popengine.results.run import Run
+from popengine.outputs.maps.map_tiles import LON_LAT, Cell, cell_at
+from popengine.runs.run import Run
 
 
 def show_hints() -> None:

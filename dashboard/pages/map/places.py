@@ -4,11 +4,11 @@ import geopandas as gpd
 import pandas as pd
 import streamlit as st
 
-from dashboard.display import number
 from dashboard.maps import ACCENT, Layer, shape_layer
 from dashboard.session import BY_FOLDER
+from dashboard.widgets.display import number
 from popengine.messages import _
-from popengine.results.run import Run
+from popengine.runs.run import Run
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=BY_FOLDER)

@@ -11,11 +11,11 @@ from dashboard import session
 from dashboard.maps import Layer, grid_layer, raster_layer, shape_layer
 from dashboard.pages.map.places import places_of
 from popengine.messages import _
-from popengine.results.colours import density_scale, difference_scale, quantile_scale, reliability_scale
-from popengine.results.covariates import covariate_labels, covariate_raster
-from popengine.results.density import raster_sample
-from popengine.results.difference import difference
-from popengine.results.run import RELIABILITY, Run
+from popengine.outputs.maps.colours import density_scale, difference_scale, quantile_scale, reliability_scale
+from popengine.outputs.maps.difference import difference
+from popengine.outputs.maps.map_tiles import raster_sample
+from popengine.runs.covariates import covariate_labels, covariate_raster
+from popengine.runs.run import RELIABILITY, Run
 
 _sample = st.cache_resource(max_entries=16, show_spinner=False)(raster_sample)
 

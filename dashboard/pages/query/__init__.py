@@ -3,8 +3,8 @@
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import heading
 from dashboard.pages.query import exposure, sql
+from dashboard.widgets.display import heading
 from popengine.messages import _
 
 

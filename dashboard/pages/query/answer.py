@@ -8,16 +8,16 @@ import geopandas as gpd
 import pandas as pd
 import streamlit as st
 
-from dashboard.display import chart, number, problem, table
-from dashboard.downloads import download
 from dashboard.maps import ACCENT, shape_layer, show_map
+from dashboard.widgets.display import chart, number, problem, table
+from dashboard.widgets.downloads import download
+from popengine.analysis.sql import answer
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
-from popengine.results.colours import quantile_scale
-from popengine.results.exports.notes import LABELS
-from popengine.results.query import answer
-from popengine.results.run import Run
-from popengine.results.sheets import write_csv
+from popengine.outputs.export.notes import LABELS
+from popengine.outputs.export.sheets import write_csv
+from popengine.outputs.maps.colours import quantile_scale
+from popengine.runs.run import Run
 
 SHOWN_ROWS = 5_000
 SHOWN_CHARACTERS = 300

@@ -9,22 +9,22 @@ import shapely
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import number, problem, table
-from dashboard.downloads import download
 from dashboard.maps import drawn_shapes, map_state, shape_layer, show_map
-from dashboard.uploads import read_asking, upload
+from dashboard.widgets.display import number, problem, table
+from dashboard.widgets.downloads import download
+from dashboard.widgets.uploads import read_asking, upload
+from popengine.analysis.zonal.areas import read_areas, unplaced
+from popengine.analysis.zonal.counts import grid_of
+from popengine.analysis.zonal.exposure import OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
+from popengine.analysis.zonal.hazard import read_hazard
 from popengine.errors import PopEngineError
-from popengine.inputs.datum import CHINA, DATUMS
-from popengine.inputs.numbers import parse_numbers
-from popengine.inputs.raster_files import is_raster
+from popengine.inputs.files.datum import CHINA, DATUMS
+from popengine.inputs.files.numbers import parse_numbers
+from popengine.inputs.layers.raster_layers import is_raster
 from popengine.messages import N_, _, current_language
-from popengine.results.areas import read_areas, unplaced
-from popengine.results.colours import quantile_scale
-from popengine.results.counts import grid_of
-from popengine.results.exports.notes import labelled
-from popengine.results.exposure import OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
-from popengine.results.hazard import read_hazard
-from popengine.results.run import Run
+from popengine.outputs.export.notes import labelled
+from popengine.outputs.maps.colours import quantile_scale
+from popengine.runs.run import Run
 
 DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
 DEPTHS = ("0", "0.15", "0.3", "0.5", "1", "2", "3", "5")

@@ -4,12 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import plain, table
 from dashboard.pages.query.answer import show_answer
+from dashboard.widgets.display import plain, table
+from popengine.analysis.sql import Limits, schema
+from popengine.analysis.sql.ready_questions import ready_questions
 from popengine.messages import _
-from popengine.results.query import Limits, schema
-from popengine.results.query.questions import ready_questions
-from popengine.results.run import Run
+from popengine.runs.run import Run
 
 FIRST_SQL = "SELECT name, population, area_km2\nFROM units\nORDER BY population DESC\nLIMIT 20"
 

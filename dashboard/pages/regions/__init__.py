@@ -5,10 +5,10 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import heading, show_tabs
 from dashboard.pages.regions import census, layers, manage, open_data, upload
 from dashboard.pages.regions.editing import Editor
 from dashboard.pages.regions.layer_draft import current_draft
+from dashboard.widgets.display import heading, show_tabs
 from popengine.messages import _
 
 

@@ -6,16 +6,16 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from dashboard.display import number, plain, problem, table
 from dashboard.maps import shape_layer, show_map
 from dashboard.pages.regions import choices, decisions, upload
 from dashboard.pages.regions.editing import Editor
 from dashboard.pages.regions.next_step import offer_run
 from dashboard.reading import Reading, reading_of
-from popengine.inputs.join import Join
+from dashboard.widgets.display import number, plain, problem, table
+from popengine.inputs.census.join import Join
 from popengine.inputs.questions import Question
 from popengine.messages import N_, _
-from popengine.results.colours import Scale
+from popengine.outputs.maps.colours import Scale
 
 STATUSES = {
     "unplaced": N_("No boundary"),

@@ -8,19 +8,19 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard.display import plain, table
-from dashboard.downloads import download
 from dashboard.pages.regions.editing import WORDS, Editor
+from dashboard.widgets.display import plain, table
+from dashboard.widgets.downloads import download
 from popengine.errors import PopEngineError
-from popengine.inputs.boundaries import layer_names
-from popengine.inputs.census import BASES
-from popengine.inputs.columns import ROLES, count_columns
-from popengine.inputs.datum import DATUMS, is_ballpark
-from popengine.inputs.join import Join
+from popengine.inputs.census.columns import ROLES, count_columns
+from popengine.inputs.census.join import Join
+from popengine.inputs.census.level_files import level_boundaries, level_table
+from popengine.inputs.census.template import write_template
+from popengine.inputs.census.units import BASES
+from popengine.inputs.files.datum import DATUMS, is_ballpark
+from popengine.inputs.files.tables import sheet_names
+from popengine.inputs.files.vectors import layer_names
 from popengine.inputs.questions import some_of
-from popengine.inputs.sources import level_boundaries, level_table
-from popengine.inputs.tables import sheet_names
-from popengine.inputs.template import write_template
 from popengine.messages import N_, _
 from popengine.region import CensusLevel
 

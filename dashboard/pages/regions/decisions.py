@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard.display import number, table
 from dashboard.pages.regions.editing import Editor
-from popengine.inputs.join import Join
-from popengine.inputs.labels import references
+from dashboard.widgets.display import number, table
+from popengine.inputs.census.join import Join
+from popengine.inputs.census.keys import references
 from popengine.messages import _
 
 

@@ -11,12 +11,12 @@ from uuid import uuid4
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import plain
-from dashboard.uploads import with_answers
+from dashboard.widgets.display import plain
+from dashboard.widgets.uploads import with_answers
 from popengine.errors import PopEngineError
-from popengine.inputs.census import BASES
-from popengine.inputs.coordinates import crs_label
-from popengine.inputs.datum import DATUMS
+from popengine.inputs.census.units import BASES
+from popengine.inputs.files.crs import crs_label
+from popengine.inputs.files.datum import DATUMS
 from popengine.inputs.questions import Question
 from popengine.messages import N_, _
 from popengine.region import CensusLevel, Region

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from dashboard import session
 from dashboard.pages.regions.editing import Form
-from dashboard.uploads import waiting_room
+from dashboard.widgets.uploads import waiting_room
 from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.region import Layer, Reference, Region, read_region

@@ -12,22 +12,22 @@ import geopandas as gpd
 import streamlit as st
 
 from dashboard import maps
-from dashboard.display import plain, problem
 from dashboard.maps import ACCENT, raster_layer, shape_layer, show_map
 from dashboard.pages.regions.editing import WORDS
 from dashboard.pages.regions.layer_draft import Draft
 from dashboard.reading import Reading
+from dashboard.widgets.display import plain, problem
 from popengine.errors import PopEngineError
-from popengine.inputs.attributes import is_land_survey
-from popengine.inputs.findings import WHOLE, Inspection
+from popengine.inputs.layers.attributes import is_land_survey
+from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
+from popengine.inputs.layers.detection import classes_of, clipped, column_names, suggest_layer
+from popengine.inputs.layers.inspection import WHOLE, Inspection
+from popengine.inputs.layers.raster_layers import holds_people, is_raster
 from popengine.inputs.questions import Question
-from popengine.inputs.raster_files import holds_people, is_raster
-from popengine.inputs.suggestions import classes_of, clipped, column_names, suggest_layer
-from popengine.inputs.uses import HOME_GROUPS, use_groups
 from popengine.messages import _
+from popengine.outputs.maps.colours import DIVERGING, NOBODY, Scale, quantile_scale
 from popengine.region import Layer, Reference
 from popengine.region.layers import COLUMN_KEYS, COLUMN_LABELS, RASTER_KINDS, VECTOR_KINDS
-from popengine.results.colours import DIVERGING, NOBODY, Scale, quantile_scale
 
 
 def show(draft: Draft, reading: Reading) -> None:

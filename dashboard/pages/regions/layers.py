@@ -5,17 +5,17 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard.display import plain, section
 from dashboard.pages.regions import layer_form
 from dashboard.pages.regions.editing import Editor
 from dashboard.pages.regions.layer_draft import Draft, current_draft, delete_if_unused
 from dashboard.pages.regions.next_step import offer_run
 from dashboard.reading import Reading, reading_of
-from dashboard.uploads import drop_box
+from dashboard.widgets.display import plain, section
+from dashboard.widgets.uploads import drop_box
 from popengine.errors import PopEngineError
-from popengine.inputs.archives import save_uploads
-from popengine.inputs.findings import WHOLE
-from popengine.inputs.suggestions import reference_name, suggested_name, uploaded_path
+from popengine.inputs.files.archives import save_uploads
+from popengine.inputs.layers.detection import reference_name, suggested_name, uploaded_path
+from popengine.inputs.layers.inspection import WHOLE
 from popengine.messages import N_, _
 from popengine.region import Layer, Reference
 from popengine.region.layers import KINDS

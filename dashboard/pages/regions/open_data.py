@@ -8,18 +8,19 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard import job_panel, session
-from dashboard.display import number
+from dashboard import session
 from dashboard.pages.regions.editing import Editor
 from dashboard.pages.regions.next_step import offer_run
 from dashboard.reading import Reading, reading_of
-from dashboard.uploads import drop_box
-from popengine.inputs.archives import save_uploads
+from dashboard.widgets import job_panel
+from dashboard.widgets.display import number
+from dashboard.widgets.uploads import drop_box
+from popengine.inputs.files.archives import save_uploads
+from popengine.inputs.open_data.download import add_archive, download_into_region
+from popengine.inputs.open_data.download_area import Place
+from popengine.inputs.open_data.network import Network
+from popengine.inputs.open_data.sources import BY_HAND, SOURCES, rough_megabytes, suggested_sources
 from popengine.messages import _
-from popengine.open_data.download import add_archive, download_into_region
-from popengine.open_data.network import Network
-from popengine.open_data.place import Place
-from popengine.open_data.sources import BY_HAND, SOURCES, rough_megabytes, suggested_sources
 from popengine.region import Region
 
 WIDTHS = (5, 1, 2, 4, 2)

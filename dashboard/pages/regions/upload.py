@@ -10,18 +10,18 @@ from typing import Any
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import heading, plain
-from dashboard.downloads import download
 from dashboard.pages.regions.editing import Editor
-from dashboard.uploads import drop_box, waiting_room
-from popengine.inputs.archives import SHAPEFILE_PARTS, save_uploads
-from popengine.inputs.boundaries import VECTOR_SUFFIXES
-from popengine.inputs.headers import YEAR
-from popengine.inputs.region_archive import open_archive
-from popengine.inputs.tables import TABLE_SUFFIXES
-from popengine.inputs.template import write_template
+from dashboard.widgets.display import heading, plain
+from dashboard.widgets.downloads import download
+from dashboard.widgets.uploads import drop_box, waiting_room
+from popengine.inputs.census.template import write_template
+from popengine.inputs.files.archives import SHAPEFILE_PARTS, save_uploads
+from popengine.inputs.files.headers import YEAR
+from popengine.inputs.files.tables import TABLE_SUFFIXES
+from popengine.inputs.files.vectors import VECTOR_SUFFIXES
 from popengine.messages import _
 from popengine.region import CensusLevel, Region, write_region
+from popengine.workspace.region_archive import open_archive
 
 BOUNDARY_KEYS = {"layer", "crs", "swap_axes", "datum", "shift", "matches"}
 

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from dashboard import job_panel, session
-from dashboard.display import heading
+from dashboard import session
 from dashboard.pages.train.form import show_form
 from dashboard.pages.train.runs import show_runs
+from dashboard.widgets import job_panel
+from dashboard.widgets.display import heading
 from popengine.messages import _
 
 

@@ -9,10 +9,10 @@ import streamlit as st
 from dashboard.pages.explain.search import COLUMNS
 from dashboard.pages.train.draft import Draft
 from popengine.messages import _
-from popengine.methods.learners import parameter_names
+from popengine.methods.stacking.learners import parameter_names
+from popengine.outputs.report.method import META_MODELS, SEARCHES
 from popengine.region import Region, Settings
 from popengine.region.settings import CELL_TREES, LEARNER_LABELS, PAPER_STACKS, MethodName, Parameters
-from popengine.results.report.method import META_MODELS, SEARCHES
 
 CELL_PARAMETERS = ("trees", "depth", "learning_rate", "row_share", "covariate_share")
 

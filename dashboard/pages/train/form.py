@@ -3,19 +3,19 @@
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import empty_state, plain, problem
 from dashboard.pages.train.advanced import advanced_settings
 from dashboard.pages.train.area import choose_area
 from dashboard.pages.train.draft import Draft, draft_of, start_draft
 from dashboard.reading import reading_of
-from popengine.duration import expected_seconds
+from dashboard.widgets.display import empty_state, plain, problem
 from popengine.errors import PopEngineError
 from popengine.grid.projection import gauss_kruger, grid_crs
-from popengine.inputs.census import Census
+from popengine.inputs.census.units import Census
 from popengine.messages import _
+from popengine.outputs.report.method import METHODS, method_name
 from popengine.region import Region
 from popengine.region.settings import MethodName
-from popengine.results.report.method import METHODS, method_name
+from popengine.workspace.duration import expected_seconds
 
 CELL_SIZES_M = (25, 50, 100, 250, 500, 1000)
 

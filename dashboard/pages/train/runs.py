@@ -7,16 +7,16 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import session
-from dashboard.display import number, plain, table
 from dashboard.maps import grid_layer, show_map
 from dashboard.pages.explain.search import show_search
 from dashboard.pages.train.draft import start_draft
+from dashboard.widgets.display import number, plain, table
 from popengine.evaluation.metrics import HELD_OUT
 from popengine.messages import _
-from popengine.results.report.accuracy import COLUMNS
-from popengine.results.report.method import method_name, settings_of
-from popengine.results.run import Run
-from popengine.workspace import rename_run, run_name
+from popengine.outputs.report.accuracy import COLUMNS
+from popengine.outputs.report.method import method_name, settings_of
+from popengine.runs.run import Run
+from popengine.workspace.store import rename_run, run_name
 
 
 def show_runs(slug: str) -> None:

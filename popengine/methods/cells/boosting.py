@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from popengine.methods.cells.curves import STEPS
 from popengine.methods.cells.totals import Floats, Totals
 from popengine.methods.cells.trees import BINS_PER_STEP, Trees, binned, split
-from popengine.methods.masks import LANES, add_above
+from popengine.methods.trees.masks import LANES, add_above
 
 RIDGE = 0.1
 MAX_DEPTH = 6

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popengine.grid.tiles import Workers
 from popengine.methods.cells.boosting import MAX_DEPTH, Boosting
 from popengine.methods.cells.members import Lesson, Recipe
 from popengine.methods.cells.totals import Floats, Totals
+from popengine.parallel import Workers
 from popengine.region.settings import CELL_TREES, Settings
 
 SECONDS_PER_TREE = 0.001
@@ -25,7 +25,7 @@ def search_boosting(
     given = {key: value for key, value in chosen.items() if key in known}
     if search.kind == "none" or not tests:
         return Boosting(**given), None
-    from popengine.methods import tuning
+    from popengine.methods.stacking import tuning
 
     def staged_errors(values: dict) -> Floats:
         def squares(test: tuple[Lesson, NDArray[np.int64]]) -> Floats:

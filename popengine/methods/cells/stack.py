@@ -9,7 +9,6 @@ from threadpoolctl import threadpool_limits
 
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study
-from popengine.grid.tiles import Workers
 from popengine.methods.area import Even
 from popengine.methods.cells.curves import Scales
 from popengine.methods.cells.members import WIDE, Lesson, recipes_for
@@ -22,6 +21,7 @@ from popengine.methods.cells.training import Training
 from popengine.methods.explanations import explanation_tables
 from popengine.methods.interface import Counts, Model
 from popengine.methods.urban import urban_units
+from popengine.parallel import Workers
 from popengine.region import Settings
 
 FOLDS = 3

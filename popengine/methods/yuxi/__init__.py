@@ -5,16 +5,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from popengine.covariates.cache import load_object
+from popengine.cache import load_object
 from popengine.covariates.study import Study
 from popengine.methods.explanations import every_prediction, explanation_tables
 from popengine.methods.interface import Counts
 from popengine.methods.scores import score_table
-from popengine.methods.stacking import MIN_UNITS, fit_stack, need_units, without_search
-from popengine.methods.tuning import random_folds
+from popengine.methods.stacking.fitting import MIN_UNITS, fit_stack, need_units, without_search
+from popengine.methods.stacking.tuning import random_folds
 from popengine.methods.urban import unit_people, urban_units
-from popengine.methods.yuxi.layers import PointLayers, building_means, store_point_layers
 from popengine.methods.yuxi.model import PLACE_DENSITY, Covariates, YuxiModel
+from popengine.methods.yuxi.point_layers import PointLayers, building_means, store_point_layers
 from popengine.methods.yuxi.selection import Selection, select_places
 from popengine.region import Settings
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from popengine.covariates.cache import load_object
+from popengine.cache import load_object
 from popengine.covariates.cells import Cells
 from popengine.messages import N_
-from popengine.methods.stack import Stack
-from popengine.methods.yuxi.layers import building_means
+from popengine.methods.stacking.stack import Stack
+from popengine.methods.yuxi.point_layers import building_means
 from popengine.methods.yuxi.selection import Selection
 
 PLACE_DENSITY = N_("Density of points of interest")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popengine.methods.bagging import grow_forest
+from popengine.methods.trees.random_forest import grow_forest
 
 RANKED = 15
 MAX_CORRELATION = 0.95

@@ -6,7 +6,7 @@ import geopandas as gpd
 import pytest
 import shapely
 
-from popengine.inputs.census import join_census
+from popengine.inputs.census.units import join_census
 from popengine.region import Region
 
 

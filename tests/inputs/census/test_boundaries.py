@@ -9,13 +9,13 @@ from shapely import box
 
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
-from popengine.inputs.archives import save_uploads, unpack
-from popengine.inputs.boundaries import read_vector
-from popengine.inputs.census import read_census
+from popengine.inputs.census.units import read_census
+from popengine.inputs.files.archives import save_uploads, unpack
+from popengine.inputs.files.vectors import read_vector
+from popengine.inputs.layers.raster_layers import usable_raster
 from popengine.inputs.questions import Question
-from popengine.inputs.raster_files import usable_raster
-from popengine.inputs.region_archive import open_archive, write_archive
 from popengine.region import Layer
+from popengine.workspace.region_archive import open_archive, write_archive
 
 VILLAGES = gpd.GeoDataFrame(
     {"名称": ["青山村", "白水村"], "人口": [120, 30]},

@@ -4,7 +4,7 @@ import pytest
 from shapely import box
 
 from popengine.errors import PopEngineError
-from popengine.inputs.census import read_census
+from popengine.inputs.census.units import read_census
 from popengine.inputs.questions import Question
 
 TOWNS = (

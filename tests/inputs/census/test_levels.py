@@ -6,7 +6,7 @@ from shapely import Point, Polygon, box
 
 from popengine.cli import main
 from popengine.errors import PopEngineError
-from popengine.inputs.census import read_census
+from popengine.inputs.census.units import read_census
 from popengine.region import write_region
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
+from popengine.inputs.census.template import write_template
+from popengine.inputs.files.tables import read_table
 from popengine.inputs.questions import Question
-from popengine.inputs.tables import read_table
-from popengine.inputs.template import write_template
 
 NAMES = ["青山村", "白水村", "黄土村"]
 RIGHT = {"青山村": 1200, "白水村": 340, "黄土村": 56}

@@ -6,8 +6,8 @@ from osmium.osm.mutable import Node, Relation, Way
 from pyproj import CRS
 
 from popengine.errors import PopEngineError
-from popengine.inputs.layers import usable_layers
-from popengine.inputs.vectors import read_features
+from popengine.inputs.layers.usable import usable_layers
+from popengine.inputs.layers.vector_layers import read_features
 from popengine.region import Layer, Region
 
 REGION = shapely.box(10, 50, 10.1, 50.1)

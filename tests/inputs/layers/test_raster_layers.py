@@ -8,11 +8,11 @@ import shapely
 from rasterio.warp import transform_bounds
 
 from popengine.errors import PopEngineError
-from popengine.inputs.findings import inspect
+from popengine.inputs.files.rasters import open_raster, read_values, whole
+from popengine.inputs.layers.detection import clipped, reference_name, suggest_layer
+from popengine.inputs.layers.inspection import inspect
+from popengine.inputs.layers.raster_layers import usable_raster
 from popengine.inputs.questions import Question
-from popengine.inputs.raster_files import usable_raster
-from popengine.inputs.rasters import open_raster, read_values, whole
-from popengine.inputs.suggestions import clipped, reference_name, suggest_layer
 from popengine.region import Layer, Reference
 
 BOX = (102.5, 24.3, 102.6, 24.4)

@@ -8,17 +8,17 @@ import shapely
 from pyproj import CRS
 
 from popengine.errors import PopEngineError
-from popengine.inputs import vectors
-from popengine.inputs.attributes import cleaned
-from popengine.inputs.boundaries import read_vector
-from popengine.inputs.datum import corrected, is_ballpark
-from popengine.inputs.findings import inspect
-from popengine.inputs.layers import usable_parts
+from popengine.inputs.files.datum import corrected, is_ballpark
+from popengine.inputs.files.vectors import read_vector
+from popengine.inputs.layers import vector_layers as vectors
+from popengine.inputs.layers.attributes import cleaned
+from popengine.inputs.layers.building_uses import use_groups
+from popengine.inputs.layers.detection import suggest_layer
+from popengine.inputs.layers.inspection import inspect
+from popengine.inputs.layers.usable import usable_parts
+from popengine.inputs.layers.vector_layers import read_features
 from popengine.inputs.limits import Limit
 from popengine.inputs.questions import Question
-from popengine.inputs.suggestions import suggest_layer
-from popengine.inputs.uses import use_groups
-from popengine.inputs.vectors import read_features
 from popengine.region import Layer
 
 REGION = shapely.box(102.5, 24.3, 102.6, 24.4)

@@ -1,0 +1,80 @@
+"""One port for the pages, the map's tiles and the downloads."""
+
+import ipaddress
+import os
+import socket
+import tomllib
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+from urllib.parse import urlsplit
+
+import streamlit as st
+import uvicorn
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from streamlit.web.bootstrap import load_config_options
+
+from dashboard import app, session
+from dashboard.maps import layers
+from dashboard.maps.frame import frame_routes
+from dashboard.server.access import guard
+from dashboard.widgets import downloads
+from popengine import messages
+from popengine.errors import PopEngineError
+from popengine.messages import _
+
+DEFAULT_PORT = 8501
+
+
+def serve(workspace: Path, host: str, port: int | None, public_url: str, *, open_browser: bool) -> None:
+    """Run until interrupted."""
+    public = urlsplit(public_url)
+    if public_url and not (public.scheme in ("http", "https") and public.hostname):
+        raise PopEngineError(_("--public-url must be a whole address, such as https://example.org/popengine."))
+    listener = _listen(host, port)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a small tile waits 40 ms for an ACK
+    address, port = listener.getsockname()[:2]
+    os.environ[session.WORKSPACE_VARIABLE] = str(workspace)
+    password = os.environ.get("POPENGINE_PASSWORD")
+    gate = guard(
+        _application([f"{public.scheme}://{public.netloc}"] if public_url else []), address, port, public, password
+    )
+
+    name = "localhost" if ipaddress.ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
+    url = (public_url or f"http://{name}:{port}").rstrip("/") + "/"
+    url += f"?token={gate.password}" if gate.password and not password else ""
+    print(_("PopEngine is at {url}", url=url), _("Its files are in {folder}", folder=workspace), sep="\n", flush=True)
+    if open_browser:
+        Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    config = uvicorn.Config(gate, log_level="warning", timeout_graceful_shutdown=2, ws_per_message_deflate=False)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
+    except OSError as error:
+        if port is None:
+            return _listen(host, 0)
+        message = _("Cannot listen on {host}: {cause}. Choose another --port or --host.", host=host, cause=error)
+        raise PopEngineError(message) from error
+
+
+def _application(origins: list[str]) -> st.App:
+    options = tomllib.loads((app.THEME / "streamlit.toml").read_text(encoding="utf-8"))
+    load_config_options({**options, "server.corsAllowedOrigins": origins})
+    messages.default_language = session.language
+    return st.App(
+        app.main,
+        routes=[*frame_routes(), *layers.ROUTES, *downloads.ROUTES],
+        on_script_error=app.show_error,
+        exception_handlers=dict.fromkeys((PopEngineError, OSError, Exception), _refuse),
+    )
+
+
+def _refuse(request: Request, error: Exception) -> PlainTextResponse:
+    return PlainTextResponse(app.explained(error), 422 if isinstance(error, PopEngineError) else 500)

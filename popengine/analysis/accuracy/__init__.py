@@ -1,0 +1,1 @@
+"""A run's estimates against counts that it has not seen."""

@@ -1,0 +1,1 @@
+"""What drives the estimate of a run, a unit or a cell."""

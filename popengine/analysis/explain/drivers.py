@@ -1,0 +1,101 @@
+"""What drives a run's estimate, read from the tables that `methods.explanations` wrote.
+
+Each table that has covariates or members names them plainly, in a column `label`.
+"""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from popengine.analysis.accuracy.paper_tests import member_label
+from popengine.inputs.files.transformers import transformer
+from popengine.messages import _
+from popengine.methods.explanations import WHOLE
+from popengine.runs.covariates import covariate_labels
+from popengine.runs.run import Run
+
+SWARM_ROWS = 160
+"""A browser takes about a second to draw 3,000 dots."""
+_IN_SETTING = "JOIN explained USING (row) WHERE $1 IN ('all', CASE WHEN urban THEN 'urban' ELSE 'rural' END)"
+
+
+def log_base(run: Run) -> float:
+    """The base of the logarithm that the run's model predicts."""
+    return 10 if run.record.region.model.method == "yuxi" else np.e
+
+
+def explains_units(run: Run) -> bool:
+    """Whether the explained rows are census units, and not sampled cells."""
+    return "explained" in run.tables and "unit" in run.sql("FROM explained LIMIT 0")
+
+
+def labelled(run: Run, table: pd.DataFrame) -> pd.DataFrame:
+    labels = covariate_labels(run)
+    plain = {name: labels.get(name) or _(name) for name in table.covariate.unique()}
+    return table.assign(label=table.covariate.map({name: text[:1].upper() + text[1:] for name, text in plain.items()}))
+
+
+def importance(run: Run) -> pd.DataFrame:
+    """Permutation importance by setting, model and covariate."""
+    return labelled(run, run.sql("FROM importance"))
+
+
+def shap(run: Run, model: str, setting: str) -> pd.DataFrame:
+    query = f"SELECT covariate, row, value, shap FROM shap {_IN_SETTING} AND model = $2 ORDER BY ALL"
+    return labelled(run, run.sql(query, setting, model))
+
+
+def meta_shap(run: Run, setting: str) -> pd.DataFrame:
+    """The meta-model's SHAP values, whose covariates are the members' predictions."""
+    table = run.sql(f"SELECT member, row, value, shap FROM meta_shap {_IN_SETTING} ORDER BY ALL", setting)
+    return table.assign(label=table.member.map(member_label))
+
+
+def ranking(values: pd.DataFrame) -> pd.Series:
+    """The mean absolute SHAP value by label, largest first."""
+    return values.shap.abs().groupby(values.label).mean().sort_values(ascending=False, kind="stable")
+
+
+def swarm(values: pd.DataFrame, labels: pd.Index) -> pd.DataFrame:
+    """A sample of SHAP values, each with its `height` in a beeswarm and the `level` of its value, from 0 to 1."""
+    rows = values.row.unique()
+    points = values[values.label.isin(labels) & values.row.isin(rows[:: len(rows) // SWARM_ROWS + 1])]
+    piles = points.groupby([points.label, (points.shap * 60 / (np.ptp(points.shap) or 1)).round()])
+    place = piles.cumcount() - (piles.shap.transform("size") - 1) / 2
+    spread = 0.38 * place / place.abs().groupby(points.label).transform("max").clip(lower=4)
+    return points.assign(
+        height=labels.get_indexer(points.label) + spread, level=points.groupby("label").value.rank(pct=True)
+    )
+
+
+def explained_units(run: Run) -> pd.DataFrame:
+    """The units that have an explanation, with the model's prediction for each and for a typical one."""
+    return run.sql(
+        """SELECT unit, row, name, parent_name, population,
+            pow($1, baseline) AS typical, pow($1, prediction) AS predicted
+        FROM explained JOIN units USING (unit) ORDER BY population DESC, unit""",
+        log_base(run),
+    ).set_index("unit")
+
+
+def unit_at(units: gpd.GeoDataFrame, lon: float, lat: float) -> int:
+    """The unit at a place, or -1."""
+    x, y = transformer("EPSG:4326", units.crs).transform(lon, lat)
+    return next(iter(units.unit[shapely.intersects_xy(units.geometry, x, y)]), -1)
+
+
+def fullest_cell(run: Run) -> tuple[float, float] | None:
+    return next(run.sql("SELECT lon, lat FROM cells ORDER BY people DESC LIMIT 1").itertuples(False, None), None)
+
+
+def unit_shap(run: Run, row: int) -> pd.DataFrame:
+    return run.sql("SELECT covariate, value, shap FROM shap WHERE model = ? AND row = ?", WHOLE, row)
+
+
+def factors(run: Run, values: pd.DataFrame, most: int) -> pd.DataFrame:
+    """One row's SHAP values as the factors by which they multiply its estimate. The smallest are taken together."""
+    ranked = labelled(run, values).sort_values("shap", key=abs, ascending=False, kind="stable")
+    rest = pd.DataFrame({"label": [_("Everything else")], "shap": [ranked.shap.iloc[most:].sum()]})
+    shown = pd.concat([ranked.iloc[:most], rest]) if len(ranked) > most else ranked
+    return shown.assign(factor=log_base(run) ** shown.shap)

@@ -1,0 +1,97 @@
+"""Ready-made questions, as SQL that planners can read and change."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import lcm
+
+from popengine.analysis.sql import schema
+from popengine.messages import N_
+from popengine.runs.run import Run
+
+
+@dataclass(frozen=True)
+class ReadyQuestion:
+    title: str
+    sql: str
+    """With `{number}` or `{other}` where the planner's number or the run to compare with goes."""
+    number_label: str | None = None
+    number: int = 0
+    others: tuple[str, ...] = ()
+    """The runs that it can compare with."""
+
+
+BY_UNIT = """\
+SELECT unit, id, name, parent_name, round(people) AS people,
+       round(area_km2, 2) AS area_km2, round(population / area_km2 / 100, 1) AS people_per_ha
+FROM units
+WHERE people > 0
+ORDER BY people DESC"""
+
+BY_PARENT = """\
+SELECT parent_name, count(*) AS units, round(sum(people)) AS people
+FROM units
+GROUP BY parent, parent_name
+ORDER BY people DESC"""
+
+DENSEST = """\
+WITH densest AS (SELECT * FROM cells ORDER BY people DESC LIMIT {number})
+SELECT arg_max(name, fraction) AS name, round(people_per_ha, 1) AS people_per_ha,
+       round(densest.people) AS people, round(lon, 5) AS lon, round(lat, 5) AS lat
+FROM densest JOIN cell_units USING (row, col) JOIN units USING (unit)
+GROUP BY lon, lat, densest.people, people_per_ha
+ORDER BY densest.people DESC"""
+
+WHERE = """\
+WITH chosen AS (SELECT row, col FROM cells WHERE CONDITION)
+SELECT unit, name, parent_name, round(sum(cell_units.people)) AS people,
+       round(100 * sum(cell_units.people) / nullif(population, 0), 1) AS share_pct
+FROM cell_units SEMI JOIN chosen USING (row, col) JOIN units USING (unit)
+GROUP BY unit, name, parent_name, population
+ORDER BY people DESC"""
+
+CHANGE_BY_UNIT = """\
+SELECT here.unit, coalesce(here.name, other.name) AS name, round(here.people - other.people) AS change,
+       round(here.people) AS this_run, round(other.people) AS other_run
+FROM units AS here FULL JOIN {other}.units AS other USING (level, id)
+ORDER BY abs(change) DESC"""
+
+CHANGE_BY_PLACE = """\
+WITH both_runs AS (
+    SELECT x, y, lon, lat, people AS here, 0 AS other FROM cells
+    UNION ALL
+    SELECT x, y, lon, lat, 0, people FROM {other}.cells
+)
+SELECT round(sum(here - other)) AS change, round(sum(here)) AS this_run, round(sum(other)) AS other_run,
+       round(avg(lon), 5) AS lon, round(avg(lat), 5) AS lat
+FROM both_runs
+GROUP BY floor(x / 1000), floor(y / 1000)
+ORDER BY abs(change) DESC"""
+
+
+def ready_questions(runs: Mapping[str, Run]) -> list[ReadyQuestion]:
+    """The questions that the first run can answer, alone or with one of the others."""
+    (_name, run), *others = runs.items()
+    questions = [ReadyQuestion(N_("People by census unit"), BY_UNIT)]
+    if len(run.sql("SELECT 1 FROM parents LIMIT 1")):
+        questions.append(ReadyQuestion(N_("People by larger unit"), BY_PARENT))
+    dense = WHERE.replace("CONDITION", "people_per_ha > {number}")
+    questions += [
+        ReadyQuestion(N_("The densest places"), DENSEST, N_("Number of cells"), 100),
+        ReadyQuestion(N_("People living above a density"), dense, N_("People per hectare"), 50),
+    ]
+    if "elevation_m" in set(schema(run)["name"]):
+        low = WHERE.replace("CONDITION", "elevation_m < {number}")
+        questions.append(ReadyQuestion(N_("People living below an elevation"), low, N_("Elevation in metres"), 10))
+    if aligned := tuple(name for name, other in others if _share_squares(run, other)):
+        questions.append(ReadyQuestion(N_("Change between two runs, by 1 km square"), CHANGE_BY_PLACE, others=aligned))
+    if others:
+        questions.append(
+            ReadyQuestion(N_("Change between two runs, by census unit"), CHANGE_BY_UNIT, others=tuple(dict(others)))
+        )
+    return questions
+
+
+def _share_squares(run: Run, other: Run) -> bool:
+    """Whether the cells of both runs nest in the same 1 km squares."""
+    sizes_m = (run.record.region.cell_size_m, other.record.region.cell_size_m)
+    return run.record.crs == other.record.crs and lcm(*sizes_m, 1000) == 1000

@@ -1,0 +1,1 @@
+"""Zonal statistics: the people in areas and hazard classes."""

@@ -1,0 +1,87 @@
+"""The areas that users bring or draw, on their way to a grid's CRS."""
+
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from pyproj import Geod
+
+from popengine.errors import PopEngineError
+from popengine.inputs.files.datum import corrected
+from popengine.inputs.files.transformers import transformer
+from popengine.inputs.files.vectors import polygons_only
+from popengine.inputs.layers.vector_layers import read_layer
+from popengine.inputs.limits import Limit
+from popengine.inputs.questions import some_of
+from popengine.messages import N_, _
+from popengine.region import Layer
+
+SHAPES = Limit(200_000, N_("shapes"))
+MAX_DISTANCE_M = 200_000
+CIRCLE_POINTS = 128
+EDGE_M = 10_000
+"""Longer edges are divided, so that they run as they did in their own CRS."""
+
+
+def read_areas(path: Path, **answers: Any) -> gpd.GeoDataFrame:
+    """Every row of a vector file or a table of points, in order. `answers` are keys of a layer, such as `crs`."""
+    layer = Layer(kind="pois", path=path, **answers)
+    features = read_layer(layer, SHAPES.most + 1)
+    SHAPES.enforce(len(features), path.name)
+    if features.empty:
+        raise PopEngineError(_("{file} has no shapes in it.", file=path.name))
+    shapes = features.geometry.where(np.isfinite(features.bounds).all(axis=1), None)
+    features[shapes.name] = corrected(shapes, layer.datum or features.attrs.get("datum"))
+    return features.reset_index(drop=True)
+
+
+def unplaced(features: gpd.GeoDataFrame) -> list[str]:
+    """A caution, if any rows have no shape."""
+    rows = np.flatnonzero(features.geometry.isna()) + 1
+    return (
+        [_("These rows of data have no position, and are left out: {rows}.", rows=some_of(rows))] if len(rows) else []
+    )
+
+
+def project(areas: gpd.GeoSeries, grid: GeoBox) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
+    """Valid polygons in the grid's CRS, and the square metres that each had.
+
+    What lies far from the grid is cut off first, because the grid's projection may not hold there.
+    """
+    areas = polygons_only(areas.reset_index(drop=True))
+    metres = 111_000 if areas.crs.is_geographic else areas.crs.axis_info[0].unit_conversion_factor
+    to_areas = transformer(str(grid.crs), areas.crs)
+    west, south, east, north = bounds = to_areas.transform_bounds(*grid.boundingbox)
+    near = areas.to_numpy().copy()
+    if west < east and np.isfinite(bounds).all():
+        box = shapely.box(west, south, east, north).buffer(2 * MAX_DISTANCE_M / metres).envelope
+        far = ~shapely.covers(box, shapely.envelope(near))
+        near[far] = polygons_only(gpd.GeoSeries(shapely.intersection(near[far], box))).to_numpy()
+    shapes = polygons_only(
+        gpd.GeoSeries(shapely.segmentize(near, EDGE_M / metres), crs=areas.crs).to_crs(str(grid.crs))
+    )
+    kept = shapely.area(near)
+    scale = np.divide(shapes.area.to_numpy(), kept, out=np.full(len(near), metres**2, float), where=kept > 0)
+    return shapes.to_numpy(), shapely.area(areas.to_numpy()) * scale
+
+
+def around(features: gpd.GeoSeries, distance_m: float) -> gpd.GeoSeries:
+    """All that lies within a distance of each feature, as the crow flies, in longitude and latitude."""
+    if not 0 < distance_m <= MAX_DISTANCE_M:
+        raise PopEngineError(_("Give a distance in metres, above 0 and up to {most:,}.", most=MAX_DISTANCE_M))
+    areas = features.to_crs(4326)
+    present = ~(areas.is_empty | areas.isna())
+    points = present & (areas.geom_type == "Point")
+    if (others := present & ~points).any():
+        flat = areas[others].to_crs(areas[others].estimate_utm_crs()).make_valid()
+        areas[others] = flat.buffer(distance_m, CIRCLE_POINTS // 4).to_crs(4326)
+    lon, lat = areas[points].get_coordinates().to_numpy().T[..., None]
+    bearings = np.linspace(0, 360, CIRCLE_POINTS, endpoint=False)
+    lon, lat, bearings, distances_m = np.broadcast_arrays(lon, lat, bearings, distance_m)
+    ring_lon, ring_lat, _back = Geod(ellps="WGS84").fwd(lon, lat, bearings, distances_m)
+    areas[points] = shapely.polygons(np.stack([lon + (ring_lon - lon + 180) % 360 - 180, ring_lat], axis=-1))
+    return areas

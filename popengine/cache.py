@@ -1,0 +1,87 @@
+"""The cache of covariates and weights, named by the content of whatever they were made from."""
+
+import hashlib
+import mmap
+import os
+import pickle
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+
+from popengine.storage import cache_folder, replacing
+
+MAX_BYTES = 20 * 2**30
+ALIGNMENT = 64
+IN_USE_S = 6 * 3600
+
+
+def entry(*inputs: object) -> Path:
+    """The folder for what is made from `inputs`, marked as just used."""
+    key = hashlib.sha256(repr((_code(), inputs)).encode()).hexdigest()[:24]
+    folder = cache_folder() / "covariates" / key
+    folder.mkdir(parents=True, exist_ok=True)
+    os.utime(folder)
+    return folder
+
+
+def tile_file(folder: Path, tile: GeoBox, suffix: str = ".npy") -> Path:
+    return folder / f"{tile.transform.c:.0f}_{tile.transform.f:.0f}_{tile.width}_{tile.height}{suffix}"
+
+
+def cached_array(path: Path, compute: Callable[[], NDArray]) -> NDArray:
+    """The array in a file, which is computed and saved first if it is not there."""
+    if path.exists():
+        return np.asarray(np.load(path, mmap_mode="r"))
+    array = compute()
+    with replacing(path) as partial:
+        np.save(partial, array)
+    return array
+
+
+def cached_object(path: Path, compute: Callable[[], Any]) -> Any:
+    """Like `cached_array`, for a value that holds arrays."""
+    if not path.exists():
+        buffers: list[pickle.PickleBuffer] = []
+        outline = pickle.dumps(compute(), protocol=5, buffer_callback=buffers.append)
+        with replacing(path) as partial, partial.open("wb") as file:
+            pickle.dump((outline, [buffer.raw().nbytes for buffer in buffers]), file)
+            for buffer in buffers:
+                file.write(bytes(-file.tell() % ALIGNMENT))
+                file.write(buffer.raw())
+    return load_object(path)
+
+
+def load_object(path: Path) -> Any:
+    """Its arrays are mapped, not read. joblib does the same, but unpickles in Python, which holds up every thread."""
+    with path.open("rb") as file:
+        outline, sizes = pickle.load(file)
+        start, buffers = file.tell(), []
+        mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    for size in sizes:
+        start += -start % ALIGNMENT + size
+        buffers.append(mapped[start - size : start])
+    return pickle.loads(outline, buffers=buffers)
+
+
+def prune() -> None:
+    """Delete the entries used longest ago, down to the limit, but none that a run may still be reading."""
+    total = 0
+    with suppress(FileNotFoundError):  # Another process is pruning.
+        for folder in sorted((cache_folder() / "covariates").iterdir(), key=os.path.getmtime, reverse=True):
+            total += sum(file.stat().st_size for file in folder.iterdir())
+            if total > MAX_BYTES and time.time() - folder.stat().st_mtime > IN_USE_S:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+@cache
+def _code() -> list[bytes]:
+    """Any change to the engine outdates what it made."""
+    return [hashlib.sha256(file.read_bytes()).digest() for file in sorted(Path(__file__).parent.rglob("*.py"))]

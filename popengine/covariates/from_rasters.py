@@ -1,0 +1,103 @@
+"""Covariates of raster layers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from rasterio.io import DatasetReader
+
+from popengine.covariates.covariate import Covariate
+from popengine.covariates.from_vectors import land_class
+from popengine.errors import PopEngineError
+from popengine.grid.resampling import Patch, pixels_per_cell
+from popengine.inputs.files.rasters import open_raster
+from popengine.messages import N_, _
+from popengine.region import Layer
+
+MAX_CLASSES = 32
+SURVEY_PIXELS = 1000
+
+
+@dataclass(frozen=True)
+class Raster:
+    """The source of a raster layer's covariates."""
+
+    covariates: tuple[Covariate, ...]
+    layer: Layer
+    pixels_per_cell: float
+    classes: tuple[int, ...] = ()
+
+    def measure(self, tile: GeoBox) -> NDArray[np.float32]:
+        with open_raster(self.layer.path) as raster:
+            bands = raster.indexes if self.layer.kind == "continuous" else [1]
+            area = tile.pad(1) if self.layer.kind == "elevation" else tile
+            patches = [Patch.read(raster, band, area, self.pixels_per_cell) for band in bands]
+        match self.layer.kind:
+            case "classes":
+                return self._land_cover(patches[0])
+            case "elevation":
+                return _terrain(patches[0].values(), tile.transform.a)
+            case "population":
+                return np.maximum(patches[0].counts(), 0)[None]
+            case "activity":
+                return np.maximum(patches[0].values(), 0)[None]
+        return np.stack([patch.values() for patch in patches])
+
+    def _land_cover(self, patch: Patch) -> NDArray[np.float32]:
+        shares = patch.shares(np.array(self.classes, np.float32))
+        marked = [np.isin(self.classes, _numbers(classes)) for classes in (self.layer.built, self.layer.empty)]
+        return np.concatenate([shares, *(shares[chosen].sum(axis=0)[None] for chosen in marked if chosen.any())])
+
+
+def raster_source(name: str, layer: Layer, grid: GeoBox) -> Raster:
+    with open_raster(layer.path) as raster:
+        scale = pixels_per_cell(raster, grid)
+        if layer.kind == "classes":
+            classes = _classes(raster, layer, grid, scale)
+            return Raster(_class_covariates(name, layer, classes), layer, scale, classes)
+        bands = [str(band) if raster.count > 1 else "" for band in raster.indexes]
+    covariates = {
+        "activity": [Covariate(name, N_("level"), basic=True, presence=True, smooth=True)],
+        "population": [Covariate(name, N_("people"), basic=True, presence=True, smooth=True, role="population")],
+        "elevation": [
+            Covariate(name, N_("elevation"), basic=True, role="elevation"),
+            Covariate(name, N_("slope"), basic=True),
+        ],
+        "continuous": [Covariate(name, N_("value"), band, basic=True) for band in bands],
+    }
+    return Raster(tuple(covariates[layer.kind]), layer, scale)
+
+
+def _terrain(elevation_m: NDArray[np.float32], cell_size_m: float) -> NDArray[np.float32]:
+    """Elevation and slope in degrees, from elevation with a border of one cell."""
+    rise = np.hypot(elevation_m[2:, 1:-1] - elevation_m[:-2, 1:-1], elevation_m[1:-1, 2:] - elevation_m[1:-1, :-2])
+    return np.stack([elevation_m[1:-1, 1:-1], np.degrees(np.arctan(rise / np.float32(2 * cell_size_m)))])
+
+
+def _classes(raster: DatasetReader, layer: Layer, grid: GeoBox, scale: float) -> tuple[int, ...]:
+    """The commonest classes under the grid, and those that the layer names."""
+    thinned = max(scale * max(grid.shape) * 8 / SURVEY_PIXELS, 1)
+    pixels = Patch.read(raster, 1, grid, thinned).pixels
+    found, counts = np.unique(pixels[~np.isnan(pixels)], return_counts=True)
+    if (found % 1).any():
+        raise PopEngineError(_('{file} holds measurements, not classes. Give it kind = "continuous".', file=layer.path))
+    common = found[np.argsort(-counts, kind="stable")[:MAX_CLASSES]]
+    return tuple(sorted({*map(int, common), *_numbers(layer.built), *_numbers(layer.empty)})) or (0,)
+
+
+def _class_covariates(name: str, layer: Layer, classes: tuple[int, ...]) -> tuple[Covariate, ...]:
+    built = _numbers(layer.built)
+    covariates = [land_class(Covariate(name, N_("share"), str(code)), built=code in built) for code in classes]
+    if built:
+        covariates.append(Covariate(name, N_("built share"), basic=True, presence=True, smooth=True, role="built"))
+    if layer.empty:
+        covariates.append(Covariate(name, N_("empty share"), role="empty"))
+    return tuple(covariates)
+
+
+def _numbers(classes: tuple[int | str, ...] | None) -> list[int]:
+    try:
+        return [int(code) for code in classes or ()]
+    except ValueError as error:
+        raise PopEngineError(_("A raster's classes are numbers, unlike {classes}.", classes=classes)) from error

@@ -1,0 +1,84 @@
+"""Layers made ready for a grid, and kept in the cache for the workers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from pyproj import CRS
+from scipy import sparse
+
+from popengine.cache import cached_array, cached_object, entry, load_object, tile_file
+from popengine.covariates import from_vectors
+from popengine.covariates.buildings import buildings
+from popengine.covariates.covariate import Covariate, Source
+from popengine.covariates.from_rasters import raster_source
+from popengine.covariates.neighbourhoods import measure_cells, with_neighbourhoods
+from popengine.grid.coverage import Shapes
+from popengine.grid.reprojection import reprojected
+from popengine.inputs.layers.vector_layers import read_features
+from popengine.region import Layer
+from popengine.region.layers import RASTER_KINDS
+from popengine.storage import content_hash
+
+VECTOR_KINDS = {"pois": from_vectors.pois, "roads": from_vectors.roads, "areas": from_vectors.areas}
+MARGIN_M = 5000
+"""Features this far outside the grid still count as neighbours."""
+
+
+@dataclass(frozen=True)
+class StoredLayer:
+    """A layer's place in the cache. It is small enough to travel with every task."""
+
+    name: str
+    folder: Path
+    covariates: tuple[Covariate, ...]
+
+    @property
+    def source(self) -> Any:
+        return load_object(self.folder / "source")
+
+    def values(self, tile: GeoBox, index: NDArray[np.int32]) -> NDArray[np.float32]:
+        """Covariates by the tile's census cells."""
+        return cached_array(tile_file(self.folder, tile), lambda: measure_cells(self.source, tile, index))
+
+    def type_amounts(self, tile: GeoBox, index: NDArray[np.int32]) -> sparse.csc_array:
+        """Building types by the tile's census cells."""
+        return cached_object(tile_file(self.folder, tile, ".types"), lambda: self.source.by_type(tile)[:, index])
+
+
+def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, census_key: str) -> StoredLayer:
+    # The path is part of the key, because a raster's source reads each tile from it later.
+    folder = entry(census_key, name, year, layer.model_dump(), content_hash(layer.path))
+    source = cached_object(folder / "source", lambda: _source(name, layer, grid, year))
+    return StoredLayer(name, folder, with_neighbourhoods(source, grid.transform.a))
+
+
+def read_points(layer: Layer, grid: GeoBox) -> pd.DataFrame:
+    """A vector layer as points with their attributes, sorted by `y`. See `Study.points`."""
+    found = _read(layer, grid)
+    x, y = reprojected(shapely.get_coordinates(shapely.centroid(found.geometry.values)), found.crs, CRS(grid.crs)).T
+    points = pd.DataFrame(found.drop(columns="geometry")).assign(x=x, y=y, drawn_m2=_shapes(found, grid).areas)
+    return points.sort_values(["y", "x"], ignore_index=True)
+
+
+def _source(name: str, layer: Layer, grid: GeoBox, year: int | None) -> Source:
+    if layer.kind in RASTER_KINDS:
+        return raster_source(name, layer, grid)
+    found = _read(layer, grid)
+    if layer.kind == "buildings":
+        return buildings(name, layer, found, _shapes(found, grid), grid.transform.a, year)
+    return VECTOR_KINDS[layer.kind](name, layer, found, _shapes(found, grid), grid.transform.a)
+
+
+def _read(layer: Layer, grid: GeoBox) -> gpd.GeoDataFrame:
+    return read_features(layer, CRS(grid.crs), grid.boundingbox.buffered(MARGIN_M).bbox)
+
+
+def _shapes(found: gpd.GeoDataFrame, grid: GeoBox) -> Shapes:
+    return Shapes.of(found.geometry, lambda xy: reprojected(xy, found.crs, CRS(grid.crs)))

@@ -1,0 +1,158 @@
+"""A raster's values on a tile."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from affine import Affine
+from numba import njit
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from popengine.grid.lattice import Lattice, locate
+from popengine.inputs.files.rasters import read_values
+
+MAX_SAMPLES = 8
+"""Along each side of a cell. A finer raster is thinned as it is read."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The pixels of one band under a tile, and where the tile's cells lie among them."""
+
+    pixels: NDArray[np.float32]
+    place: tuple[Any, ...]
+    """The lattice's nodes, row and column; then the pixels' first row and column."""
+    shape: tuple[int, int]
+    pixels_per_cell: float
+    thinning: int
+
+    @classmethod
+    def read(cls, raster: DatasetReader, band: int, tile: GeoBox, pixels_per_cell: float) -> "Patch":
+        thinning = max(math.floor(pixels_per_cell / MAX_SAMPLES), 1)
+        lattice = Lattice.of(tile, raster.crs.to_wkt(), Affine.scale(1 / thinning) @ ~raster.transform)
+        nodes = np.nan_to_num(lattice.nodes, nan=-1, posinf=-1, neginf=-1)
+        size = (raster.width // thinning, raster.height // thinning)
+        left, top = np.clip(np.floor(nodes.min(axis=(1, 2))) - 1, 0, size).astype(int).tolist()
+        right, bottom = np.clip(np.ceil(nodes.max(axis=(1, 2))) + 1, 0, size).astype(int).tolist()
+        shape = (bottom - top, right - left)
+        window = Window(left * thinning, top * thinning, shape[1] * thinning, shape[0] * thinning)
+        pixels = read_values(raster, band, window, shape) if min(shape) else np.empty((0, 0), np.float32)
+        place = (nodes, lattice.row, lattice.col, top, left)
+        return cls(pixels, place, (tile.height, tile.width), pixels_per_cell / thinning, thinning)
+
+    @property
+    def samples(self) -> int:
+        return min(max(math.ceil(self.pixels_per_cell), 3), MAX_SAMPLES)
+
+    def values(self) -> NDArray[np.float32]:
+        """The mean over each cell, or a bilinear value where pixels are larger than cells."""
+        if self.pixels_per_cell < 1.5:
+            return _bilinear(self.pixels, self.place, self.shape)
+        return _means(self.pixels, self.place, self.shape, self.samples, False)
+
+    def counts(self) -> NDArray[np.float32]:
+        """Each cell's part of the counts in the pixels under it, where a missing count is nobody."""
+        return _means(np.nan_to_num(self.pixels), self.place, self.shape, MAX_SAMPLES, True) * self.thinning**2
+
+    def points(self, cells: NDArray[np.int64], samples: int) -> NDArray[np.float32]:
+        """Cells by the pixels at evenly spread points of each, row by row. `cells` are flat positions in the tile."""
+        height, width = self.shape
+        rows = [_samples(self.pixels, _centres(self.place, row, width), samples) for row in range(height)]
+        return np.hstack(rows).T[cells]
+
+    def shares(self, classes: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The share of each cell in each of the sorted `classes`."""
+        return _shares(self.pixels, self.place, self.shape, self.samples, classes)
+
+
+def pixels_per_cell(raster: DatasetReader, grid: GeoBox) -> float:
+    """How many pixels lie along a cell's side, at the middle of the grid."""
+    middle = grid[grid.height // 2, grid.width // 2]
+    nodes = Lattice.of(middle, raster.crs.to_wkt(), ~raster.transform).nodes
+    (_x, x_down, x_across), (_y, y_down, y_across) = locate(nodes, 0, 0, 0), locate(nodes, 1, 0, 0)
+    return round(math.sqrt(abs(x_down * y_across - x_across * y_down)), 2)
+
+
+@njit(cache=True, nogil=True)
+def _centres(place: Any, row: int, width: int) -> Any:
+    """Along a row of cells: x and y among the pixels, each with its change over one cell down and one across."""
+    nodes, first_row, first_col, top, left = place
+    centres = np.empty((6, width))
+    for col in range(width):
+        x, centres[1, col], centres[2, col] = locate(nodes, 0, row + first_row, col + first_col)
+        y, centres[4, col], centres[5, col] = locate(nodes, 1, row + first_row, col + first_col)
+        centres[0, col], centres[3, col] = x - left, y - top
+    return centres
+
+
+@njit(cache=True, nogil=True)
+def _pixels_at(pixels: Any, centres: Any, down: float, across: float, found: Any) -> None:
+    """Fill `found` with the pixel at the same offset from each centre."""
+    height, width = pixels.shape
+    for col in range(len(found)):
+        x = centres[0, col] + down * centres[1, col] + across * centres[2, col]
+        y = centres[3, col] + down * centres[4, col] + across * centres[5, col]
+        found[col] = pixels[np.uint32(y), np.uint32(x)] if 0 <= x < width and 0 <= y < height else np.nan
+
+
+@njit(cache=True, nogil=True)
+def _samples(pixels: Any, centres: Any, samples: int) -> Any:
+    """Points by cells: the pixels at evenly spread points of each cell."""
+    found = np.empty((samples**2, centres.shape[1]), np.float32)
+    for i, j in np.ndindex(samples, samples):
+        _pixels_at(pixels, centres, (i + 0.5) / samples - 0.5, (j + 0.5) / samples - 0.5, found[i * samples + j])
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _means(pixels: Any, place: Any, shape: Any, samples: int, by_area: bool) -> Any:
+    means = np.empty(shape, np.float32)
+    for row in range(shape[0]):
+        centres, total, known = _centres(place, row, shape[1]), np.zeros(shape[1]), np.zeros(shape[1])
+        for found in _samples(pixels, centres, samples):
+            for col, value in enumerate(found):
+                total[col] += 0 if np.isnan(value) else value
+                known[col] += not np.isnan(value)
+        if by_area:
+            total *= np.abs(centres[1] * centres[5] - centres[2] * centres[4])
+        means[row] = total / known
+    return means
+
+
+@njit(cache=True, nogil=True)
+def _shares(pixels: Any, place: Any, shape: Any, samples: int, classes: Any) -> Any:
+    shares = np.zeros((len(classes), *shape), np.float32)
+    for row in range(shape[0]):
+        found = _samples(pixels, _centres(place, row, shape[1]), samples)
+        for number, code in enumerate(classes):
+            share = shares[number, row]
+            for point in range(len(found)):
+                for col in range(len(share)):
+                    share[col] += np.float32(found[point, col] == code)
+            share /= np.float32(len(found))
+    return shares
+
+
+@njit(cache=True, nogil=True)
+def _bilinear(pixels: Any, place: Any, shape: Any) -> Any:
+    """Missing pixels take no part, so a cell is missing only when all four around it are."""
+    values, (height, width) = np.empty(shape, np.float32), pixels.shape
+    for row in range(shape[0]):
+        centres = _centres(place, row, shape[1])
+        for col in range(shape[1]):
+            x, y = centres[0, col] - 0.5, centres[3, col] - 0.5
+            west, north = np.floor(x), np.floor(y)
+            total, known = 0.0, 0.0
+            for i in range(2):
+                for j in range(2):
+                    if 0 <= west + j < width and 0 <= north + i < height:
+                        value = pixels[np.uint32(north + i), np.uint32(west + j)]
+                        if not np.isnan(value):
+                            weight = abs(1 - i - y + north) * abs(1 - j - x + west)
+                            total, known = total + weight * value, known + weight
+            values[row, col] = total / known if known else np.nan
+    return values

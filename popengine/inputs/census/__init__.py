@@ -1,0 +1,1 @@
+"""Census tables, their boundaries, and the join between them."""

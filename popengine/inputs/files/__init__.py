@@ -1,0 +1,1 @@
+"""File formats: archives, tables, vectors, rasters and their coordinate systems."""

@@ -1,0 +1,119 @@
+"""Raster layers and reference grids, read from the disk alone and with missing values as NaN."""
+
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
+from rasterio.io import DatasetReader
+from rasterio.warp import transform_bounds
+from rasterio.windows import Window
+
+from popengine.errors import PopEngineError
+from popengine.inputs.files.transformers import transformer
+from popengine.messages import _
+
+# GDAL would pick a driver by a file's content, and some of them (VRT, WMS) open whatever path or address it names.
+DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".asc": "AAIGrid", ".bil": "EHdr", ".hgt": "SRTMHGT"}
+_SIDECARS = (".ovr", ".msk", ".aux", ".rrd")
+_SIDECAR_DRIVERS = {b"II*\0": "GTiff", b"II+\0": "GTiff", b"MM\0*": "GTiff", b"MM\0+": "GTiff", b"EHFA": "HFA"}
+_NODATA_MARKS = (-999, -9999, -32767, -32768, -99999, -999999)
+
+Values = NDArray[np.float32]
+
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # such a file gets a message of ours
+
+
+class UnreadableRasterError(PopEngineError):
+    """A file is damaged, or is of a format that is not accepted."""
+
+
+def open_raster(path: Path) -> DatasetReader:
+    """A raster that reads no other file than its own parts, to be used in a `with` block."""
+    raster = _opened(path, DRIVERS.get(path.suffix.lower()))
+    for sidecar in path.parent.iterdir():
+        if sidecar.suffix.lower() in _SIDECARS and sidecar.name.lower().startswith(f"{path.stem.lower()}."):
+            with sidecar.open("rb") as file:
+                start = file.read(16)
+            _opened(sidecar, _SIDECAR_DRIVERS.get(start[:4]) if b"\0" in start else None).close()
+    return raster
+
+
+def read_values(raster: DatasetReader, band: int, window: Window, shape: tuple[int, int] | None = None) -> Values:
+    """A window of a band, optionally thinned to `shape`. Nodata, declared or not, is NaN."""
+    nodata, dtype = raster.nodatavals[band - 1], np.dtype(raster.dtypes[band - 1])
+    try:
+        values = raster.read(band, window=window, out_shape=shape, out_dtype="float32")
+        if rasterio.enums.MaskFlags.per_dataset in raster.mask_flag_enums[band - 1]:
+            values[raster.read_masks(band, window=window, out_shape=shape) == 0] = np.nan
+    except RasterioIOError as error:
+        raise _unreadable(Path(raster.name)) from error
+    marks = [] if nodata is None or abs(nodata) > 1e30 else [nodata]
+    if dtype.itemsize > 1:
+        # No covariate comes near two thousand million, where 32-bit integers end and the floats' marks lie.
+        values[np.abs(values) > 2e9] = np.nan
+        marks += [mark for mark in _NODATA_MARKS if np.fmin.reduce(values, axis=None, initial=0) <= mark]
+        marks += [np.iinfo(dtype).max] if dtype.kind in "iu" else []
+    for mark in marks:
+        values[values == np.float32(mark)] = np.nan
+    scale, offset = raster.scales[band - 1], raster.offsets[band - 1]
+    return values if (scale, offset) == (1, 0) else values * np.float32(scale) + np.float32(offset)
+
+
+def covering_window(raster: DatasetReader, lon_lat: tuple[float, float, float, float]) -> Window:
+    """The whole pixels that cover a box in longitude and latitude. It may reach beyond the raster."""
+    west, south, east, north = transform_bounds("EPSG:4326", raster.crs, *lon_lat)
+    if not math.isfinite(west + south + east + north):
+        return Window(0, 0, 0, 0)
+    corners = [west, west, east, east], [south, north, south, north]
+    rows, columns = rasterio.transform.rowcol(raster.transform, *corners, op=float)
+    return Window.from_slices(
+        *((math.floor(min(axis)), math.ceil(max(axis))) for axis in (rows, columns)), boundless=True
+    )
+
+
+def shared_window(first: Window, second: Window) -> Window | None:
+    return first.intersection(second) if rasterio.windows.intersect(first, second) else None
+
+
+def whole(raster: DatasetReader) -> Window:
+    return Window(0, 0, raster.width, raster.height)
+
+
+def pixel_areas_km2(raster: DatasetReader, window: Window) -> Values:
+    """The ground area of a pixel in each row of a window, as a column."""
+    rows = np.arange(window.height) + window.row_off
+    column = window.col_off + window.width // 2
+    to_equal_area = transformer(raster.crs.wkt, "EPSG:6933")
+    corner, right, below = (
+        np.array(to_equal_area.transform(*raster.xy(rows + down, np.full_like(rows, column + across), offset="ul")))
+        for down, across in ((0, 0), (0, 1), (1, 0))
+    )
+    (a, b), (c, d) = right - corner, below - corner
+    return (abs(a * d - b * c) / 1e6).astype(np.float32)[:, None]
+
+
+def _opened(path: Path, driver: str | None) -> DatasetReader:
+    if not (driver and path.is_file()):
+        raise _unreadable(path)
+    try:
+        raster = rasterio.open(path, driver=driver)
+    except RasterioIOError as error:
+        raise _unreadable(path) from error
+    if raster.tags(ns="OVERVIEWS"):  # names another file, anywhere, to read in this one's place
+        raster.close()
+        raise _unreadable(path)
+    return raster
+
+
+def _unreadable(path: Path) -> UnreadableRasterError:
+    return UnreadableRasterError(
+        _(
+            "{file} is damaged, or is not a raster that holds its own pixels. Use a GeoTIFF, or an .img, .asc or .bil "
+            "file. For a VRT, give the tiles that it points to.",
+            file=path.name,
+        )
+    )

@@ -1,0 +1,1 @@
+"""The layers and reference grids of a region, read and checked."""

@@ -1,0 +1,171 @@
+"""A first guess at what an uploaded file is, for the planner to correct."""
+
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from shapely.geometry.base import BaseGeometry
+
+from popengine.errors import PopEngineError
+from popengine.inputs.files.archives import RASTER_PARTS
+from popengine.inputs.files.rasters import Values
+from popengine.inputs.files.tables import TABLE_SUFFIXES, find_column, folded
+from popengine.inputs.layers.attributes import NUMBER_RANGES, cleaned, is_land_survey
+from popengine.inputs.layers.mosaic import surroundings, write_mosaic
+from popengine.inputs.layers.previews import thinned
+from popengine.inputs.layers.raster_layers import (
+    holds_people,
+    is_density,
+    is_raster,
+    missing_mark,
+    opened_tiles,
+    raster_paths,
+)
+from popengine.inputs.layers.usable import with_land_survey_preset
+from popengine.inputs.layers.vector_layers import read_layer
+from popengine.messages import _
+from popengine.region import Layer, Reference
+from popengine.region.layers import COLUMN_KEYS, RASTER_KINDS, Kind
+
+File = TypeVar("File", Layer, Reference)
+
+MOST_CLASSES = 100
+_SAMPLE = 2000
+_NAMES: dict[Kind, str] = {
+    "population": r"worldpop|landscan|gpw|\bpop\b|\bppp\b|population|人口",
+    "elevation": r"\bd[est]m\b|srtm|elevation|terrain|altitude|gdem|astgtm|高程|地形",
+    "classes": r"cover|land ?use|lulc|lucc|clcd|class|土地|覆盖",
+    "activity": r"light|viirs|\bntl\b|\bnpp\b|\bvnl\b|dmsp|built|height|tencent|imperv|density|灯光|腾讯|建筑|热力",
+    "buildings": r"building|footprint|bldg|建筑|房屋",
+}
+_LEGENDS = {"worldcover": {"built": (50,), "empty": (80,)}, "clcd": {"built": (8,), "empty": (5,)}}
+_COLUMN_NAMES = {  # the likeliest first
+    "floors": ["(building:?|num|no|n)?(of)?(floors?|levels|store?ys|stories)", ".*(层数|楼层).*|sjcs|zcs|cs"],
+    "height_m": ["(building|bldg|measured)?heightm?|hgt", ".*高度.*|楼高|jzgd"],
+    "floor_area_m2": ["(gross|floor|grossfloor|total|living)area(m2|sqm)?|gfa", ".*建筑面积.*|jzmj"],
+    "footprint_m2": ["footprint(area)?(m2)?", ".*(占地|基底)面积.*|zdmj"],
+    "year_built": ["y(ea)?rbuilt|built(year)?|constructionyear|startdate|year", ".*(建成|建造|竣工|年代).*"],
+    "use": ["(building)?(use|usage|function)", ".*(用途|功能).*", "building(type)?|class|subtype|type|.*类型"],
+    "setting": ["setting|urban(or)?rural|.*城乡.*"],
+    "category": [
+        "dlbm|地类编码",
+        "(basic|main)?category|highway|fclass|landuse|kind|.*大类",
+        "(road|poi)?(class|type)|amenity|dlmc|.*(类别|类型|分类|等级)",
+    ],
+}
+PRODUCTS = {"WorldPop": "worldpop|_ppp_", "LandScan": "landscan", "GHS-POP": "ghs.?pop", "GPW": "gpw"}
+
+
+def uploaded_path(paths: list[Path]) -> Path:
+    """What a layer's `path` is for some files saved together: the one file, or the folder of a raster's tiles."""
+    main = [path for path in paths if path.suffix not in RASTER_PARTS]
+    if len(main) == 1:
+        return main[0]
+    if main and all(is_raster(path) for path in main):
+        return main[0].parent
+    raise PopEngineError(
+        _("Add one layer at a time: one file, all the parts of a shapefile, or the tiles of a raster.")
+    )
+
+
+def suggested_name(path: Path) -> str:
+    return ([*raster_paths(path), path][0] if path.is_dir() else path).stem.removesuffix(".osm")
+
+
+def reference_name(path: Path) -> str:
+    """The product and year that a file's name gives away, since verdicts and maps repeat this name."""
+    name = suggested_name(path)
+    product = next((title for title, mark in PRODUCTS.items() if re.search(mark, name, re.IGNORECASE)), None)
+    return " ".join([product, *re.findall(r"(?<![\dR])(?:19|20)\d\d(?!\d)", name)[:1]]) if product else name
+
+
+def suggest_layer(path: Path, outline: BaseGeometry, **chosen: Any) -> Layer:
+    """A layer with the `chosen` keys, and with the others guessed from the file."""
+    if path.suffix.lower() == ".pbf":
+        return Layer(kind="osm", path=path, **chosen)
+    raster = is_raster(path)
+    layer = Layer(**{"kind": "continuous" if raster else "pois", "path": path, **chosen})
+    guessed = _raster_keys(layer, outline, chosen.get("kind")) if raster else _vector_keys(layer, chosen.get("kind"))
+    return with_land_survey_preset(Layer(**{"path": path, **guessed, **chosen}))
+
+
+def column_names(layer: Layer) -> list[str]:
+    frame = read_layer(layer, 1)
+    return [name for name in frame if name != frame.geometry.name]
+
+
+def classes_of(layer: Layer, outline: BaseGeometry) -> list[Any]:
+    """The classes of a raster, the categories of areas or the uses of buildings, the commonest first."""
+    key = "use" if layer.kind == "buildings" else "category"
+    if layer.kind in RASTER_KINDS:
+        values = pd.Series(_sample(layer, outline).astype(int))
+    elif name := getattr(layer, key):
+        frame = read_layer(layer)
+        values = cleaned(frame[find_column(frame, name, layer.path, key)], key)
+    else:
+        return []
+    return [value for value in values.value_counts().index.tolist()[: 10 * MOST_CLASSES] if value != ""]
+
+
+def clipped(file: File, outline: BaseGeometry, people: float | None) -> File:
+    """An uploaded raster cut down to the region's surroundings. The clip is put in a folder beside the upload's."""
+    if isinstance(file, Layer) and file.kind not in RASTER_KINDS:
+        return file
+    upload = file.path if file.path.is_dir() else file.path.parent
+    path = upload.with_name(f"{upload.name}-clip") / f"{suggested_name(file.path)}.tif"
+    with opened_tiles(file, outline) as tiles:
+        density = is_density(file, tiles, outline, people) if holds_people(file) else None
+        write_mosaic(tiles, surroundings(outline), path, nodata=missing_mark(file, tiles[0], outline))
+    return file.model_copy(update={"path": path, "crs": None, "nodata": None, "density": density})
+
+
+def _named_kind(path: Path) -> Kind | None:
+    words = re.sub(r"[_\d]", " ", suggested_name(path)).lower()
+    return next((kind for kind, names in _NAMES.items() if re.search(names, words)), None)
+
+
+def _sample(layer: Layer, outline: BaseGeometry) -> Values:
+    with opened_tiles(layer, outline) as tiles:
+        values = np.concatenate([thinned(tile, outline, 512)[0].ravel() for tile in tiles])
+    return values[~np.isnan(values)]
+
+
+def _raster_keys(layer: Layer, outline: BaseGeometry, kind: Kind | None) -> dict[str, Any]:
+    values = set(np.unique(_sample(layer, outline))[: MOST_CLASSES + 1].tolist())
+    if not kind and (kind := _named_kind(layer.path)) not in RASTER_KINDS:
+        few_whole_numbers = len(values) <= 30 and all(value.is_integer() for value in values)
+        kind = "activity" if kind or values == {0, 1} else "classes" if few_whole_numbers else "continuous"
+    legends = [keys for name, keys in _LEGENDS.items() if name in folded(suggested_name(layer.path))]
+    return {"kind": kind, **(legends[0] if legends and kind == "classes" else {})}
+
+
+def _vector_keys(layer: Layer, kind: Kind | None) -> dict[str, Any]:
+    frame = read_layer(layer, _SAMPLE)
+    sample = frame.head(_SAMPLE)
+    columns = {key: name for key in _COLUMN_NAMES if (name := _column(sample, key))}
+    if not kind:
+        shape = next(iter(sample.geom_type.mode()), "Point")
+        has_sizes = {"floors", "height_m", "floor_area_m2", "footprint_m2"} & set(columns)
+        if "Line" in shape:
+            kind = "roads"
+        elif is_land_survey(columns.get("category")):
+            kind = "areas"
+        elif has_sizes or _named_kind(layer.path) == "buildings":
+            kind = "buildings"
+        elif "Polygon" in shape:
+            kind = "buildings" if sample.to_crs("EPSG:6933").area.median() < 1000 else "areas"
+        else:
+            kind = "pois"
+    coordinates = frame.attrs if layer.path.suffix.lower() in TABLE_SUFFIXES else {}
+    return {"kind": kind, **coordinates, **{key: columns[key] for key in COLUMN_KEYS[kind] if key in columns}}
+
+
+def _column(sample: pd.DataFrame, key: str) -> str | None:
+    for pattern in _COLUMN_NAMES[key]:
+        for name in sample:
+            named = re.fullmatch(pattern, re.sub(r"\(.*\)", "", folded(name)))
+            if named and (key not in NUMBER_RANGES or sample[name].isna().all() or cleaned(sample[name], key).any()):
+                return str(name)
+    return None

@@ -1,0 +1,121 @@
+"""What a planner should know about each layer and reference grid before a run."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pyproj import CRS
+from shapely.geometry.base import BaseGeometry
+
+from popengine.errors import PopEngineError
+from popengine.inputs.files.datum import CHINA, is_ballpark
+from popengine.inputs.files.rasters import Values, open_raster
+from popengine.inputs.files.tables import TABLE_SUFFIXES
+from popengine.inputs.layers.attributes import NUMBER_RANGES
+from popengine.inputs.layers.previews import Canvas
+from popengine.inputs.layers.raster_layers import holds_people, is_density, opened_tiles, usable_raster
+from popengine.inputs.layers.usable import usable_parts
+from popengine.inputs.layers.vector_layers import misses_region, read_features
+from popengine.messages import _
+from popengine.region import Layer, Reference, Region
+from popengine.region.layers import COLUMN_LABELS, KINDS, RASTER_KINDS
+from popengine.storage import cache_folder
+
+MOST_DRAWN = 250_000
+WHOLE = 0.95
+"""A share that is as good as all."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    kind: str
+    """The layer's kind, or "reference"."""
+    covered: float | None = None
+    notes: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Inspection:
+    covered: float
+    """The share of the region that the file has data for."""
+    notes: tuple[str, ...]
+    picture: Path
+    """A small raster to preview."""
+    values: Values
+    """A sample of the picture's values, to choose colours by."""
+
+
+def layer_findings(region: Region, outline: BaseGeometry, people: float | None = None) -> list[Finding]:
+    """One for each layer and reference grid. `outline` is in longitude and latitude, and holds `people`."""
+    findings = []
+    files: list[tuple[str, Layer | Reference]] = [*region.layers.items(), *region.references.items()]
+    for name, file in files:
+        kind = file.kind if isinstance(file, Layer) else "reference"
+        try:
+            seen = inspect(file, outline, people)
+            findings.append(Finding(name, kind, round(seen.covered, 3), seen.notes))
+        except PopEngineError as error:
+            findings.append(Finding(name, kind, error=str(error)))
+    return findings
+
+
+def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None = None) -> Inspection:
+    """Read a file as a run would, and raise what a run would."""
+    canvas = Canvas(outline)
+    if isinstance(file, Layer) and file.kind not in RASTER_KINDS:
+        picture, notes = _features(file, canvas)
+        covered = canvas.share(canvas.reach(picture > 0))
+    else:
+        picture, covered, notes = _raster(file, canvas, people)
+    if not covered:
+        raise misses_region(file.path.name)
+    path = cache_folder() / "previews" / f"{hashlib.sha256(picture.tobytes() + outline.wkb).hexdigest()[:24]}.tif"
+    if not path.exists():
+        canvas.save(picture, path)
+    return Inspection(covered, tuple(notes), path, picture[::4, ::4].copy())
+
+
+def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tuple[Values, float, list[str]]:
+    notes = []
+    with opened_tiles(file, canvas.outline) as tiles:
+        density = is_density(file, tiles, canvas.outline, people)
+        notes += _ballpark_notes(CRS(tiles[0].crs.to_wkt()))
+        blank_is_nobody = holds_people(file) or (tiles[0].nodata == 0 and getattr(file, "kind", None) == "activity")
+    with open_raster(usable_raster(file.model_copy(update={"density": density}), canvas.outline)) as raster:
+        picture = canvas.of_raster(raster)
+        if density:
+            notes.append(_("It holds people per km², which are turned into people per cell."))
+        if holds_people(file):
+            total = canvas.people(raster)[0]
+            notes.append(_("It puts about {people:,.0f} people in the region.", people=float(f"{total:.2g}")))
+            notes += [_("The census has {people:,.0f}.", people=people)] if people else []
+    known = ~np.isnan(picture)
+    return picture, canvas.share(canvas.reach(known) if blank_is_nobody else known), notes
+
+
+def _features(layer: Layer, canvas: Canvas) -> tuple[Values, list[str]]:
+    picture, notes = np.full(canvas.shape, np.nan, np.float32), []
+    for part in usable_parts(layer, canvas.outline).values():
+        features = read_features(part, CRS(4326), canvas.outline.bounds)
+        drawn = features.geometry.iloc[:: len(features) // MOST_DRAWN + 1].to_crs(4326)
+        picture = np.fmax(picture, canvas.of_shapes(drawn.to_numpy()))
+        notes.append(_("{kind}: {count:,}.", kind=_(KINDS[part.kind]), count=len(features)))
+        for key in NUMBER_RANGES:
+            if key in features and (known := features[key].notna().mean()) < WHOLE:
+                notes.append(_("{column}: known for {share:.0%}.", column=_(COLUMN_LABELS[key]), share=known))
+        if unplaced := features.attrs["unplaced"]:
+            notes.append(_("Rows left out because they have no position: {count:,}.", count=unplaced))
+        if part.built and "category" in features and not features.category.isin(map(str, part.built)).any():
+            notes.append(_("None of its areas is in a category where people live."))
+        notes += _ballpark_notes(features.crs)
+    if layer.path.suffix.lower() in TABLE_SUFFIXES and not features.attrs["datum"] and CHINA.contains(canvas.outline):
+        notes.append(_("It is read as WGS 84. Points from Amap, Tencent or Baidu need their `datum` set."))
+    return picture, notes
+
+
+def _ballpark_notes(crs: CRS) -> list[str]:
+    note = _("No exact shift from {datum} to WGS 84 is published, so it may lie about 100 m off.", datum=crs.name)
+    return [note] if is_ballpark(crs) else []

@@ -1,0 +1,107 @@
+"""An OpenStreetMap extract, split into the plain layers that it holds."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from shapely.geometry.base import BaseGeometry
+
+from popengine.errors import PopEngineError
+from popengine.inputs.files.archives import check_file
+from popengine.inputs.layers.mosaic import surroundings
+from popengine.inputs.layers.raster_layers import cached_copy
+from popengine.inputs.layers.vector_layers import Bounds, misses_region
+from popengine.messages import _
+from popengine.region import Layer
+from popengine.storage import content_hash, replacing
+
+CREDIT = "© OpenStreetMap contributors (ODbL)"
+PARTS: dict[str, dict[str, Any]] = {
+    "buildings": {"kind": "buildings", "use": "use", "floors": "floors", "height_m": "height", "year_built": "year"},
+    "pois": {"kind": "pois", "category": "category"},
+    "roads": {"kind": "roads", "category": "category"},
+    "land_use": {"kind": "areas", "category": "category", "built": ("residential",), "empty": ("water",)},
+}
+
+_CONFIG = Path(__file__).with_name("osmconf.ini")
+_POI_KEYS = ["amenity", "shop", "office", "craft", "healthcare", "tourism", "leisure"]
+_STOPS = {"highway": "bus_stop", "railway": "station"}
+_STREET_FURNITURE = ["bench", "waste_basket", "parking_space", "parking_entrance", "bicycle_parking", "hunting_stand"]
+_NOT_ROADS = ["proposed", "construction", "abandoned", "disused", "razed", "no", "platform", "corridor", "elevator"]
+
+
+def osm_layers(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
+    """The parts of the extract that have features around the region, cached as GeoParquet."""
+    check_file(layer.path)
+    bounds = surroundings(outline)
+    folder = cached_copy(layer.path, bounds, content_hash(Path(__file__)))
+    if not folder.exists():
+        parts = _read_parts(layer.path, bounds)
+        with replacing(folder) as partial:
+            partial.mkdir()
+            for name, frame in parts.items():
+                if frame.intersects(outline.envelope).any():
+                    frame.to_parquet(partial / f"{name}.parquet", index=False)
+    credit = layer.credit or CREDIT
+    layers = {
+        name: Layer(path=path, credit=credit, year=layer.year, datum=layer.datum, **keys)
+        for name, keys in PARTS.items()
+        if (path := folder / f"{name}.parquet").exists()
+    }
+    if not layers:
+        raise misses_region(layer.path.name)
+    return layers
+
+
+def _read_parts(path: Path, bounds: Bounds) -> dict[str, gpd.GeoDataFrame]:
+    points, lines, relations = (_read(path, name, bounds) for name in ("points", "lines", "multipolygons"))
+    rings = lines[lines.is_closed & (lines.count_coordinates() > 3)]
+    xy, ring = shapely.get_coordinates(rings.geometry.values, return_index=True)
+    ways = rings.set_geometry(shapely.polygons(shapely.linearrings(xy, indices=ring)), crs=4326) if len(xy) else rings
+    polygons = pd.concat([ways, relations], ignore_index=True)
+    places = pd.concat([points, polygons], ignore_index=True)
+    names = {"building": "use", "building_levels": "floors", "height": "height", "start_date": "year"}
+    buildings = places[places.building.notna() & ~places.building.isin(["no", "entrance"])]
+    water = polygons.natural.eq("water") | polygons.landuse.isin(["reservoir", "basin"])
+    return {
+        "buildings": buildings[[*names, "geometry"]].rename(columns=names),
+        "pois": _categorised(places, _poi_categories(places)),
+        "roads": _categorised(lines, lines.highway.mask(lines.highway.isin(_NOT_ROADS))),
+        "land_use": _categorised(polygons, polygons.landuse.mask(water, "water")),
+    }
+
+
+def _poi_categories(places: gpd.GeoDataFrame) -> pd.Series:
+    tags = [(key, places[key].mask(places[key].isin(["no", *_STREET_FURNITURE]))) for key in _POI_KEYS]
+    tags += [(key, places[key].where(places[key] == value)) for key, value in _STOPS.items()]
+    category = pd.Series(index=places.index, dtype="str")
+    for key, values in tags:
+        category = category.fillna(f"{key}=" + values.astype("str"))
+    return category
+
+
+def _categorised(frame: gpd.GeoDataFrame, category: pd.Series) -> gpd.GeoDataFrame:
+    return frame[["geometry"]].assign(category=category).dropna(subset="category")
+
+
+def _read(path: Path, part: str, bounds: Bounds) -> gpd.GeoDataFrame:
+    """GDAL streams the file and keeps its index of nodes on disk, so memory follows the region and not the file."""
+    try:
+        with path.open("rb") as file:
+            if b"OSMHeader" not in file.read(32):
+                raise DataSourceError
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            pyogrio.set_gdal_config_options({"CPL_TMPDIR": scratch})
+            # Not through Arrow, which is quicker but ends with no error where a file is damaged or cut off.
+            return pyogrio.read_dataframe(path, layer=part, bbox=bounds, on_invalid="ignore", CONFIG_FILE=str(_CONFIG))
+    except (DataSourceError, DataLayerError, OSError) as error:
+        raise PopEngineError(
+            _("{file} is not a whole OpenStreetMap .pbf file. Download it again.", file=path.name)
+        ) from error
+    finally:
+        pyogrio.set_gdal_config_options({"CPL_TMPDIR": None})

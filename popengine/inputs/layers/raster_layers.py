@@ -1,0 +1,158 @@
+"""From a raster as the planner has it to one plain GeoTIFF: tiles joined, gaps marked, densities turned into counts."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+from rasterio.crs import CRS
+from rasterio.enums import ColorInterp
+from rasterio.io import DatasetReader
+from rasterio.vrt import WarpedVRT
+from shapely.geometry.base import BaseGeometry
+
+from popengine.errors import PopEngineError
+from popengine.inputs.files.archives import check_file, unpacked
+from popengine.inputs.files.crs import stated_crs
+from popengine.inputs.files.rasters import DRIVERS, covering_window, open_raster, shared_window, whole
+from popengine.inputs.layers.mosaic import surroundings, write_mosaic
+from popengine.inputs.layers.previews import Canvas, thinned
+from popengine.inputs.layers.vector_layers import misses_region
+from popengine.inputs.questions import Question
+from popengine.messages import _
+from popengine.region import Layer
+from popengine.region.layers import DataFile
+from popengine.storage import cache_folder, content_hash
+
+_POSSIBLE_MARKS = (-200, -128, -99, -1, 255, 999, 9999, 32767, 65535, 99999)
+_DENSITY_NAME = re.compile(r"(?<![a-z])pd(?![a-z])|dens|per.?km|密度", re.IGNORECASE)
+
+
+def usable_raster(file: DataFile, outline: BaseGeometry, people: float | None = None) -> Path:
+    """The file itself if it can be read as it is, and otherwise a corrected copy in the cache.
+
+    `people`, the census total inside `outline`, tells a density grid from counts whatever its name.
+    """
+    with opened_tiles(file, outline) as tiles:
+        nodata = missing_mark(file, tiles[0], outline)
+        density = is_density(file, tiles, outline, people)
+        is_plain = Path(tiles[0].name) == file.path and tiles[0].driver == "GTiff" and tiles[0].transform.e < 0
+        if is_plain and nodata is None and not density:
+            return file.path
+        bounds = surroundings(outline)
+        path = cached_copy(file.path, tiles[0].crs, bounds, nodata, density) / f"{file.path.stem}.tif"
+        if not path.exists():
+            write_mosaic(tiles, bounds, path, nodata=nodata, density=density)
+        return path
+
+
+def cached_copy(path: Path, *settings: object) -> Path:
+    """The folder in the cache for what is made from a file with these settings."""
+    key = hashlib.sha256(repr((content_hash(path), settings)).encode()).hexdigest()
+    return cache_folder() / "layers" / key[:24]
+
+
+def raster_paths(path: Path) -> list[Path]:
+    """The rasters in a folder or a zip, or the file itself."""
+    check_file(path)
+    source = unpacked(path) if path.suffix.lower() == ".zip" else path
+    if not source.is_dir():
+        return [source]
+    inside = sorted(file for file in source.rglob("*") if file.suffix.lower() in (*DRIVERS, ".zip") and file.is_file())
+    return [tile for file in inside if source == path or file.suffix != ".zip" for tile in raster_paths(file)]
+
+
+def is_raster(path: Path) -> bool:
+    """A VRT counts, so that it is refused as a raster."""
+    return any(file.suffix.lower() in (*DRIVERS, ".vrt") for file in raster_paths(path))
+
+
+@contextmanager
+def opened_tiles(file: DataFile, outline: BaseGeometry) -> Iterator[list[DatasetReader]]:
+    """The tiles that meet the region, each with its CRS."""
+    with ExitStack() as stack:
+        tiles = [stack.enter_context(open_raster(path)) for path in raster_paths(file.path) or [file.path]]
+        # LandScan's download holds a picture beside the counts.
+        if holds_people(file) and not (tiles := [tile for tile in tiles if not _is_picture(tile)]):
+            raise PopEngineError(
+                _(
+                    "{file} is a colour picture, not population counts. From a LandScan download, use the file "
+                    "without “colorized” in its name.",
+                    file=file.path.name,
+                )
+            )
+        tiles = [stack.enter_context(_placed(tile, file)) for tile in tiles]
+        if len({tile.bounds for tile in tiles}) < len(tiles) or len({tile.count for tile in tiles}) > 1:
+            raise PopEngineError(
+                _("The rasters in {file} are not tiles of one layer. Add them one at a time.", file=file.path.name)
+            )
+        tiles = [tile for tile in tiles if shared_window(covering_window(tile, outline.bounds), whole(tile))]
+        if not tiles:
+            raise misses_region(file.path.name)
+        if holds_people(file) and not all(_same_pixels(tile, tiles[0]) for tile in tiles):
+            raise PopEngineError(
+                _("The tiles in {file} differ in pixel size or coordinate system.", file=file.path.name)
+            )
+        yield tiles
+
+
+def holds_people(file: DataFile) -> bool:
+    return not isinstance(file, Layer) or file.kind == "population"
+
+
+def is_density(file: DataFile, tiles: list[DatasetReader], outline: BaseGeometry, people: float | None) -> bool:
+    """As stated; else the reading that comes nearer the census; and near 1 km², where both do, by the file's name."""
+    if not holds_people(file) or file.density is not None:
+        return holds_people(file) and bool(file.density)
+    if people:
+        canvas = Canvas(outline, 256)
+        as_counts, as_density = np.sum([canvas.people(tile) for tile in tiles], axis=0)
+        if as_counts > 3 * as_density > 0:
+            return abs(math.log(as_density / people)) < abs(math.log(as_counts / people))
+    return bool(_DENSITY_NAME.search(" ".join([file.path.name, Path(tiles[0].name).name, tiles[0].units[0] or ""])))
+
+
+def _is_picture(raster: DatasetReader) -> bool:
+    coloured = raster.count >= 3 or raster.colorinterp[0] == ColorInterp.palette
+    return (coloured and raster.dtypes[0] == "uint8") or "colorized" in Path(raster.name).name.lower()
+
+
+def _same_pixels(tile: DatasetReader, first: DatasetReader) -> bool:
+    return tile.crs == first.crs and np.allclose(tile.res, first.res, rtol=1e-4, atol=0)
+
+
+def _placed(raster: DatasetReader, file: DataFile) -> DatasetReader:
+    """The raster in the stated CRS or its own. Asks when its coordinates cannot be in that system."""
+    name = Path(raster.name).name
+    if raster.transform.is_identity:
+        raise PopEngineError(
+            _("{file} does not say where it lies. Add its world file (.tfw), or save it as a GeoTIFF.", file=name)
+        )
+    crs = CRS.from_wkt(stated_crs(file.crs).to_wkt()) if file.crs else raster.crs
+    in_degrees = max(map(abs, raster.bounds)) <= 361
+    if not (crs and (crs.is_projected or (crs.is_geographic and in_degrees))):
+        problem = _("{file} does not say which coordinate system it uses.", file=name)
+        raise Question(problem, "crs", ["EPSG:4326"] if in_degrees else [])
+    if crs == raster.crs:
+        return raster
+    grid = {"transform": raster.transform, "width": raster.width, "height": raster.height}
+    return WarpedVRT(raster, src_crs=crs, crs=crs, **grid)
+
+
+def missing_mark(file: DataFile, raster: DatasetReader, outline: BaseGeometry) -> float | None:
+    """As stated, or a customary mark such as 255 that stands apart from the values. `read_values` knows the rest."""
+    if file.nodata is not None or raster.nodata is not None:
+        return file.nodata
+    values = np.unique(thinned(raster, outline, 2048)[0])
+    values = values[~np.isnan(values)]
+    never_negative = holds_people(file) or (isinstance(file, Layer) and file.kind == "activity")
+    if len(values) > 1 and values[0] in _POSSIBLE_MARKS and values[0] < 0 <= values[1] and never_negative:
+        return float(values[0])
+    if len(values) > 2:  # With only two values, 0 and 255 are a mask.
+        for mark, rest in ((values[0], values[1:]), (values[-1], values[:-1])):
+            if mark in _POSSIBLE_MARKS and abs(rest - mark).min() > np.ptp(rest):
+                return float(mark)
+    return None

@@ -1,0 +1,59 @@
+"""Where and when open data is wanted, and the names of the files that cover it. Nothing here needs the internet."""
+
+import json
+import math
+from dataclasses import dataclass
+from datetime import date
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from rasterio.warp import transform_bounds
+from shapely.geometry.base import BaseGeometry
+
+from popengine.inputs.layers.mosaic import surroundings
+from popengine.inputs.layers.previews import DEGREE_KM, Canvas
+from popengine.inputs.layers.vector_layers import Bounds
+
+COUNTRIES = Path(__file__).with_name("countries.tif")
+"""WorldPop's own country codes at one arc-minute, since its files are named after them."""
+LEAST_SHARE = 0.01
+"""Less of a region than this in another country is taken for the coarseness of that raster."""
+
+
+@dataclass(frozen=True)
+class Place:
+    bounds: Bounds
+    """In longitude and latitude, with a margin."""
+    year: int
+    countries: dict[str, int]
+    """The three-letter code of each country that the region lies in, with the whole country's km²."""
+
+    @classmethod
+    def of(cls, outline: BaseGeometry, year: int | None) -> "Place":
+        canvas = Canvas(outline, 256)
+        with rasterio.open(COUNTRIES) as raster:
+            areas_km2 = list(json.loads(raster.tags()["AREAS_KM2"]).items())
+            numbers = np.nan_to_num(canvas.of_raster(raster)).astype(int)
+        land = np.bincount(numbers.ravel(), canvas.region_km2.ravel())[1:]
+        countries = dict(areas_km2[number] for number in np.flatnonzero(land > LEAST_SHARE * land.sum()))
+        return cls(surroundings(outline), year or date.today().year, countries)
+
+    @property
+    def area_km2(self) -> float:
+        west, south, east, north = self.bounds
+        return (east - west) * (north - south) * DEGREE_KM**2 * math.cos(math.radians(south + north) / 2)
+
+    def degree_tiles(self, side: int) -> list[tuple[str, str]]:
+        """The south-west corners of the tiles that it meets, such as ("N24", "E102")."""
+        west, south, east, north = (edge / side for edge in self.bounds)
+        corners = product(range(math.floor(south), math.ceil(north)), range(math.floor(west), math.ceil(east)))
+        return [(f"{'NS'[y < 0]}{abs(y) * side:02}", f"{'EW'[x < 0]}{abs(x) * side:03}") for y, x in corners]
+
+    def ghsl_tiles(self) -> list[str]:
+        """GHSL's squares of 1,000 km in the Mollweide projection, such as R7_C28."""
+        west, south, east, north = transform_bounds("EPSG:4326", "ESRI:54009", *self.bounds)
+        rows = range(int((9e6 - north) // 1e6), int((9e6 - south) // 1e6) + 1)
+        columns = range(int((west + 18_041_000) // 1e6), int((east + 18_041_000) // 1e6) + 1)
+        return [f"R{row + 1}_C{column + 1}" for row, column in product(rows, columns)]

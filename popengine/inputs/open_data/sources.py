@@ -1,0 +1,215 @@
+"""The open sources, each as a declaration: what it is, its licence, its addresses and its rough size."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from popengine.inputs.open_data.download_area import Place
+from popengine.inputs.open_data.readers import OVERTURE_CATALOGUE, OVERTURE_FILES, OVERTURE_INDEX, Overture, Rasters
+from popengine.messages import N_
+
+Addresses = Callable[[Place, int | None], list[str]]
+
+LARGE_MB = 300
+"""Past this, WorldPop's 1 km grid is suggested in place of its 100 m grid."""
+BY_HAND = {
+    "LandScan": (
+        "https://landscan.ornl.gov",
+        N_("Download LandScan Global for the census year. Upload the zip, or the .tif that is not “colorized”."),
+    ),
+    "GPW": (
+        "https://www.earthdata.nasa.gov/data/projects/gpw",
+        N_("Sign in and download Population Count v4.11 as a GeoTIFF at 30 arc-seconds. Upload that .tif."),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    title: str
+    licence: str
+    credit: str
+    reader: Rasters | Overture
+    addresses: Addresses
+    megabytes: Callable[[Place], float]
+    """A rough size of the download, worked out with no request."""
+    layer: dict[str, Any] | None = None
+    """Its keys in the region file. A source with none is a reference grid."""
+    years: Sequence[int] = ()
+    page: str | None = None
+    """Where to get it by hand, if its addresses will not do."""
+
+    def year(self, place: Place) -> int | None:
+        """The edition nearest the census."""
+        return min(self.years, key=lambda year: abs(year - place.year), default=None)
+
+    def addresses_for(self, place: Place) -> list[str]:
+        return self.addresses(place, self.year(place))
+
+
+def _overture(title: str, licence: str, reader: Overture, megabytes_per_km2: float, **layer: Any) -> Source:
+    contributors = "© OpenStreetMap contributors, " * (licence == "ODbL")
+    files = f"{OVERTURE_FILES}release/LATEST/theme=*/type={reader.type}/*.parquet"
+    return Source(
+        title,
+        licence,
+        f"{contributors}Overture Maps Foundation",
+        reader,
+        lambda place, year: [OVERTURE_CATALOGUE, OVERTURE_INDEX.format(release="LATEST"), files],
+        lambda place: 10 + megabytes_per_km2 * place.area_km2,
+        layer,
+        page="https://explore.overturemaps.org",
+    )
+
+
+def _copernicus(place: Place, year: int | None) -> list[str]:
+    names = [f"Copernicus_DSM_COG_10_{north}_00_{east}_00_DEM" for north, east in place.degree_tiles(1)]
+    return [f"https://copernicus-dem-30m.s3.amazonaws.com/{name}/{name}.tif" for name in names]
+
+
+def _worldcover(place: Place, year: int | None) -> list[str]:
+    version = "v100" if year == 2020 else "v200"
+    folder = f"https://esa-worldcover.s3.eu-central-1.amazonaws.com/{version}/{year}/map"
+    return [f"{folder}/ESA_WorldCover_10m_{year}_{version}_{''.join(tile)}_Map.tif" for tile in place.degree_tiles(3)]
+
+
+def _ghsl(product: str, variant: str = "") -> Addresses:
+    def addresses(place: Place, year: int | None) -> list[str]:
+        stem = f"{product}{variant}_E{year}_GLOBE_R2023A_54009_100"
+        folder = f"https://jeodpp.jrc.ec.europa.eu/ftp/jrc-opendata/GHSL/{product}_GLOBE_R2023A/{stem}/V1-0/tiles"
+        return [f"{folder}/{stem}_V1_0_{tile}.zip" for tile in place.ghsl_tiles()]
+
+    return addresses
+
+
+def _worldpop(since_2015: str, earlier: str = "") -> Addresses:
+    def addresses(place: Place, year: int | None) -> list[str]:
+        path = earlier if year and year < 2015 else since_2015
+        paths = [path.format(year=year, ISO=code, iso=code.lower()) for code in place.countries]
+        return [f"https://data.worldpop.org/GIS/{path}" for path in paths]
+
+    return addresses
+
+
+def _national(place: Place) -> float:
+    """Millions of km² in the countries whose whole files are needed."""
+    return sum(place.countries.values()) / 1e6
+
+
+_WORLDPOP = "WorldPop, University of Southampton"
+_GHSL = "European Commission, Joint Research Centre, GHSL R2023A"
+_RECENT = "Population/Global_2015_2030/R2025A/{year}/{ISO}/v1/"
+
+SOURCES = {
+    "buildings": _overture(
+        N_("Buildings (Overture)"),
+        "ODbL",
+        Overture("building", ("class", "num_floors", "height"), without=("is_underground", (True,))),
+        0.02,
+        kind="buildings",
+        use="class",
+        floors="num_floors",
+        height_m="height",
+    ),
+    "places": _overture(
+        N_("Places (Overture)"),
+        "CDLA Permissive 2.0, Apache 2.0",
+        Overture("place", ("basic_category",), without=("operating_status", ("permanently_closed",))),
+        0.001,
+        kind="pois",
+        category="basic_category",
+    ),
+    "roads": _overture(
+        N_("Roads (Overture)"),
+        "ODbL",
+        Overture("segment", ("class",), without=("subtype", ("rail", "water"))),
+        0.005,
+        kind="roads",
+        category="class",
+    ),
+    "elevation": Source(
+        N_("Elevation (Copernicus, 30 m)"),
+        "Copernicus DEM licence",
+        "Copernicus DEM GLO-30, © DLR e.V. 2010-2014 and © Airbus Defence and Space GmbH 2014-2018, "
+        "provided under COPERNICUS by the European Union and ESA",
+        Rasters(-32767, tiled=True, most_pixels=50e6),
+        _copernicus,
+        lambda place: min(5 + 0.004 * place.area_km2, 400),
+        {"kind": "elevation"},
+    ),
+    "land_cover": Source(
+        N_("Land cover (ESA WorldCover, 10 m)"),
+        "CC BY 4.0",
+        "© ESA WorldCover project; contains modified Copernicus Sentinel data",
+        Rasters(0, tiled=True, most_pixels=500e6),
+        _worldcover,
+        lambda place: min(1 + 0.001 * place.area_km2, 200),
+        {"kind": "classes", "built": (50,), "empty": (80,)},
+        years=(2020, 2021),
+    ),
+    "night_lights": Source(
+        N_("Night lights (VIIRS)"),
+        "CC BY 4.0",
+        f"{_WORLDPOP}, from the Earth Observation Group's VIIRS composites",
+        Rasters(-99999),
+        _worldpop("Covariates/Global_2015_2030/{ISO}/VIIRS/v1/fvf/{iso}_viirs_fvf_{year}_100m_v1.tif"),
+        lambda place: 100 * _national(place),
+        {"kind": "activity"},
+        years=range(2015, 2024),
+    ),
+    "building_height": Source(
+        N_("Building height (GHSL)"),
+        "CC BY 4.0",
+        _GHSL,
+        Rasters(255, tiled=True),
+        _ghsl("GHS_BUILT_H", "_ANBH"),
+        lambda place: 30 * len(place.ghsl_tiles()),
+        {"kind": "activity"},
+        years=(2018,),
+    ),
+    "WorldPop": Source(
+        N_("WorldPop at 100 m, to compare with"),
+        "CC BY 4.0",
+        _WORLDPOP,
+        Rasters(-99999, add=True),
+        _worldpop(
+            _RECENT + "100m/constrained/{iso}_pop_{year}_CN_100m_R2025A_v1.tif",
+            "Population/Global_2000_2020/{year}/{ISO}/{iso}_ppp_{year}.tif",
+        ),
+        # The earlier series has a value in every cell, and packs far less well.
+        lambda place: (100 if place.year >= 2015 else 500) * _national(place),
+        years=range(2000, 2031),
+    ),
+    "WorldPop-1km": Source(
+        N_("WorldPop at 1 km, to compare with"),
+        "CC BY 4.0",
+        _WORLDPOP,
+        Rasters(-99999, add=True),
+        _worldpop(
+            _RECENT + "1km_ua/constrained/{iso}_pop_{year}_CN_1km_R2025A_UA_v1.tif",
+            "Population/Global_2000_2020_1km/{year}/{ISO}/{iso}_ppp_{year}_1km_Aggregated.tif",
+        ),
+        lambda place: 7 * _national(place),
+        years=range(2000, 2031),
+    ),
+    "GHS-POP": Source(
+        N_("GHS-POP at 100 m, to compare with"),
+        "CC BY 4.0",
+        _GHSL,
+        Rasters(-200, tiled=True),
+        _ghsl("GHS_POP"),
+        lambda place: 40 * len(place.ghsl_tiles()),
+        years=range(1975, 2031, 5),
+    ),
+}
+
+
+def suggested_sources(place: Place) -> list[str]:
+    """All of them, but only one of WorldPop's two grids."""
+    left_out = "WorldPop" if SOURCES["WorldPop"].megabytes(place) > LARGE_MB else "WorldPop-1km"
+    return [name for name in SOURCES if name != left_out]
+
+
+def rough_megabytes(source: Source, place: Place) -> int:
+    """To one figure, which is all that it is good for."""
+    return max(1, round(float(f"{source.megabytes(place):.1g}")))

@@ -1,0 +1,1 @@
+"""Stacked generalisation: learners, their tuning and the meta-model."""

@@ -1,0 +1,1 @@
+"""Tree ensembles: one representation, batch inference and a random forest."""

@@ -1,0 +1,1 @@
+"""What leaves a run: maps, exports and the report."""

@@ -1,0 +1,163 @@
+"""A run's grid as a GeoTIFF: whole or clipped, in any CRS, in fractions or whole people, always with its total kept."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from xml.etree.ElementTree import Element, ElementTree, SubElement
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import rasterio
+import shapely
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from pyproj import CRS
+from pyproj.exceptions import CRSError
+from rasterio.warp import transform_bounds
+
+from popengine.analysis.zonal.areas import project
+from popengine.analysis.zonal.counts import cell_parts, cut, grid_of, per_person, under
+from popengine.errors import PopEngineError
+from popengine.grid.geotiff import writing_cog
+from popengine.grid.regridding import summed_onto
+from popengine.grid.tiles import tiles, window_of
+from popengine.messages import _
+from popengine.outputs.export.notes import metadata
+from popengine.outputs.maps.colours import density_scale
+from popengine.parallel import Workers
+from popengine.runs.run import Run
+
+Picture = tuple[GeoBox, NDArray[np.floating]]
+"""A tile with its bands, in which cells outside the census are NaN."""
+Pictures = Iterator[Picture]
+
+MAX_GROWTH = 20
+"""Of the number of cells, in another CRS. More means that the CRS tears or stretches the region."""
+
+
+@dataclass(frozen=True)
+class GridOptions:
+    crs: str | None = None
+    clip: gpd.GeoSeries | None = None
+    whole_numbers: bool = False
+
+
+def write_grid(run: Run, path: Path, options: GridOptions) -> None:
+    if options.crs is None:
+        _write(run, path, *_own_cells(run, options))
+        return
+    if options.whole_numbers:
+        raise PopEngineError(_("Whole numbers need the grid's own coordinate system, since other cells split them."))
+    crs = parse_crs(options.crs)
+    with TemporaryDirectory() as folder:
+        source, grid = run.grid, grid_of(run)
+        if options.clip is not None:
+            source, (grid, pictures) = Path(folder, "clip.tif"), _own_cells(run, options)
+            _write(run, source, grid, pictures)
+        parts = tiles(target := grid_in(grid, crs))
+        _write(run, path, target, zip(parts, Workers().map(partial(summed_onto, source), parts), strict=True))
+
+
+def parse_crs(text: str) -> CRS:
+    try:
+        crs = CRS(text.strip())
+    except CRSError:
+        crs = None
+    if crs is None or not (crs.is_projected or crs.is_geographic):
+        raise PopEngineError(_("{crs} is not a known coordinate system. Give a code such as EPSG:4490.", crs=text))
+    return crs
+
+
+def grid_in(grid: GeoBox, crs: CRS) -> GeoBox:
+    """The grid in another CRS that covers this one with about as many cells."""
+    west, south, east, north = transform_bounds(str(grid.crs), crs, *grid.boundingbox)
+    if west < east and np.isfinite([west, south, east, north]).all():
+        target = grid.to_crs(crs, resolution="fit")
+        if target.width * target.height < MAX_GROWTH * (grid.width + 2) * (grid.height + 2):
+            return target
+    raise PopEngineError(_("{crs} does not suit this region. Choose another coordinate system.", crs=crs.name))
+
+
+def clipped_pieces(run: Run, clip: gpd.GeoSeries | None) -> pd.DataFrame:
+    """The pieces of units within some shapes, which may overlap, or else all units."""
+    grid = grid_of(run)
+    pieces = cut(run, np.array([grid.extent.geom if clip is None else shapely.union_all(project(clip, grid)[0])]))
+    if pieces.empty:
+        raise PopEngineError(_("There is no polygon to clip to within the mapped area."))
+    return pieces
+
+
+def every_unit(run: Run) -> gpd.GeoDataFrame:
+    """The census units of all levels, coarsest first."""
+    return pd.concat([run.shapes("parents"), run.shapes()], ignore_index=True)
+
+
+def unit_shapes(run: Run, wanted: list[str]) -> gpd.GeoSeries:
+    """The boundaries of the units of any level that have these codes or names."""
+    units, rows = every_unit(run), []
+    for text in wanted:
+        found = units.index[units["id" if (units["id"] == text).any() else "name"] == text]
+        if len(found) != 1:
+            message = _("{count} census units are called {name}. Give one unit's code.", count=len(found), name=text)
+            raise PopEngineError(message)
+        rows.extend(found)
+    return units.geometry[rows]
+
+
+def write_style(run: Run, path: Path) -> None:
+    """A QGIS style in the dashboard's colours. QGIS applies it to the GeoTIFF of the same name beside it."""
+    scale, cell_ha = density_scale(), run.record.region.cell_size_m**2 / 1e4
+    style = Element("qgis", version="3.22", styleCategories="Symbology")
+    limits = {"classificationMin": "0", "classificationMax": f"{scale.breaks[-1] * cell_ha:g}"}
+    renderer = SubElement(SubElement(style, "pipe"), "rasterrenderer", limits, type="singlebandpseudocolor", band="1")
+    ramp = SubElement(SubElement(renderer, "rastershader"), "colorrampshader", colorRampType="DISCRETE")
+    for top, colour, label in zip([*scale.breaks, np.inf], scale.colours, scale.labels, strict=True):
+        paint = {"color": colour[:7], "alpha": str(int(colour[7:] or "ff", 16))}
+        SubElement(ramp, "item", paint, value=f"{top * cell_ha:g}", label=_("{range} per hectare", range=label))
+    ElementTree(style).write(path, encoding="utf-8", xml_declaration=True)
+
+
+def _write(run: Run, path: Path, grid: GeoBox, pictures: Pictures) -> None:
+    with writing_cog(
+        path, grid, ["people", *run.record.counts], {"UNITS": _("People per cell"), **metadata(run)}
+    ) as paint:
+        for tile, picture in pictures:
+            paint(tile, np.arange(picture[0].size, dtype=np.int32), picture.reshape(len(picture), -1))
+
+
+def _own_cells(run: Run, options: GridOptions) -> tuple[GeoBox, Pictures]:
+    grid = grid_of(run)
+    if options.clip is None and not options.whole_numbers:
+        return grid, _copied(run.grid, grid)
+    pieces = clipped_pieces(run, options.clip)
+    part = grid if options.clip is None else under(pieces["shape"].to_numpy(), grid)
+    return part, _from_units(run, pieces, options.whole_numbers)
+
+
+def _copied(source: Path, grid: GeoBox) -> Pictures:
+    with rasterio.open(source) as raster:
+        for tile in tiles(grid):
+            yield tile, raster.read(window=window_of(tile, grid), masked=True).filled(np.nan)
+
+
+def _from_units(run: Run, pieces: pd.DataFrame, whole_numbers: bool) -> Pictures:
+    """From each unit's exact share of each cell, so that the total is that of a count of the same area."""
+    rates = np.column_stack([np.ones(len(rates := per_person(run))), rates])
+    so_far = np.zeros(len(rates))
+    for tile, batches in cell_parts(run, pieces):
+        parts = pd.concat(batches)
+        cell, unit, people = (parts[name].to_numpy() for name in ("cell", "unit", "people"))
+        if whole_numbers:
+            # Rounding each unit's running total keeps its sum, and leaves every part within one of its true value.
+            after = so_far[unit] + parts.groupby("unit")["people"].cumsum().to_numpy()
+            before = pd.Series(after).groupby(unit).shift().fillna(pd.Series(so_far[unit])).to_numpy()
+            np.maximum.at(so_far, unit, after)
+            amounts = np.round(after * rates[unit].T) - np.round(before * rates[unit].T)
+        else:
+            amounts = people * rates[unit].T
+        picture = np.array([np.bincount(cell, band, tile.width * tile.height) for band in amounts], float)
+        picture[:, np.bincount(cell, minlength=picture.shape[1]) == 0] = np.nan
+        yield tile, picture.reshape(-1, *tile.shape)

@@ -1,0 +1,84 @@
+"""A run's units and cells, as spreadsheets and GIS files."""
+
+import io
+import warnings
+import zipfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import geopandas as gpd
+
+from popengine.messages import _
+from popengine.outputs.export.notes import about, facts, labelled, metadata
+from popengine.outputs.export.sheets import write_csv, write_xlsx
+from popengine.runs.run import Run
+
+SHAPEFILE_NAMES = {"parent_name": "parent", "grid_people": "grid_sum", "people_per_ha": "people_ha"}
+
+
+def unit_table(run: Run) -> gpd.GeoDataFrame:
+    """The mapped census units. Whoever opens it sees the year and basis of its counts in every row."""
+    mapped = run.sql("SELECT DISTINCT unit FROM cell_units ORDER BY unit")["unit"]
+    units = run.shapes().loc[mapped].astype({"parent_name": "str"})
+    units["people_per_ha"] = units["population"] / units["area_km2"] / 100
+    figures = ["population", "people", "grid_people", "area_km2", "people_per_ha", "fallback", *run.record.counts]
+    units = units[["id", "name", "parent_name", *figures, "geometry"]].round(4)
+    region, basis = run.record.region, run.record.basis
+    stamps = {"year": region.year, "basis": basis and _(basis), "simulated": region.simulated}
+    return units.assign(**{name: value for name, value in stamps.items() if value})
+
+
+def write_units_xlsx(run: Run, path: Path) -> None:
+    units = unit_table(run).drop(columns=["geometry", "year", "basis", "simulated"], errors="ignore")
+    write_xlsx({_("Census units"): labelled(units), _("About"): about(run, {})}, path)
+
+
+def write_units_csv(run: Run, path: Path) -> None:
+    write_csv(unit_table(run).drop(columns="geometry"), path)
+
+
+def write_units_geopackage(run: Run, path: Path) -> None:
+    """In version 1.2 of the format, which older GIS programs open without a warning."""
+    options = {"layer_metadata": metadata(run), "dataset_options": {"VERSION": "1.2"}, "promote_to_multi": True}
+    unit_table(run).to_file(packed := io.BytesIO(), "GPKG", layer="units", index=False, **options)
+    path.write_bytes(packed.getbuffer())
+
+
+def write_units_shapefile(run: Run, path: Path) -> None:
+    """A zip of the shapefile's parts and a note, which spells out the column names that the format cuts short."""
+    units = unit_table(run).rename(columns=SHAPEFILE_NAMES)
+    long = [name for name in units if len(name.encode()) > 10]
+    short = {name: f"count_{number}" for number, name in enumerate(long, 1)}
+    notes = [*facts(run).values(), *((column, name) for name, column in short.items())]
+    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        units.rename(columns=short).to_file(Path(folder, "units.shp"), encoding="utf-8", index=False)
+        Path(folder, "about.txt").write_text("".join(f"{key}: {text}\n" for key, text in notes), encoding="utf-8-sig")
+        _zip(Path(folder), path)
+
+
+def write_cells(run: Run, path: Path) -> None:
+    """GeoParquet, with each cell's centre as a point in longitude and latitude."""
+    point = "('POINT(' || lon::DOUBLE || ' ' || lat::DOUBLE || ')')::GEOMETRY"
+    _copy(run, f"SELECT *, {point} AS geometry FROM cells", path)
+
+
+def write_parquet_tables(run: Run, path: Path) -> None:
+    """A zip of every table as Parquet, for programs whose DuckDB is too old to open the database."""
+    with TemporaryDirectory() as folder:
+        for table in run.tables:
+            _copy(run, f'FROM "{table}"', Path(folder, f"{table}.parquet"))
+        _zip(Path(folder), path, zipfile.ZIP_STORED)
+
+
+def _copy(run: Run, query: str, path: Path) -> None:
+    try:
+        run.sql(f"COPY ({query}) TO $1 (FORMAT parquet, COMPRESSION zstd, KV_METADATA $2)", str(path), metadata(run))
+    except duckdb.IOException as error:
+        raise OSError(str(error)) from error
+
+
+def _zip(folder: Path, path: Path, compression: int = zipfile.ZIP_DEFLATED) -> None:
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for file in sorted(folder.iterdir()):
+            archive.write(file, file.name)

@@ -1,0 +1,80 @@
+"""The whole report, as HTML, PDF or Word."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from popengine.analysis.accuracy.comparison import Comparison, holdout_comparison
+from popengine.errors import PopEngineError
+from popengine.messages import _, current_language
+from popengine.outputs.report.accuracy import evidence
+from popengine.outputs.report.blocks import AreaMap, Block, GridMap, Plots, Points, Sections, Table, Text
+from popengine.outputs.report.method import method_blocks
+from popengine.outputs.report.picture import svg_of
+from popengine.outputs.report.sources import byline, decision_blocks, source_blocks
+from popengine.outputs.report.typesetting import render, typeset
+from popengine.outputs.report.verdict import no_verdict, verdict
+from popengine.runs.run import Run
+from popengine.storage import replacing
+
+MARKS = {"good": ("▲", "#00795a"), "level": ("●", "#b07800"), "bad": ("▼", "#c24e00"), "note": ("•", "#5b6b78")}
+
+
+def write_report(run: Run, path: Path | str, comparison: Comparison | None = None) -> None:
+    """Write the report in the format of the path's suffix. Its scores are the hold-out's unless others are given."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".html", ".pdf", ".docx"):
+        raise PopEngineError(_("{file} must end in .html, .pdf or .docx.", file=path))
+    with run.kept_open():
+        sections = _sections(run, comparison or holdout_comparison(run))
+        printed = [{"title": title, "blocks": list(map(_printed, blocks))} for title, blocks in sections.items()]
+    document = {
+        "language": current_language(),
+        "kind": _("Population grid: accuracy report"),
+        "title": run.record.region.name,
+        "byline": byline(run),
+        "sections": printed,
+    }
+    with replacing(Path(path)) as partial:
+        if suffix == ".html":
+            partial.write_text(render("report.html", **document), encoding="utf-8")
+        elif suffix == ".pdf":
+            partial.write_bytes(typeset("report.typ", document))
+        else:
+            from popengine.outputs.report.word import write_word
+
+            write_word(document, partial)
+
+
+def _sections(run: Run, comparison: Comparison | None) -> Sections:
+    warning = Points([("level", _("This region is simulated. Its places and people do not exist."))])
+    summary = verdict(comparison) if comparison else no_verdict(run)
+    people = _("The grid holds {people:,.0f} people. Lines are the borders of census units.", people=run.record.people)
+    return {
+        _("Verdict"): [warning, *summary] if run.record.region.simulated else summary,
+        _("Where people live"): [GridMap(run), Text(people, small=True)],
+        **evidence(run, comparison),
+        _("Method"): method_blocks(run),
+        _("Inputs"): source_blocks(run),
+        _("Decisions and repairs"): decision_blocks(run),
+    }
+
+
+def _printed(block: Block) -> dict[str, Any]:
+    """A block as plain data that is ready to print."""
+    match block:
+        case GridMap() | AreaMap() | Plots():
+            return {"kind": "picture", "svg": svg_of(block)}
+        case Table():
+            notes = [_("{term}: {meaning}", term=term, meaning=meaning) for term, meaning in block.meanings.items()]
+            return {
+                "kind": "table",
+                "head": list(block.frame),
+                "rows": block.rows,
+                "right": block.numeric,
+                "notes": notes,
+            }
+        case Points():
+            return {"kind": "points", "points": [(*MARKS[tone], text) for tone, text in block.items]}
+        case _:
+            return {"kind": type(block).__name__.lower(), **asdict(block)}

@@ -1,1 +1,0 @@
-"""The run folder, and everything that is read from it."""

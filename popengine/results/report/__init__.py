@@ -1,5 +1,0 @@
-"""The accuracy report. Its content is described once, as blocks, and the Accuracy page shows the same ones."""
-
-from popengine.results.report.formats import write_report
-
-__all__ = ["write_report"]

@@ -1,0 +1,118 @@
+"""Writing a run's people and their reliability, tile by tile."""
+
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+
+from popengine.allocation import Allocation
+from popengine.covariates.cells import Cells
+from popengine.covariates.study import Study
+from popengine.evaluation.intervals import share_bounds
+from popengine.grid.geotiff import Painter, writing_cog
+from popengine.grid.tiles import window_of
+from popengine.inputs.census.units import Census, for_each_person
+from popengine.parallel import in_background
+from popengine.region import Region
+from popengine.runs.database import Appender
+from popengine.runs.run import GRID, RELIABILITY
+
+Columns = dict[str, NDArray]
+
+
+@dataclass(frozen=True)
+class Grids:
+    """The writer of a run's GeoTIFFs."""
+
+    folder: Path
+    region: Region
+    census: Census
+    study: Study
+    allocation: Allocation
+
+    def write_people(self, database: duckdb.DuckDBPyConnection) -> tuple[NDArray[np.float64], int]:
+        """Write the grid, `cells` and `cell_units`. Returns the people placed in each unit, and the number of cells."""
+        per_person = for_each_person(self.census.counts, self.census.units.population)
+        bands = ["people", *per_person]
+        elevation = next((found.name for found in self.study.covariates.values() if found.role == "elevation"), None)
+        placed, count = np.zeros(len(per_person)), 0
+        by_cell, by_piece = Appender(database, "cells"), Appender(database, "cell_units")
+
+        def flush() -> None:
+            by_cell.flush()
+            by_piece.flush()
+
+        with ExitStack() as finishing, self._writing(GRID, bands) as paint:
+            for tile, index, cells, cell_units in self.study.stream(_rows, self.allocation, per_person, elevation):
+                paint(tile, index, np.stack([cells[band] for band in bands]))
+                by_cell.add(cells)
+                by_piece.add(cell_units)
+                placed += np.bincount(cell_units["unit"], cell_units["people"], len(placed))
+                count += len(index)
+            # The last rows are written while the GeoTIFF is compressed.
+            finishing.enter_context(in_background(flush))
+        return placed, count
+
+    def write_reliability(self, calibration: pd.DataFrame) -> None:
+        """Half the width of each populated cell's 80% interval, in per cent of its people."""
+        population = self.census.units.population.to_numpy(float)
+        with self._writing(RELIABILITY, ["half-width of the 80% interval, % (extrapolated)"]) as paint:
+            for painting in self.study.stream(_reliability, self.allocation, population, calibration):
+                paint(*painting)
+
+    def _writing(self, name: str, bands: list[str]) -> AbstractContextManager[Painter]:
+        region = self.region
+        facts = {
+            "REGION": region.name,
+            "YEAR": region.year,
+            "BASIS": self.census.basis,
+            "METHOD": region.model.method,
+            "SIMULATED": region.simulated,
+        }
+        tags = {key: str(value) for key, value in facts.items() if value}
+        return writing_cog(self.folder / name, self.allocation.area.grid, bands, tags)
+
+
+def _rows(
+    cells: Cells, allocation: Allocation, per_person: pd.DataFrame, elevation: str | None
+) -> tuple[GeoBox, NDArray[np.int32], Columns, Columns]:
+    found, grid = allocation.people(cells), allocation.area.grid
+    cells, window = found.cells, window_of(cells.tile, grid)
+    row, col = np.divmod(cells.index, cells.tile.width)
+    row, col = row + window.row_off, col + window.col_off
+    further = {str(name): rate.to_numpy()[found.unit] for name, rate in per_person.items()}
+    people = found.per_cell().astype(np.float32)
+    (x, y), (lon, lat) = cells.xy, cells.lon_lat
+    by_cell = {
+        "row": row,
+        "col": col,
+        "x": x,
+        "y": y,
+        "lon": ((lon + 180) % 360 - 180).astype(np.float32),
+        "lat": lat.astype(np.float32),
+    }
+    by_cell |= {"people": people, "people_per_ha": people * np.float32(1e4 / grid.transform.a**2)}
+    by_cell |= {"elevation_m": cells.column(elevation)} if elevation else {}
+    by_cell |= {name: found.per_cell(rate).astype(np.float32) for name, rate in further.items()}
+    by_piece = {"row": row[found.cell], "col": col[found.cell], "unit": found.unit}
+    by_piece |= {"fraction": found.fraction.astype(np.float32), "people": found.people}
+    by_piece |= {name: found.people * rate for name, rate in further.items()}
+    return cells.tile, cells.index, by_cell, by_piece
+
+
+def _reliability(
+    cells: Cells, allocation: Allocation, population: NDArray[np.float64], calibration: pd.DataFrame
+) -> tuple[GeoBox, NDArray[np.int32], NDArray[np.float64]]:
+    found = allocation.people(cells)
+    some = found.people > 0
+    whole, people, cell = population[found.unit[some]], found.people[some], found.cell[some]
+    low, high = share_bounds(calibration, np.minimum(people / whole, 1 - 1e-9)) * whole
+    half_width = np.sqrt(np.bincount(cell, ((high - low) / 2) ** 2, len(found.cells)))
+    with np.errstate(invalid="ignore"):
+        per_cent = 100 * half_width / np.bincount(cell, people, len(found.cells))
+    return cells.tile, found.cells.index, per_cent.round()[None]

@@ -1,0 +1,1 @@
+"""The dashboard's folder of regions, runs and jobs."""

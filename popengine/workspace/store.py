@@ -1,0 +1,171 @@
+"""The folder in which the dashboard keeps regions, their runs and the jobs that make them."""
+
+import re
+import shutil
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock
+
+from popengine.errors import PopEngineError
+from popengine.workspace.jobs import Job
+from popengine.workspace.jobs import Queue
+from popengine.messages import N_, _
+from popengine.progress import Progress
+from popengine.region import Region, read_region, write_region
+from popengine.region.file import REGION_FILE
+from popengine.runs.run import Run
+from popengine.runs.run import open_run
+from popengine.storage import replacing
+
+PACKAGE = Path(__file__).parents[1]
+BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "data"
+FIRST_RUN = N_("First grid")
+"""The name of a bundled region's run, which starts before any browser's language is known."""
+WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Regions in `regions/<slug>/`, their runs in `runs/<slug>/<run id>/`, and the queue in `jobs/`."""
+
+    folder: Path
+
+    @property
+    def queue(self) -> Queue:
+        return Queue(self.folder / "jobs")
+
+    def region_file(self, slug: str) -> Path:
+        return self.folder / "regions" / slug / REGION_FILE
+
+    def regions(self) -> dict[str, Region]:
+        """The readable regions, by slug."""
+        found = {file.parent.name: _attempt(read_region, file) for file in self._region_files()}
+        return {slug: region for slug, region in found.items() if isinstance(region, Region)}
+
+    def runs(self, slug: str) -> dict[str, Run]:
+        """A region's whole runs by id, newest first."""
+        found = {folder.name: _attempt(open_run, folder) for folder in self._run_folders(slug)}
+        runs = {run_id: run for run_id, run in found.items() if isinstance(run, Run)}
+        return dict(sorted(runs.items(), key=lambda item: item[1].record.created, reverse=True))
+
+    def damaged(self) -> dict[Path, str]:
+        """The folders of regions and runs that cannot be opened, each with the reason."""
+        found: dict[Path, object] = {file.parent: _attempt(read_region, file) for file in self._region_files()}
+        found |= {folder: _attempt(open_run, folder) for folder in self._run_folders("*")}
+        return {folder: str(error) for folder, error in found.items() if isinstance(error, PopEngineError)}
+
+    def install_bundled(self) -> list[str]:
+        """Copy in the bundled regions and give their slugs, on the first start only: deleted ones stay deleted."""
+        with self._lock():
+            if (self.folder / "regions").exists():
+                return []
+            with replacing(self.folder / "regions") as regions:
+                regions.mkdir()
+                for file in BUNDLED.glob(f"*/{REGION_FILE}"):
+                    shutil.copytree(file.parent, regions / file.parent.name)
+        return list(self.regions())
+
+    def new_region(self, name: str) -> str:
+        """The slug of a new, empty folder. It is listed as a region once it holds a region file."""
+        stem = re.sub(r"\W+", "-", name.casefold())[:40].strip("-") or "region"
+        slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        with self._lock():
+            slug = next(s for s in slugs if not (WINDOWS_DEVICE.fullmatch(s) or self.region_file(s).parent.exists()))
+            self.region_file(slug).parent.mkdir(parents=True)
+        return slug
+
+    def change_region(self, slug: str, change: Callable[[Region], Region]) -> Region:
+        """Apply a change to the region as it now is on disk, so that two people's edits both hold."""
+        with self._lock():
+            region = change(read_region(self.region_file(slug)))
+            write_region(region, self.region_file(slug))
+        return region
+
+    def duplicate_region(self, slug: str, name: str) -> str:
+        """The slug of a copy of a region, without its runs."""
+        copy = self.new_region(name)
+        folder = self.region_file(copy).parent
+        with replacing(folder) as staged:
+            folder.rmdir()
+            shutil.copytree(self.region_file(slug).parent, staged, ignore=shutil.ignore_patterns(".*"))
+            write_region(read_region(staged).changed(name=name), staged / REGION_FILE)
+        return copy
+
+    def delete_region(self, slug: str) -> None:
+        """Delete a region with its runs, after stopping its jobs."""
+        for job in reversed(self.queue.jobs(slug)):
+            self.queue.cancel(job.id)
+        with self._lock():
+            _delete(self.folder / "runs" / slug)
+            _delete(self.region_file(slug).parent)
+
+    def start_run(self, slug: str, region: Region, name: str, *, validate: bool = True) -> Job:
+        """Queue a run of `region`, which is the saved region or a changed copy. The job's `out` is its folder."""
+        out = self.folder / "runs" / slug / f"{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+        return self.queue.submit(slug, name, partial(_run, region, out, name, validate), out)
+
+    def delete_run(self, folder: Path) -> None:
+        """Delete a run, whole or damaged."""
+        _delete(folder)
+        _name_file(folder).unlink(missing_ok=True)
+
+    def _lock(self) -> FileLock:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / "regions.lock")
+
+    def _region_files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"regions/[!.]*/{REGION_FILE}"))
+
+    def _run_folders(self, slug: str) -> list[Path]:
+        return sorted(self.folder.glob(f"runs/{slug}/[!.]*/"))
+
+
+def run_name(run: Run) -> str:
+    """The name that the planner gave a run, or else its method and cell size."""
+    if _name_file(run.folder).exists():
+        name = _name_file(run.folder).read_text(encoding="utf-8", errors="replace")
+        return _(name) if name == FIRST_RUN else name
+    return f"{run.record.region.model.method}, {run.record.region.cell_size_m} m"
+
+
+def rename_run(folder: Path, name: str) -> None:
+    """Name a run. The name is kept beside its folder, which never changes."""
+    with replacing(_name_file(folder)) as staged:
+        staged.write_text(name, encoding="utf-8")
+
+
+def _name_file(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.txt")
+
+
+def _run(region: Region, out: Path, name: str, validate: bool, progress: Progress) -> None:
+    from popengine import pipeline
+
+    pipeline.run(region, out, validate=validate, progress=progress)
+    rename_run(out, name)
+
+
+def _attempt(read: Callable[[Path], object], path: Path) -> object:
+    try:
+        return read(path)
+    except PopEngineError as error:
+        return error
+
+
+def _delete(folder: Path) -> None:
+    """Hide a folder in one step before emptying it, so that half of it is never listed."""
+    hidden = folder.with_name(f".deleted-{uuid.uuid4().hex[:8]}")
+    try:
+        folder.rename(hidden)
+    except FileNotFoundError:
+        return
+    except PermissionError as error:
+        message = _("{folder} cannot be deleted. Close any program that has its files open.", folder=folder)
+        raise PopEngineError(message) from error
+    shutil.rmtree(hidden, ignore_errors=True)

@@ -1,0 +1,146 @@
+import importlib
+import subprocess
+import sys
+import time
+from functools import partial
+
+import psutil
+import pytest
+
+from popengine.workspace import jobs
+from popengine.messages import language
+from popengine.region import read_region
+from popengine.workspace.store import Workspace
+from popengine.workspace.store import run_name
+
+TASKS = """
+import errno, os, time
+from popengine.errors import PopEngineError
+from popengine.messages import current_language
+from popengine.storage import replacing
+
+def note(path, text, progress):
+    with path.open("a") as file:
+        file.write(f"{text}:{current_language()} ")
+
+def hold(path, progress):
+    with replacing(path) as partial:
+        partial.write_text("half")
+        progress("Holding", 1, 2)
+        time.sleep(100)
+
+def fail(kind, progress):
+    raise {"mistake": PopEngineError("Mend row 3."), "full": OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))}[kind]
+
+def stop_at(step, region, out, progress):
+    from popengine import pipeline
+
+    def watch(name, done, total):
+        progress(name, done, total)
+        if name == step:
+            os._exit(9)
+
+    pipeline.run(region, out, validate=False, progress=watch)
+"""
+
+
+@pytest.fixture
+def tasks(tmp_path_factory, monkeypatch):
+    """A module that the jobs' processes can import too."""
+    folder = tmp_path_factory.mktemp("tasks")
+    (folder / "job_tasks.py").write_text(TASKS)
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+    return importlib.import_module("job_tasks")
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    yield (workspace := Workspace(tmp_path / "my work 区"))
+    for job in reversed(workspace.queue.jobs()):
+        workspace.queue.cancel(job.id)
+
+
+def wait(workspace, until=lambda found: not any(job.active for job in found)):
+    deadline = time.monotonic() + 300
+    while not until(found := workspace.queue.jobs()):
+        assert time.monotonic() < deadline, found
+        time.sleep(0.1)
+    return found
+
+
+def files(workspace):
+    """Everything but the queue's own files."""
+    return [
+        path.name
+        for path in workspace.folder.rglob("*")
+        if path.is_file() and "jobs" not in path.parts[-3:] and path.suffix != ".lock"
+    ]
+
+
+def test_jobs_wait_in_order_and_a_cancelled_one_leaves_nothing(workspace, tasks, tmp_path):
+    queue, notes = workspace.queue, tmp_path / "notes"
+    first = queue.submit("a", "First", partial(tasks.hold, workspace.folder / "file"))
+    token = language.set("zh")
+    later = [queue.submit("b", text, partial(tasks.note, notes, text)) for text in "123"]
+    language.reset(token)
+    found = wait(workspace, lambda found: found[0].steps)
+    assert [job.state for job in found] == ["running", "waiting", "waiting", "waiting"]
+    assert (found[0].steps, found[0].done, found[0].total) == (("Holding",), 1, 2)
+    assert sys.platform == "win32" or psutil.Process(first.pid).nice() > 0
+    queue.cancel(later[1].id)
+    queue.cancel(first.id)
+    assert [job.state for job in wait(workspace)] == ["done", "done"]
+    assert (notes.read_text(), files(workspace)) == ("1:zh 3:zh ", [])
+
+
+def test_a_job_outlives_its_server_and_a_kill_is_explained(workspace, tasks):
+    script = f"""if True:
+        import functools, pathlib, job_tasks, popengine.workspace.jobs
+        folder = pathlib.Path({str(workspace.folder)!a})
+        popengine.workspace.jobs.Queue(folder / "jobs").submit("a", "Held", functools.partial(job_tasks.hold, folder / "file"))"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    (job,) = wait(workspace, lambda found: found[0].steps)
+    assert job.active and files(workspace)
+    psutil.Process(job.pid).kill()
+    assert (wait(workspace)[0].error, files(workspace)) == (jobs.KILLED, [])
+
+
+def test_failures_say_why(workspace, tasks):
+    for kind in ("mistake", "full", "a bug"):
+        workspace.queue.submit("a", kind, partial(tasks.fail, kind))
+    found = wait(workspace)
+    assert [job.error for job in found] == ["Mend row 3.", jobs.DISK_FULL, jobs.CRASHED]
+    assert "KeyError" in workspace.queue.log(found[2].id)
+
+
+def test_another_program_with_the_jobs_old_process_id_is_left_alone(workspace, tasks):
+    workspace.queue.submit("a", "Held", partial(tasks.hold, workspace.folder / "file"))
+    (job,) = wait(workspace, lambda found: found[0].steps)
+    psutil.Process(job.pid).kill()
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as other:
+        workspace.queue._save(job.model_copy(update={"pid": other.pid}))
+        workspace.queue.cancel(job.id)
+        other.communicate(b"\n")
+    assert other.returncode == 0
+
+
+def test_deleting_a_region_stops_its_job(workspace, tasks):
+    slug = workspace.new_region("Gone")
+    workspace.queue.submit(slug, "Held", partial(tasks.hold, workspace.region_file(slug)))
+    process = psutil.Process(wait(workspace, lambda found: found[0].steps)[0].pid)
+    workspace.delete_region(slug)
+    assert not process.is_running()
+    assert (workspace.queue.jobs(), files(workspace)) == ([], [])
+
+
+def test_a_killed_run_leaves_nothing_and_the_next_one_finishes(workspace, tasks, small_region):
+    region = read_region(small_region).with_settings(method="area", layers=())
+    out = workspace.folder / "runs" / "small" / "killed"
+    workspace.queue.submit(
+        "small", "Killed", partial(tasks.stop_at, "Comparing with reference grids", region, out), out
+    )
+    assert (wait(workspace)[0].error, files(workspace)) == (jobs.KILLED, [])
+    workspace.start_run("small", region, "a/b 试验", validate=False)
+    assert wait(workspace)[1].state == "done"
+    assert [run_name(run) for run in workspace.runs("small").values()] == ["a/b 试验"]
