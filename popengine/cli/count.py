@@ -28,7 +28,7 @@ def count(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
     layer: Annotated[str | None, Option(help="The layer, if the file has several.")] = None,
     sheet: Annotated[str | None, Option(help="The sheet, if the workbook has several.")] = None,
-    x: Annotated[str | None, Option("--x", help="A table's column of longitudes, if it is not found.")] = None,
+    x: Annotated[str | None, Option("--x", help="A table's column of longitudes, if it is not counted.")] = None,
     y: Annotated[str | None, Option("--y", help="Its column of latitudes.")] = None,
     crs: Annotated[str | None, Option(help="The file's coordinate system, if it does not say.")] = None,
     swap_axes: Annotated[bool, Option("--swap-axes", help="The file has latitude first.")] = False,
@@ -38,8 +38,8 @@ def count(
     from popengine.analysis.zonal import exposure, hazard
     from popengine.analysis.zonal.areas import read_areas, unplaced
     from popengine.inputs.layers.raster_layers import is_raster
-    from popengine.outputs.export.notes import facts
-    from popengine.outputs.export.sheets import print_rows
+    from popengine.outputs.export import facts, write_exposure
+    from popengine.outputs.sheets import print_rows
     from popengine.runs.run import open_run
 
     run, name = open_run(run_dir), areas_file.name
@@ -51,21 +51,21 @@ def count(
         if is_raster(areas_file):
             if within or class_column:
                 raise PopEngineError(_("--within and --class-column do not apply to a raster. Use --bands."))
-            found = exposure.in_raster(run, hazard.read_hazard(run, areas_file, crs), _limits(bands))
-            tables, by, cautions = found.tables, by or "class", found.cautions
+            counted = exposure.in_raster(run, hazard.read_hazard(run, areas_file, crs), _limits(bands))
+            tables, by, cautions = counted.tables, by or "class", counted.cautions
         else:
             rows = read_areas(areas_file, layer=layer, sheet=sheet, x=x, y=y, crs=crs, swap_axes=swap_axes, datum=datum)
             by, cautions = by or ("class" if class_column else "area"), unplaced(rows)
             if by == "area" and not out:
                 tables = {"area": exposure.by_row(run, rows, name, within or ())}
             else:
-                found = exposure.in_areas(run, rows, name, class_column, within or ())
-                tables, cautions = found.tables, cautions + found.cautions
+                counted = exposure.in_areas(run, rows, name, class_column, within or ())
+                tables, cautions = counted.tables, cautions + counted.cautions
     if by not in tables:
         raise PopEngineError(_("There is no table by {by} here. Choose from: {all}.", by=by, all=", ".join(tables)))
     if out:
         with replacing(out) as partial:
-            found.write(partial)
+            write_exposure(counted, partial)
     print_rows(tables[by].round(6))
     stamps = [f"{label}: {text}" for key, (label, text) in facts(run).items() if key in ("SIMULATED", "YEAR", "BASIS")]
     for line in cautions + stamps:

@@ -11,6 +11,7 @@ from affine import Affine
 from popengine.analysis.zonal.exposure import in_areas, in_raster
 from popengine.analysis.zonal.hazard import read_hazard
 from popengine.errors import PopEngineError
+from popengine.outputs.export import write_exposure
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def test_distances_from_two_clinics_in_one_place(plain_run, boxes):
 
 def test_areas_that_miss_the_grid_give_empty_tables(plain_run, boxes, tmp_path):
     found = in_areas(plain_run, gpd.GeoDataFrame(geometry=boxes((9000, 0, 9500, 10))), "far.gpkg")
-    found.write(tmp_path / "far.xlsx")
+    write_exposure(found, tmp_path / "far.xlsx")
     assert found.tables["total"][["people", "covered_share"]].iloc[0].tolist() == [0, 0]
     assert found.tables["unit"].empty
 

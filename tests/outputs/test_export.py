@@ -15,7 +15,7 @@ import rasterio
 from popengine.errors import PopEngineError
 from popengine.outputs.export.formats import exports
 from popengine.outputs.export.grids import GridOptions, unit_shapes, write_grid
-from popengine.outputs.export.sheets import write_xlsx
+from popengine.outputs.sheets import write_xlsx
 
 NAMES = {"=1+1", "<b>x</b>", "红星村"}
 

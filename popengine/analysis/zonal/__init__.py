@@ -1,1 +1,21 @@
 """Zonal statistics: the people in areas and hazard classes."""
+
+from popengine.analysis.zonal.areas import MAX_DISTANCE_M, around, read_areas, unplaced
+from popengine.analysis.zonal.counts import count_people, grid_of
+from popengine.analysis.zonal.exposure import OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
+from popengine.analysis.zonal.hazard import read_hazard
+
+__all__ = [
+    "MAX_DISTANCE_M",
+    "OVERLAP_NOTE",
+    "TABLES",
+    "Exposure",
+    "around",
+    "count_people",
+    "grid_of",
+    "in_areas",
+    "in_raster",
+    "read_areas",
+    "read_hazard",
+    "unplaced",
+]

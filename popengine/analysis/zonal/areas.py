@@ -1,7 +1,6 @@
-"""The areas that users bring or draw, on their way to a grid's CRS."""
+"""The areas that users upload or draw: reading, buffering and projecting them."""
 
 from pathlib import Path
-from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -23,13 +22,14 @@ from popengine.region import Layer
 SHAPES = Limit(200_000, N_("shapes"))
 MAX_DISTANCE_M = 200_000
 CIRCLE_POINTS = 128
+DEGREE_M = 111_000
 EDGE_M = 10_000
 """Longer edges are divided, so that they run as they did in their own CRS."""
 
 
-def read_areas(path: Path, **answers: Any) -> gpd.GeoDataFrame:
+def read_areas(path: Path, **answers: object) -> gpd.GeoDataFrame:
     """Every row of a vector file or a table of points, in order. `answers` are keys of a layer, such as `crs`."""
-    layer = Layer(kind="pois", path=path, **answers)
+    layer = Layer.model_validate({"kind": "pois", "path": path, **answers})
     features = read_layer(layer, SHAPES.most + 1)
     SHAPES.enforce(len(features), path.name)
     if features.empty:
@@ -42,18 +42,18 @@ def read_areas(path: Path, **answers: Any) -> gpd.GeoDataFrame:
 def unplaced(features: gpd.GeoDataFrame) -> list[str]:
     """A caution, if any rows have no shape."""
     rows = np.flatnonzero(features.geometry.isna()) + 1
-    return (
-        [_("These rows of data have no position, and are left out: {rows}.", rows=some_of(rows))] if len(rows) else []
-    )
+    if not len(rows):
+        return []
+    return [_("These rows of data have no position, and are left out: {rows}.", rows=some_of(rows))]
 
 
-def project(areas: gpd.GeoSeries, grid: GeoBox) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
+def projected_onto(areas: gpd.GeoSeries, grid: GeoBox) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
     """Valid polygons in the grid's CRS, and the square metres that each had.
 
     What lies far from the grid is cut off first, because the grid's projection may not hold there.
     """
     areas = polygons_only(areas.reset_index(drop=True))
-    metres = 111_000 if areas.crs.is_geographic else areas.crs.axis_info[0].unit_conversion_factor
+    metres = DEGREE_M if areas.crs.is_geographic else areas.crs.axis_info[0].unit_conversion_factor
     to_areas = transformer(str(grid.crs), areas.crs)
     west, south, east, north = bounds = to_areas.transform_bounds(*grid.boundingbox)
     near = areas.to_numpy().copy()

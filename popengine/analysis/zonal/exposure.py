@@ -1,4 +1,4 @@
-"""Who lives in some zones, by class, parent and unit."""
+"""Exposure: the people in a file's zones, by class, parent and census unit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,16 +8,15 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 
-from popengine.analysis.zonal.areas import around, project
-from popengine.analysis.zonal.counts import count_people, cut, grid_of, people_in, tally
+from popengine.analysis.zonal.areas import around, projected_onto
+from popengine.analysis.zonal.counts import count_people, cut, grid_of, people_in, sum_by_group
 from popengine.analysis.zonal.hazard import Hazard, people_by_value
 from popengine.errors import PopEngineError
 from popengine.inputs.files.tables import cell_text, find_column
 from popengine.inputs.layers.attributes import one_spelling
 from popengine.messages import N_, _
-from popengine.outputs.export.notes import about, labelled
-from popengine.outputs.export.sheets import write_xlsx
 from popengine.runs.run import Run
 
 TABLES = {
@@ -28,6 +27,7 @@ TABLES = {
     "detail": N_("By unit and class"),
     "area": N_("By row of the file"),
 }
+FULLY_COVERED = 0.995
 OVERLAP_NOTE = N_("Where areas or classes overlap, each shows all of its people. The total counts each person once.")
 
 
@@ -55,16 +55,10 @@ class Exposure:
             if self.zones is None
             else _("{share}% of your areas lie within the grid. Nobody beyond it is counted.", share=share)
         )
-        small = _("This is less than one census unit, so the range is extrapolated.")
-        return [partly] * int(total["covered_share"] < 0.995) + [small] * int(
-            total["extrapolated"] and total["low"] >= 0
-        )
-
-    def write(self, path: Path) -> None:
-        """Save it as a workbook."""
-        sheets = {_(TABLES[key]): table for key, table in self.tables.items()}
-        notes = about(self.run, {_("Counted in"): self.source, _("Notes"): " ".join([_(OVERLAP_NOTE), *self.cautions])})
-        write_xlsx({name: labelled(table) for name, table in sheets.items()} | {_("About"): notes}, path)
+        cautions = [partly] if total["covered_share"] < FULLY_COVERED else []
+        if total["extrapolated"] and pd.notna(total["low"]):
+            cautions.append(_("This is less than one census unit, so the range is extrapolated."))
+        return cautions
 
 
 def in_areas(
@@ -75,7 +69,7 @@ def in_areas(
     zones = {}
     for distance_m in sorted(within_m) if within_m else (None,):
         areas = _areas(features, source, distance_m)
-        shapes, areas_m2 = project(areas, grid_of(run))
+        shapes, areas_m2 = projected_onto(areas, grid_of(run))
         reach = _("Within {distance:,g} m", distance=distance_m) if distance_m else ""
         if labels is not None:
             for label, rows in labels.groupby(labels).indices.items():
@@ -132,7 +126,7 @@ def _areas(features: gpd.GeoDataFrame, source: str, distance_m: float | None) ->
 
 
 def _total(run: Run, parts: pd.DataFrame, covered_share: float) -> pd.DataFrame:
-    total = tally(run, parts, np.zeros(len(parts), int), 1)
+    total = sum_by_group(run, parts, np.zeros(len(parts), int), 1)
     total.insert(4, "covered_share", round(min(covered_share, 1), 4))
     return total
 
@@ -142,22 +136,22 @@ def _tables(run: Run, by_class: pd.DataFrame, once: pd.DataFrame) -> dict[str, p
     units = run.sql("SELECT id, name, parent, parent_name, population FROM units ORDER BY unit")
     parents = run.sql("SELECT id, name, population FROM parents ORDER BY parent")
     classes = by_class["class"].cat
-    tables = {"class": tally(run, by_class, classes.codes.to_numpy(), len(classes.categories))}
+    tables = {"class": sum_by_group(run, by_class, classes.codes.to_numpy(), len(classes.categories))}
     tables["class"].insert(0, "class", classes.categories)
     parent = units["parent"].fillna(-1).to_numpy(int)[once["unit"]]
     if len(parents):
         # A unit with no parent stands for itself, so that the rows add up to the total.
         larger = pd.concat([parents, units[list(parents)]], ignore_index=True)
-        tables["parent"] = _by_place(run, once, np.where(parent < 0, len(parents) + once["unit"], parent), larger)
+        tables["parent"] = _by_census_unit(run, once, np.where(parent < 0, len(parents) + once["unit"], parent), larger)
     units = units.drop(columns=["parent"] if len(parents) else ["parent", "parent_name"])
-    tables["unit"] = _by_place(run, once, once["unit"].to_numpy(), units)
+    tables["unit"] = _by_census_unit(run, once, once["unit"].to_numpy(), units)
     pairs = by_class.groupby(["unit", "class"], as_index=False)["people"].sum()
-    places = pairs[["unit", "class"]].astype({"class": "str"}).join(units, on="unit").drop(columns="unit")
-    tables["detail"] = _by_place(run, pairs, pairs.index.to_numpy(), places).sort_index()
+    rows = pairs[["unit", "class"]].astype({"class": "str"}).join(units, on="unit").drop(columns="unit")
+    tables["detail"] = _by_census_unit(run, pairs, pairs.index.to_numpy(), rows).sort_index()
     return tables
 
 
-def _by_place(run: Run, parts: pd.DataFrame, place: np.ndarray, places: pd.DataFrame) -> pd.DataFrame:
-    counts = tally(run, parts, place, len(places))
-    counts.insert(1, "share_pct", 100 * counts["people"] / places["population"])
-    return places.join(counts, suffixes=("", "_count")).query("people > 0").sort_values("people", ascending=False)
+def _by_census_unit(run: Run, parts: pd.DataFrame, row: NDArray[np.int64], units: pd.DataFrame) -> pd.DataFrame:
+    counts = sum_by_group(run, parts, row, len(units))
+    counts.insert(1, "share_pct", 100 * counts["people"] / units["population"])
+    return units.join(counts, suffixes=("", "_count")).query("people > 0").sort_values("people", ascending=False)

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.features import rasterize
 
-from popengine.analysis.zonal.areas import project
-from popengine.analysis.zonal.counts import cell_units, grid_of, under
+from popengine.analysis.zonal.areas import projected_onto
+from popengine.analysis.zonal.counts import cell_units, grid_of, subgrid_around
 from popengine.errors import PopEngineError
 from popengine.grid.resampling import Patch, pixels_per_cell
 from popengine.grid.tiles import tiles
@@ -29,6 +29,9 @@ from popengine.region import Layer
 from popengine.runs.run import Run
 
 MAX_CLASSES = 100
+SAMPLES, SAMPLES_IN_LARGE_RUN = 10, 5
+"""Points along a cell's side at which the raster is read."""
+LARGE_RUN_CELLS = 1_000_000
 TILE_POINTS = 1280
 """Along a tile's side, which has at most three times as many of the raster's pixels."""
 NOBODY = pd.DataFrame({"class": [], "unit": [], "people": []}, dtype=int)
@@ -50,17 +53,17 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
     grid, limits = grid_of(run), np.unique(np.array(bands, np.float32))
     if len(limits) > MAX_CLASSES:
         raise PopEngineError(_("Give at most {most} bands.", most=MAX_CLASSES))
-    samples = 10 if run.record.cells < 1e6 else 5
+    samples = SAMPLES if run.record.cells < LARGE_RUN_CELLS else SAMPLES_IN_LARGE_RUN
     units = run.shapes().geometry.to_numpy()
     with open_raster(hazard.path) as raster:
         tile_cells = math.ceil(TILE_POINTS / max(samples, pixels_per_cell(raster, grid) / 3))
-    under_hazard = tiles(under(np.array([hazard.footprint]), grid), tile_cells)
-    found, seen = [NOBODY], set()
+    under_hazard = tiles(subgrid_around(np.array([hazard.footprint]), grid), tile_cells)
+    by_tile, seen = [NOBODY], set()
     for part in Workers().map(partial(_count_tile, run, grid, hazard.path, limits, samples, units), under_hazard):
-        found.append(part)
+        by_tile.append(part)
         seen.update(part["class"])
         _check_classes(seen, hazard.name)
-    parts = pd.concat(found).groupby(["class", "unit"], as_index=False).sum()
+    parts = pd.concat(by_tile).groupby(["class", "unit"], as_index=False).sum()
     labels = dict(enumerate(band_labels(limits), 1)) if bands else {code: f"{code:.0f}" for code in sorted(seen)}
     return parts.assign(**{"class": pd.Categorical(parts["class"].map(labels), list(labels.values()))})
 
@@ -72,7 +75,7 @@ def read_hazard(run: Run, path: Path, crs: str | None = None) -> Hazard:
     with opened_tiles(file, outline) as rasters:
         extents = [gpd.GeoSeries([GeoBox(r.shape, r.transform, None).extent.geom], crs=r.crs) for r in rasters]
         whole_numbers = np.dtype(rasters[0].dtypes[0]).kind in "iu"
-    footprint = shapely.union_all([project(extent, grid)[0] for extent in extents])
+    footprint = shapely.union_all([projected_onto(extent, grid)[0] for extent in extents])
     return Hazard(path.name, usable_raster(file, outline), footprint, whole_numbers)
 
 

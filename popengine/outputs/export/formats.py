@@ -13,7 +13,7 @@ Source = Path | Callable[[Path], None]
 
 def exports(run: Run, options: grids.GridOptions) -> dict[str, Source]:
     """What this run can give, by the end of the file's name."""
-    found: dict[str, Source] = {
+    sources: dict[str, Source] = {
         "population.tif": partial(grids.write_grid, run, options=options),
         "population.qml": partial(grids.write_style, run),
         "reliability.tif": run.folder / RELIABILITY,
@@ -27,7 +27,7 @@ def exports(run: Run, options: grids.GridOptions) -> dict[str, Source]:
         "map.png": partial(_write_map, run),
         **{f"report.{suffix}": partial(_write_report, run) for suffix in ("html", "pdf", "docx")},
     }
-    return {name: source for name, source in found.items() if callable(source) or source.exists()}
+    return {name: source for name, source in sources.items() if callable(source) or source.exists()}
 
 
 def _write_map(run: Run, path: Path) -> None:

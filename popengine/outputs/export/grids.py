@@ -18,8 +18,8 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 from rasterio.warp import transform_bounds
 
-from popengine.analysis.zonal.areas import project
-from popengine.analysis.zonal.counts import cell_parts, cut, grid_of, per_person, under
+from popengine.analysis.zonal.areas import projected_onto
+from popengine.analysis.zonal.counts import cell_parts, cut, further_counts_per_person, grid_of, subgrid_around
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.regridding import summed_onto
@@ -30,9 +30,8 @@ from popengine.outputs.maps.colours import density_scale
 from popengine.parallel import Workers
 from popengine.runs.run import Run
 
-Picture = tuple[GeoBox, NDArray[np.floating]]
+TileBands = tuple[GeoBox, NDArray[np.floating]]
 """A tile with its bands, in which cells outside the census are NaN."""
-Pictures = Iterator[Picture]
 
 MAX_GROWTH = 20
 """Of the number of cells, in another CRS. More means that the CRS tears or stretches the region."""
@@ -55,10 +54,18 @@ def write_grid(run: Run, path: Path, options: GridOptions) -> None:
     with TemporaryDirectory() as folder:
         source, grid = run.grid, grid_of(run)
         if options.clip is not None:
-            source, (grid, pictures) = Path(folder, "clip.tif"), _own_cells(run, options)
-            _write(run, source, grid, pictures)
+            source, (grid, by_tile) = Path(folder, "clip.tif"), _own_cells(run, options)
+            _write(run, source, grid, by_tile)
         parts = tiles(target := grid_in(grid, crs))
         _write(run, path, target, zip(parts, Workers().map(partial(summed_onto, source), parts), strict=True))
+
+
+def check_options(run: Run, options: GridOptions) -> None:
+    """Refuse options that cannot be met, without writing anything."""
+    if options.crs is not None:
+        grid_in(grid_of(run), parse_crs(options.crs))
+    if options.clip is not None:
+        clipped_pieces(run, options.clip)
 
 
 def parse_crs(text: str) -> CRS:
@@ -84,7 +91,9 @@ def grid_in(grid: GeoBox, crs: CRS) -> GeoBox:
 def clipped_pieces(run: Run, clip: gpd.GeoSeries | None) -> pd.DataFrame:
     """The pieces of units within some shapes, which may overlap, or else all units."""
     grid = grid_of(run)
-    pieces = cut(run, np.array([grid.extent.geom if clip is None else shapely.union_all(project(clip, grid)[0])]))
+    pieces = cut(
+        run, np.array([grid.extent.geom if clip is None else shapely.union_all(projected_onto(clip, grid)[0])])
+    )
     if pieces.empty:
         raise PopEngineError(_("There is no polygon to clip to within the mapped area."))
     return pieces
@@ -99,11 +108,11 @@ def unit_shapes(run: Run, wanted: list[str]) -> gpd.GeoSeries:
     """The boundaries of the units of any level that have these codes or names."""
     units, rows = every_unit(run), []
     for text in wanted:
-        found = units.index[units["id" if (units["id"] == text).any() else "name"] == text]
-        if len(found) != 1:
-            message = _("{count} census units are called {name}. Give one unit's code.", count=len(found), name=text)
+        matches = units.index[units["id" if (units["id"] == text).any() else "name"] == text]
+        if len(matches) != 1:
+            message = _("{count} census units are called {name}. Give one unit's code.", count=len(matches), name=text)
             raise PopEngineError(message)
-        rows.extend(found)
+        rows.extend(matches)
     return units.geometry[rows]
 
 
@@ -120,32 +129,32 @@ def write_style(run: Run, path: Path) -> None:
     ElementTree(style).write(path, encoding="utf-8", xml_declaration=True)
 
 
-def _write(run: Run, path: Path, grid: GeoBox, pictures: Pictures) -> None:
+def _write(run: Run, path: Path, grid: GeoBox, by_tile: Iterator[TileBands]) -> None:
     with writing_cog(
         path, grid, ["people", *run.record.counts], {"UNITS": _("People per cell"), **metadata(run)}
     ) as paint:
-        for tile, picture in pictures:
-            paint(tile, np.arange(picture[0].size, dtype=np.int32), picture.reshape(len(picture), -1))
+        for tile, bands in by_tile:
+            paint(tile, np.arange(bands[0].size, dtype=np.int32), bands.reshape(len(bands), -1))
 
 
-def _own_cells(run: Run, options: GridOptions) -> tuple[GeoBox, Pictures]:
+def _own_cells(run: Run, options: GridOptions) -> tuple[GeoBox, Iterator[TileBands]]:
     grid = grid_of(run)
     if options.clip is None and not options.whole_numbers:
         return grid, _copied(run.grid, grid)
     pieces = clipped_pieces(run, options.clip)
-    part = grid if options.clip is None else under(pieces["shape"].to_numpy(), grid)
+    part = grid if options.clip is None else subgrid_around(pieces["shape"].to_numpy(), grid)
     return part, _from_units(run, pieces, options.whole_numbers)
 
 
-def _copied(source: Path, grid: GeoBox) -> Pictures:
+def _copied(source: Path, grid: GeoBox) -> Iterator[TileBands]:
     with rasterio.open(source) as raster:
         for tile in tiles(grid):
             yield tile, raster.read(window=window_of(tile, grid), masked=True).filled(np.nan)
 
 
-def _from_units(run: Run, pieces: pd.DataFrame, whole_numbers: bool) -> Pictures:
+def _from_units(run: Run, pieces: pd.DataFrame, whole_numbers: bool) -> Iterator[TileBands]:
     """From each unit's exact share of each cell, so that the total is that of a count of the same area."""
-    rates = np.column_stack([np.ones(len(rates := per_person(run))), rates])
+    rates = np.insert(further_counts_per_person(run), 0, 1, axis=1)
     so_far = np.zeros(len(rates))
     for tile, batches in cell_parts(run, pieces):
         parts = pd.concat(batches)
@@ -158,6 +167,6 @@ def _from_units(run: Run, pieces: pd.DataFrame, whole_numbers: bool) -> Pictures
             amounts = np.round(after * rates[unit].T) - np.round(before * rates[unit].T)
         else:
             amounts = people * rates[unit].T
-        picture = np.array([np.bincount(cell, band, tile.width * tile.height) for band in amounts], float)
-        picture[:, np.bincount(cell, minlength=picture.shape[1]) == 0] = np.nan
-        yield tile, picture.reshape(-1, *tile.shape)
+        bands = np.array([np.bincount(cell, band, tile.width * tile.height) for band in amounts], float)
+        bands[:, np.bincount(cell, minlength=bands.shape[1]) == 0] = np.nan
+        yield tile, bands.reshape(-1, *tile.shape)

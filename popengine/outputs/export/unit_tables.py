@@ -1,4 +1,4 @@
-"""A run's units and cells, as spreadsheets and GIS files."""
+"""A run's units, cells and counts, as spreadsheets and GIS files."""
 
 import io
 import warnings
@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory
 import duckdb
 import geopandas as gpd
 
+from popengine.analysis.zonal import OVERLAP_NOTE, TABLES, Exposure
 from popengine.messages import _
 from popengine.outputs.export.notes import about, facts, labelled, metadata
-from popengine.outputs.export.sheets import write_csv, write_xlsx
+from popengine.outputs.sheets import write_csv, write_xlsx
 from popengine.runs.run import Run
 
 SHAPEFILE_NAMES = {"parent_name": "parent", "grid_people": "grid_sum", "people_per_ha": "people_ha"}
@@ -32,6 +33,13 @@ def unit_table(run: Run) -> gpd.GeoDataFrame:
 def write_units_xlsx(run: Run, path: Path) -> None:
     units = unit_table(run).drop(columns=["geometry", "year", "basis", "simulated"], errors="ignore")
     write_xlsx({_("Census units"): labelled(units), _("About"): about(run, {})}, path)
+
+
+def write_exposure(exposure: Exposure, path: Path) -> None:
+    """A workbook with a sheet for each table of a count."""
+    sheets = {_(TABLES[key]): labelled(table) for key, table in exposure.tables.items()}
+    notes = {_("Counted in"): exposure.source, _("Notes"): " ".join([_(OVERLAP_NOTE), *exposure.cautions])}
+    write_xlsx(sheets | {_("About"): about(exposure.run, notes)}, path)
 
 
 def write_units_csv(run: Run, path: Path) -> None:
