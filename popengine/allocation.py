@@ -1,4 +1,4 @@
-"""From weights to people, losing nobody.
+"""Dasymetric allocation: split each unit's count by cell weight, preserving totals.
 
 A first pass weighs the cells. Then the few cells that several units share are raked, so that the grid also sums to the
 census over each unit. A second pass gives each tile its people.
@@ -16,6 +16,7 @@ from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
 from popengine.grid.coverage import cover
 from popengine.grid.mapped_area import MappedArea
+from popengine.grid.sharing import share_by_weight
 from popengine.methods.interface import Model
 from popengine.storage import replacing
 
@@ -48,8 +49,8 @@ class Pieces:
 
     @property
     def share(self) -> Floats:
-        """Of the cell's covered part, which is where its people live."""
-        return self.fraction / np.bincount(self.cell, self.fraction)[self.cell]
+        """Each piece's share of the part of its cell that the census covers."""
+        return share_by_weight(self.fraction, self.cell)
 
     @property
     def shared(self) -> NDArray[np.bool_]:
@@ -176,8 +177,8 @@ def rake(shares: sparse.csr_array, cell_people: Floats, census: Floats) -> Float
         factor = np.clip(factor, 1 / RAKING_LIMIT, RAKING_LIMIT)
         # The grand total is restored by moving every cell a little towards a limit, which none can then pass.
         missing = census.sum() - cell_people @ factor
-        room = (RAKING_LIMIT if missing > 0 else 1 / RAKING_LIMIT) - factor
-        factor += room * missing / (cell_people @ room)
+        headroom = (RAKING_LIMIT if missing > 0 else 1 / RAKING_LIMIT) - factor
+        factor += headroom * missing / (cell_people @ headroom)
     return factor
 
 

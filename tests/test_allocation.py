@@ -24,7 +24,7 @@ def allocated(region, weights, folder):
     allocation = allocate(
         study, Weights(weights), census.units.population.to_numpy(), mapped_area(region, census), folder
     )
-    return allocation, study.map(allocation.people)
+    return allocation, list(study.stream(allocation.people))
 
 
 @pytest.mark.parametrize("seed", range(6))

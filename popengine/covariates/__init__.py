@@ -1,1 +1,1 @@
-"""What is known of each cell, computed tile by tile and cached."""
+"""The covariates of each cell, computed tile by tile and cached."""

@@ -42,7 +42,7 @@ def buildings(
     drawn_m2 = shapes.areas
     # A footprint shares its building among the cells that it covers; a point has it whole.
     share = np.divide(cell_size_m**2, drawn_m2, out=np.ones(len(features)), where=drawn_m2 > 0)
-    table = _sizes(features, drawn_m2).join(_uses(features, layer, year))
+    table = building_sizes(features, drawn_m2).join(_uses(features, layer, year))
     amounts = {covariate: np.asarray(amount) * share for covariate, amount in _amounts(name, table, features).items()}
     plain = Features.of(shapes, amounts)
     steps = {
@@ -97,11 +97,11 @@ def _uses(features: pd.DataFrame, layer: Layer, year: int | None) -> pd.DataFram
     return pd.DataFrame({key: pd.Categorical([*known, LATER]).take(codes) for key, known in names.items()})
 
 
-def _sizes(features: pd.DataFrame, drawn_m2: NDArray[np.float64]) -> pd.DataFrame:
-    """Footprint, floors and floor area of every building, each worked out from the others where it is missing."""
+def building_sizes(features: pd.DataFrame, drawn_m2: NDArray[np.float64]) -> pd.DataFrame:
+    """Footprint, floors and floor area of each building: given, or from the others, or else the layer's median."""
     given = features.reindex(columns=["floors", "height_m", "floor_area_m2", "footprint_m2"]).astype(float)
     given = given.where(given > 0)
-    footprint = given.footprint_m2.fillna(pd.Series(drawn_m2).replace(0, np.nan))
+    footprint = given.footprint_m2.fillna(pd.Series(drawn_m2, features.index).replace(0, np.nan))
     floors = given.floors.fillna(given.height_m / FLOOR_HEIGHT_M).fillna(given.floor_area_m2 / footprint)
     floors = floors.fillna(floors.median()).fillna(1).clip(lower=1)
     footprint = footprint.fillna(given.floor_area_m2 / floors)

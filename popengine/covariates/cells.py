@@ -1,4 +1,4 @@
-"""The census cells of one tile, with all that is known of them."""
+"""The census cells of one tile, with their covariates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +15,8 @@ from popengine.grid.lattice import Lattice
 from popengine.messages import N_
 
 POSITION = (Covariate("", N_("longitude"), basic=True), Covariate("", N_("latitude"), basic=True))
+MIN_HABITABLE = 1e-4
+"""A smaller habitable fraction of a cell is a rounding error."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,8 @@ class Cells:
     @cached_property
     def inhabited(self) -> NDArray[np.bool_]:
         """Where any layer marks people's presence; everywhere if no layer can."""
-        marks = [
-            self.column(found.name) > 0
-            for found in self.covariates
-            if found.presence and found.basic and not found.part
-        ]
+        presence = [each for each in self.covariates if each.presence and each.basic and not each.part]
+        marks = [self.column(covariate.name) > 0 for covariate in presence]
         return np.logical_or.reduce(marks) if marks else np.ones(len(self), bool)
 
     @cached_property
@@ -68,7 +67,7 @@ class Cells:
         for covariate in self.covariates:
             if covariate.role == "empty":
                 share = np.minimum(share, 1 - self.column(covariate.name))
-        return np.where(share > 1e-4, share, np.float32(0))
+        return np.where(share > MIN_HABITABLE, share, np.float32(0))
 
     def building_types(self, layer: str) -> sparse.csc_array:
         """The amount of each of a building layer's types, by cells."""

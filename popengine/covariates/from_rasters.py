@@ -79,10 +79,10 @@ def _classes(raster: DatasetReader, layer: Layer, grid: GeoBox, scale: float) ->
     """The commonest classes under the grid, and those that the layer names."""
     thinned = max(scale * max(grid.shape) * 8 / SURVEY_PIXELS, 1)
     pixels = Patch.read(raster, 1, grid, thinned).pixels
-    found, counts = np.unique(pixels[~np.isnan(pixels)], return_counts=True)
-    if (found % 1).any():
+    codes, counts = np.unique(pixels[~np.isnan(pixels)], return_counts=True)
+    if (codes % 1).any():
         raise PopEngineError(_('{file} holds measurements, not classes. Give it kind = "continuous".', file=layer.path))
-    common = found[np.argsort(-counts, kind="stable")[:MAX_CLASSES]]
+    common = codes[np.argsort(-counts, kind="stable")[:MAX_CLASSES]]
     return tuple(sorted({*map(int, common), *_numbers(layer.built), *_numbers(layer.empty)})) or (0,)
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -15,6 +14,8 @@ RADII_CELLS = (0.6, 1.5, 5, 15)
 REACH = 2.5
 """Where the Gaussian is cut off, in standard deviations."""
 
+Floats32 = NDArray[np.float32]
+
 
 def with_neighbourhoods(source: Source, cell_size_m: float) -> tuple[Covariate, ...]:
     """The source's covariates, then those of their neighbourhoods."""
@@ -26,10 +27,10 @@ def with_neighbourhoods(source: Source, cell_size_m: float) -> tuple[Covariate, 
     return (*source.covariates, *around)
 
 
-def measure_cells(source: Source, tile: GeoBox, index: NDArray[np.int32]) -> NDArray[np.float32]:
+def measure_cells(source: Source, tile: GeoBox, index: NDArray[np.int32]) -> Floats32:
     """The values of `with_neighbourhoods` at some cells of a tile."""
     size = tile.transform.a
-    wanted = [(row, radius_m) for row, found in enumerate(source.covariates) for radius_m in _radii_m(found, size)]
+    wanted = [(row, radius_m) for row, each in enumerate(source.covariates) for radius_m in _radii_m(each, size)]
     halo = max((math.ceil(REACH * radius_m / size) for _row, radius_m in wanted), default=0)
     rows, cols = np.divmod(index, tile.width)
     values = np.empty((len(source.covariates) + len(wanted), len(index)), np.float32)
@@ -45,11 +46,11 @@ def measure_cells(source: Source, tile: GeoBox, index: NDArray[np.int32]) -> NDA
     for number, (row, radius_m) in enumerate(wanted, len(measured)):
         _blur(measured[row], _kernel(radius_m / size), runs, values[number])
     covariates = with_neighbourhoods(source, size)
-    rows_of = {(found.measure, found.radius_m): row for row, found in enumerate(covariates) if not found.part}
-    for row, found in enumerate(covariates):
-        if found.per:
+    rows_of = {(each.measure, each.radius_m): row for row, each in enumerate(covariates) if not each.part}
+    for row, each in enumerate(covariates):
+        if each.per:
             with np.errstate(invalid="ignore"):
-                values[row] /= values[rows_of[found.per, found.radius_m]]
+                values[row] /= values[rows_of[each.per, each.radius_m]]
     return values
 
 
@@ -58,8 +59,8 @@ def _radii_m(covariate: Covariate, cell_size_m: float) -> list[int]:
     return radii[1:3] if covariate.part else radii
 
 
-def _kernel(sigma_cells: float) -> NDArray[np.float32]:
-    """From the middle outwards."""
+def _kernel(sigma_cells: float) -> Floats32:
+    """Half of a Gaussian kernel, from its middle outwards."""
     weights = np.exp(-0.5 * (np.arange(math.ceil(REACH * sigma_cells) + 1) / sigma_cells) ** 2)
     return (weights / (2 * weights.sum() - 1)).astype(np.float32)
 
@@ -71,7 +72,7 @@ def _runs(rows: NDArray[np.int32], cols: NDArray[np.int32]) -> NDArray[np.int64]
 
 
 @njit(cache=True, nogil=True)
-def _blur(plane: Any, kernel: Any, runs: Any, out: Any) -> None:
+def _blur(plane: Floats32, kernel: Floats32, runs: NDArray[np.int64], out: Floats32) -> None:
     """Convolve down and across, at the runs alone. Several times faster than SciPy, as whole runs go through SIMD."""
     reach, width, done = len(kernel) - 1, plane.shape[1], 0
     line, flat = np.empty(width, np.float32), plane.ravel()
@@ -82,7 +83,7 @@ def _blur(plane: Any, kernel: Any, runs: Any, out: Any) -> None:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _convolve(values: Any, first: int, stride: int, kernel: Any, out: Any) -> None:
+def _convolve(values: Floats32, first: int, stride: int, kernel: Floats32, out: Floats32) -> None:
     middle, weight = values[first:], kernel[0]
     for i in range(len(out)):
         out[i] = weight * middle[i]

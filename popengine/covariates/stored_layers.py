@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import geopandas as gpd
 import numpy as np
@@ -15,7 +15,7 @@ from scipy import sparse
 
 from popengine.cache import cached_array, cached_object, entry, load_object, tile_file
 from popengine.covariates import from_vectors
-from popengine.covariates.buildings import buildings
+from popengine.covariates.buildings import Buildings, buildings
 from popengine.covariates.covariate import Covariate, Source
 from popengine.covariates.from_rasters import raster_source
 from popengine.covariates.neighbourhoods import measure_cells, with_neighbourhoods
@@ -40,7 +40,7 @@ class StoredLayer:
     covariates: tuple[Covariate, ...]
 
     @property
-    def source(self) -> Any:
+    def source(self) -> Source:
         return load_object(self.folder / "source")
 
     def values(self, tile: GeoBox, index: NDArray[np.int32]) -> NDArray[np.float32]:
@@ -49,7 +49,8 @@ class StoredLayer:
 
     def type_amounts(self, tile: GeoBox, index: NDArray[np.int32]) -> sparse.csc_array:
         """Building types by the tile's census cells."""
-        return cached_object(tile_file(self.folder, tile, ".types"), lambda: self.source.by_type(tile)[:, index])
+        path = tile_file(self.folder, tile, ".types")
+        return cached_object(path, lambda: cast(Buildings, self.source).by_type(tile)[:, index])
 
 
 def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, census_key: str) -> StoredLayer:
@@ -61,24 +62,26 @@ def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, census_
 
 def read_points(layer: Layer, grid: GeoBox) -> pd.DataFrame:
     """A vector layer as points with their attributes, sorted by `y`. See `Study.points`."""
-    found = _read(layer, grid)
-    x, y = reprojected(shapely.get_coordinates(shapely.centroid(found.geometry.values)), found.crs, CRS(grid.crs)).T
-    points = pd.DataFrame(found.drop(columns="geometry")).assign(x=x, y=y, drawn_m2=_shapes(found, grid).areas)
+    features = _read(layer, grid)
+    x, y = reprojected(
+        shapely.get_coordinates(shapely.centroid(features.geometry.values)), features.crs, CRS(grid.crs)
+    ).T
+    points = pd.DataFrame(features.drop(columns="geometry")).assign(x=x, y=y, drawn_m2=_shapes(features, grid).areas)
     return points.sort_values(["y", "x"], ignore_index=True)
 
 
 def _source(name: str, layer: Layer, grid: GeoBox, year: int | None) -> Source:
     if layer.kind in RASTER_KINDS:
         return raster_source(name, layer, grid)
-    found = _read(layer, grid)
+    features = _read(layer, grid)
     if layer.kind == "buildings":
-        return buildings(name, layer, found, _shapes(found, grid), grid.transform.a, year)
-    return VECTOR_KINDS[layer.kind](name, layer, found, _shapes(found, grid), grid.transform.a)
+        return buildings(name, layer, features, _shapes(features, grid), grid.transform.a, year)
+    return VECTOR_KINDS[layer.kind](name, layer, features, _shapes(features, grid), grid.transform.a)
 
 
 def _read(layer: Layer, grid: GeoBox) -> gpd.GeoDataFrame:
     return read_features(layer, CRS(grid.crs), grid.boundingbox.buffered(MARGIN_M).bbox)
 
 
-def _shapes(found: gpd.GeoDataFrame, grid: GeoBox) -> Shapes:
-    return Shapes.of(found.geometry, lambda xy: reprojected(xy, found.crs, CRS(grid.crs)))
+def _shapes(features: gpd.GeoDataFrame, grid: GeoBox) -> Shapes:
+    return Shapes.of(features.geometry, lambda xy: reprojected(xy, features.crs, CRS(grid.crs)))

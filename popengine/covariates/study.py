@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import geopandas as gpd
 import numpy as np
@@ -48,17 +48,14 @@ class Study:
         every = (*(covariate for layer in self.stored for covariate in layer.covariates), *POSITION)
         return {covariate.name: covariate for covariate in every}
 
-    def stream(self, function: Callable[..., Result], *arguments: Any) -> Iterator[Result]:
+    def stream(self, function: Callable[..., Result], *arguments: object) -> Iterator[Result]:
         """`function(cells, *arguments)` for each tile in turn."""
         task = partial(_on_cells, self.folder, self.stored, function, arguments)
         for done, result in enumerate(self.workers.map(task, self.tiles), 1):
             self.on_tile(done, len(self.tiles))
             yield result
 
-    def map(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
-        return list(self.stream(function, *arguments))
-
-    def total(self, function: Callable[..., NDArray[np.float64]], *arguments: Any) -> NDArray[np.float64]:
+    def total(self, function: Callable[..., NDArray[np.float64]], *arguments: object) -> NDArray[np.float64]:
         """The sum over the tiles, without holding every tile's part."""
         return sum(self.stream(function, *arguments), np.zeros(()))
 
@@ -106,8 +103,8 @@ def study_region(
         )
     every = tiles(grid)
     met = np.unique(units.sindex.query([tile.extent.geom for tile in every], predicate="intersects")[0])
-    blind = units.drop(columns="population")
-    return Study(grid, blind, layers, region.year, folder, stored, [every[i] for i in met], workers, on_tile)
+    without_counts = units.drop(columns="population")
+    return Study(grid, without_counts, layers, region.year, folder, stored, [every[i] for i in met], workers, on_tile)
 
 
 def _on_cells(

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from popengine.grid.neighbours import neighbour_groups
+from popengine.grid.sharing import share_by_weight
 
 if TYPE_CHECKING:
     from popengine.evaluation.holdout import HoldOut
 
 LEVELS = (0.1, 0.9)
 GROUP_SIZES = (2, 4, 8, 16, 32)
+MIN_PAIRS = 4
 POWER = 0.75
 """Errors that were independent at each halving of an area would give 0.5, and errors that were the same at each, 1.
 A hold-out spans too few halvings to tell, and fitting this made intervals cover anything from 45% to 92%."""
@@ -30,7 +32,7 @@ Floats = NDArray[np.float64]
 def calibrate(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> pd.DataFrame | None:
     """One row: the log-odds of a share `p` below a half are off by `low` to `high` times `ln(1 / p) ** power`."""
     estimated, counted = _shares(holdout, people, xy, method)
-    if len(estimated) < 4:
+    if len(estimated) < MIN_PAIRS:
         return None
     # A share above a half is its remainder's mirror image.
     error = (_log_odds(counted) - _log_odds(estimated)) * np.where(estimated > 0.5, -1, 1)
@@ -63,17 +65,14 @@ def share_bounds(calibration: pd.DataFrame, share: Floats) -> Floats:
 
 def _shares(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> tuple[Floats, Floats]:
     """Each populated unit's estimated and counted share, within groups of several sizes inside its hidden parent."""
-    estimates, found = holdout.estimates[method], []
-    for units in (
-        pd.Series(holdout.group)[holdout.group >= 0].groupby(holdout.group[holdout.group >= 0]).groups.values()
-    ):
+    estimates, pairs = holdout.estimates[method], []
+    for parent, units in pd.Series(holdout.group).groupby(holdout.group).indices.items():
+        if parent < 0:
+            continue
         for size in sorted({min(size, len(units)) for size in GROUP_SIZES}):
             group = neighbour_groups(xy[units], size)
-            with np.errstate(invalid="ignore"):
-                found.append(
-                    [amount[units] / np.bincount(group, amount[units])[group] for amount in (estimates, people)]
-                )
-    shares = np.hstack(found)
+            pairs.append([share_by_weight(amount[units], group) for amount in (estimates, people)])
+    shares = np.hstack(pairs)
     estimated, counted = shares[:, ((shares > 0) & (shares < 1)).all(axis=0)]
     return estimated, counted
 

@@ -39,7 +39,7 @@ class Grids:
         """Write the grid, `cells` and `cell_units`. Returns the people placed in each unit, and the number of cells."""
         per_person = for_each_person(self.census.counts, self.census.units.population)
         bands = ["people", *per_person]
-        elevation = next((found.name for found in self.study.covariates.values() if found.role == "elevation"), None)
+        elevation = next((name for name, each in self.study.covariates.items() if each.role == "elevation"), None)
         placed, count = np.zeros(len(per_person)), 0
         by_cell, by_piece = Appender(database, "cells"), Appender(database, "cell_units")
 
@@ -81,12 +81,12 @@ class Grids:
 def _rows(
     cells: Cells, allocation: Allocation, per_person: pd.DataFrame, elevation: str | None
 ) -> tuple[GeoBox, NDArray[np.int32], Columns, Columns]:
-    found, grid = allocation.people(cells), allocation.area.grid
-    cells, window = found.cells, window_of(cells.tile, grid)
+    placed, grid = allocation.people(cells), allocation.area.grid
+    cells, window = placed.cells, window_of(cells.tile, grid)
     row, col = np.divmod(cells.index, cells.tile.width)
     row, col = row + window.row_off, col + window.col_off
-    further = {str(name): rate.to_numpy()[found.unit] for name, rate in per_person.items()}
-    people = found.per_cell().astype(np.float32)
+    further = {str(name): rate.to_numpy()[placed.unit] for name, rate in per_person.items()}
+    people = placed.per_cell().astype(np.float32)
     (x, y), (lon, lat) = cells.xy, cells.lon_lat
     by_cell = {
         "row": row,
@@ -98,21 +98,21 @@ def _rows(
     }
     by_cell |= {"people": people, "people_per_ha": people * np.float32(1e4 / grid.transform.a**2)}
     by_cell |= {"elevation_m": cells.column(elevation)} if elevation else {}
-    by_cell |= {name: found.per_cell(rate).astype(np.float32) for name, rate in further.items()}
-    by_piece = {"row": row[found.cell], "col": col[found.cell], "unit": found.unit}
-    by_piece |= {"fraction": found.fraction.astype(np.float32), "people": found.people}
-    by_piece |= {name: found.people * rate for name, rate in further.items()}
+    by_cell |= {name: placed.per_cell(rate).astype(np.float32) for name, rate in further.items()}
+    by_piece = {"row": row[placed.cell], "col": col[placed.cell], "unit": placed.unit}
+    by_piece |= {"fraction": placed.fraction.astype(np.float32), "people": placed.people}
+    by_piece |= {name: placed.people * rate for name, rate in further.items()}
     return cells.tile, cells.index, by_cell, by_piece
 
 
 def _reliability(
     cells: Cells, allocation: Allocation, population: NDArray[np.float64], calibration: pd.DataFrame
 ) -> tuple[GeoBox, NDArray[np.int32], NDArray[np.float64]]:
-    found = allocation.people(cells)
-    some = found.people > 0
-    whole, people, cell = population[found.unit[some]], found.people[some], found.cell[some]
+    placed = allocation.people(cells)
+    some = placed.people > 0
+    whole, people, cell = population[placed.unit[some]], placed.people[some], placed.cell[some]
     low, high = share_bounds(calibration, np.minimum(people / whole, 1 - 1e-9)) * whole
-    half_width = np.sqrt(np.bincount(cell, ((high - low) / 2) ** 2, len(found.cells)))
+    half_width = np.sqrt(np.bincount(cell, ((high - low) / 2) ** 2, len(placed.cells)))
     with np.errstate(invalid="ignore"):
-        per_cent = 100 * half_width / np.bincount(cell, people, len(found.cells))
-    return cells.tile, found.cells.index, per_cent.round()[None]
+        per_cent = 100 * half_width / np.bincount(cell, people, len(placed.cells))
+    return cells.tile, placed.cells.index, per_cent.round()[None]

@@ -28,7 +28,7 @@ def covariate_table(study: Study) -> pd.DataFrame:
 
 def covariate_labels(run: Run, *, mappable: bool = False) -> dict[str, str]:
     """Plain names in the current language; with `mappable`, only of the layers' own values."""
-    covariates = [found for found in _covariates(run.folder) if not (mappable and (found.radius_m or not found.layer))]
+    covariates = [each for each in _covariates(run.folder) if not (mappable and (each.radius_m or not each.layer))]
     return {covariate.name: covariate.label() for covariate in covariates}
 
 

@@ -1,12 +1,13 @@
 """People per building, per place, per metre of road and per class of land, which add up to a cell's first estimate."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from popengine.covariates.buildings import LATER
+from popengine.covariates.buildings import LATER, Buildings
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
 from popengine.methods.cells.totals import LEVEL_SD, Floats, Totals, fit_totals
@@ -82,7 +83,7 @@ class Terms:
             columns=["covariate", "layer", "source", "direct", "prior"],
         )
         types = [
-            stored.source.types.assign(
+            cast(Buildings, stored.source).types.assign(
                 layer=stored.name,
                 source=stored.name,
                 direct=True,
