@@ -10,9 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
@@ -22,14 +23,41 @@ MAX_BYTES = 20 * 2**30
 ALIGNMENT = 64
 IN_USE_S = 6 * 3600
 
+Value = TypeVar("Value")
 
-def entry(*inputs: object) -> Path:
-    """The folder for what is made from `inputs`, marked as just used."""
+
+def entry(*inputs: object, source: Path | None = None) -> Path:
+    """The folder for what is made from `inputs`, marked as just used.
+
+    `source` is the user's file, or the other entry, that it derives from. It is no part of the key.
+    """
     key = hashlib.sha256(repr((_code(), inputs)).encode()).hexdigest()[:24]
     folder = cache_folder() / "covariates" / key
     folder.mkdir(parents=True, exist_ok=True)
     os.utime(folder)
     return folder
+
+
+def download_entry(url: str) -> Path:
+    """The folder for a publisher's file, which outlasts upgrades of the engine."""
+    folder = cache_folder() / "covariates" / hashlib.sha256(url.encode()).hexdigest()[:24]
+    folder.mkdir(parents=True, exist_ok=True)
+    os.utime(folder)
+    return folder
+
+
+def is_cached(path: Path) -> bool:
+    """Whether `cached_file` would return at once."""
+    return path.exists()
+
+
+def cached_file(path: Path, write: Callable[[Path], object]) -> Path:
+    """A file or folder in an entry. If it is not there, `write` makes it at the temporary path that it is given."""
+    with FileLock(path.with_name(f"{path.name}.lock")):
+        if not is_cached(path):
+            with replacing(path) as partial:
+                write(partial)
+    return path
 
 
 def tile_file(folder: Path, tile: GeoBox, suffix: str = ".npy") -> Path:
@@ -46,7 +74,7 @@ def cached_array(path: Path, compute: Callable[[], NDArray]) -> NDArray:
     return array
 
 
-def cached_object(path: Path, compute: Callable[[], Any]) -> Any:
+def cached_object(path: Path, compute: Callable[[], Value]) -> Value:
     """Like `cached_array`, for a value that holds arrays."""
     if not path.exists():
         buffers: list[pickle.PickleBuffer] = []
@@ -76,7 +104,7 @@ def prune() -> None:
     total = 0
     with suppress(FileNotFoundError):  # Another process is pruning.
         for folder in sorted((cache_folder() / "covariates").iterdir(), key=os.path.getmtime, reverse=True):
-            total += sum(file.stat().st_size for file in folder.iterdir())
+            total += sum(file.stat().st_size for file in folder.rglob("*"))
             if total > MAX_BYTES and time.time() - folder.stat().st_mtime > IN_USE_S:
                 shutil.rmtree(folder, ignore_errors=True)
 
