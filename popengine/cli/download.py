@@ -14,8 +14,7 @@ from popengine.messages import _
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
-    from popengine.inputs.open_data.download_area import Place
-    from popengine.inputs.open_data.network import Network
+    from popengine.inputs.open_data import DownloadArea, Network
     from popengine.region import Region
 
 
@@ -32,9 +31,8 @@ def download(
 ) -> None:
     """Get open layers and reference grids for a region, and add them to its file."""
     from popengine.inputs.census.units import census_outline
+    from popengine.inputs.open_data import DownloadArea, Network
     from popengine.inputs.open_data import download as fetching
-    from popengine.inputs.open_data.download_area import Place
-    from popengine.inputs.open_data.network import Network
     from popengine.region.file import REGION_FILE, read_region
 
     if region_file and not bbox:
@@ -47,16 +45,16 @@ def download(
         outline = _box(bbox)
     else:
         raise PopEngineError(_("Give either a region file, or --bbox with --archive."))
-    place, network = Place.of(outline, year), Network(mirror, proxy)
-    names = _names(source, place)
-    _list(names, place, network if dry_run else None)
+    area, network = DownloadArea.of(outline, year), Network(mirror, proxy)
+    names = _names(source, area)
+    _list(names, area, network if dry_run else None)
     if not dry_run:
         with progress_bars() as progress:
             if archive:
-                fetching.download_archive(place, names, network, archive, progress)
+                fetching.download_archive(area, names, network, archive, progress)
             elif region_file:
                 change = partial(_change, region_file)
-                fetching.download_into_region(place, names, network, region_file.parent, change, progress)
+                fetching.download_into_region(area, names, network, region_file.parent, change, progress)
         print(_("Everything was fetched into {file}.", file=archive or region_file))
     return None
 
@@ -73,22 +71,22 @@ def _box(text: str) -> "BaseGeometry":
     raise PopEngineError(_("Give --bbox as WEST,SOUTH,EAST,NORTH in degrees, such as 102.3,24.1,102.8,24.6."))
 
 
-def _names(asked: list[str] | None, place: "Place") -> list[str]:
-    from popengine.inputs.open_data.sources import SOURCES, suggested_sources
+def _names(asked: list[str] | None, area: "DownloadArea") -> list[str]:
+    from popengine.inputs.open_data import SOURCES, suggested_sources
 
     if unknown := [name for name in asked or () if name not in SOURCES]:
         raise PopEngineError(_("{name} is not a source. Choose from: {all}.", name=unknown[0], all=", ".join(SOURCES)))
-    return asked or suggested_sources(place)
+    return asked or suggested_sources(area)
 
 
-def _list(names: list[str], place: "Place", network: "Network | None") -> None:
-    from popengine.inputs.open_data.sources import BY_HAND, SOURCES, rough_megabytes
+def _list(names: list[str], area: "DownloadArea", network: "Network | None") -> None:
+    from popengine.inputs.open_data import BY_HAND, SOURCES, rough_megabytes
 
     for name in names:
         source = SOURCES[name]
-        facts = [_(source.title), source.year(place), f"~{rough_megabytes(source, place):,} MB", source.licence]
+        facts = [_(source.title), source.year(area), f"~{rough_megabytes(source, area):,} MB", source.licence]
         print(f"{name}: {'; '.join(str(fact) for fact in facts if fact)}")
-        for url in map(network.url, source.addresses_for(place)) if network else ():
+        for url in map(network.url, source.addresses_for(area)) if network else ():
             print(f"    {url}")
     for name, (page, advice) in BY_HAND.items():
         print(_("{name} cannot be fetched for you. See {page}", name=name, page=page), _(advice), sep="\n    ")

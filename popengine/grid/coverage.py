@@ -1,11 +1,10 @@
-"""How much of each cell a shape covers.
+"""Exact coverage fractions of cells by polygons, lines and points.
 
 This gives exactextract's fractions, but for lines and points too, on any thread, and fast enough for every building.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import shapely
@@ -20,17 +19,21 @@ ROUNDING = 1e-9
 NORTH_UP = Affine.scale(1, -1)
 """Takes any raster's columns and rows to coordinates that `cover` can use, however it is flipped or turned."""
 
+Floats, Indices = NDArray[np.float64], NDArray[np.int64]
+Scaling = tuple[float, float, float, float]
+"""The cell size and the origin in cells, along x and then y."""
+
 
 @dataclass(frozen=True)
 class Shapes:
     """Geometries as flat arrays, which workers can map from disk. A path is a point, a line or a ring."""
 
-    xy: NDArray[np.float64]
-    path_start: NDArray[np.int64]
-    path_kind: NDArray[np.int64]
-    shape_start: NDArray[np.int64]
-    bounds: NDArray[np.float64]
-    areas: NDArray[np.float64]
+    xy: Floats
+    path_start: Indices
+    path_kind: Indices
+    shape_start: Indices
+    bounds: Floats
+    areas: Floats
 
     @classmethod
     def of(cls, geometries: ArrayLike, move: Callable[[NDArray], NDArray] = np.asarray) -> "Shapes":
@@ -46,7 +49,7 @@ class Shapes:
         return cls(*arrays, *_extents(*arrays))
 
     @classmethod
-    def of_rings(cls, rings: NDArray[np.float64]) -> "Shapes":
+    def of_rings(cls, rings: Floats) -> "Shapes":
         """From polygons by points by coordinates, where each polygon's last point is its first."""
         starts = np.arange(len(rings) + 1)
         arrays = rings.reshape(-1, 2), starts * rings.shape[1], np.full(len(rings), OUTLINE), starts
@@ -58,7 +61,7 @@ class Shapes:
         west, south, east, north = self.bounds.T
         return np.flatnonzero((west <= right) & (east >= left) & (south <= top) & (north >= bottom))
 
-    def cover(self, grid: GeoBox, chosen: NDArray[np.int64]) -> sparse.csr_array:
+    def cover(self, grid: GeoBox, chosen: Indices) -> sparse.csr_array:
         """The chosen shapes by the grid's cells, as in `cover`."""
         a, _b, c, _d, e, f = grid.transform[:6]
         arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds, self.areas)
@@ -75,7 +78,7 @@ def cover(geometries: ArrayLike, grid: GeoBox) -> sparse.csr_array:
     return shapes.cover(grid, np.arange(len(shapes.bounds)))
 
 
-def _paths(shapes: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+def _paths(shapes: NDArray[np.object_]) -> tuple[Indices, ...]:
     """Each path's shape, number of points and kind. Only shapes with several paths are taken apart, as that copies."""
     points, types = shapely.get_num_coordinates(shapes), shapely.get_type_id(shapes)
     several = (types >= shapely.GeometryType.MULTIPOINT) & (points > 0)
@@ -83,22 +86,22 @@ def _paths(shapes: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     plain = np.flatnonzero((points > 0) & ~several & ~holed)
     rings, ring_of = shapely.get_rings(shapes[holed], return_index=True)
     ring_kind = np.where(np.diff(ring_of, prepend=-1), OUTLINE, HOLE)
-    found = [
+    groups = [
         (plain, points[plain], np.array([POINT, LINE, LINE, OUTLINE])[types[plain]]),
         (np.flatnonzero(holed)[ring_of], shapely.get_num_coordinates(rings), ring_kind),
     ]
     if several.any():
         parts, part_of = shapely.get_parts(shapes[several], return_index=True)
         part, part_points, part_kind = _paths(parts)
-        found.append((np.flatnonzero(several)[part_of[part]], part_points, part_kind))
-    columns = [np.concatenate(column) for column in zip(*found, strict=True)]
+        groups.append((np.flatnonzero(several)[part_of[part]], part_points, part_kind))
+    columns = [np.concatenate(column) for column in zip(*groups, strict=True)]
     order = np.argsort(columns[0], kind="stable")
     return tuple(column[order] for column in columns)
 
 
 @njit(cache=True, nogil=True)
-def _extents(xy: Any, path_start: Any, path_kind: Any, shape_start: Any) -> Any:
-    """Each shape's bounds, which are NaN for one that is empty or has no finite place, and its area."""
+def _extents(xy: Floats, path_start: Indices, path_kind: Indices, shape_start: Indices) -> tuple[Floats, Floats]:
+    """Each shape's bounds, which are NaN for one that is empty or has no finite position, and its area."""
     bounds, areas = np.full((len(shape_start) - 1, 4), np.nan), np.zeros(len(shape_start) - 1)
     for shape in range(len(areas)):
         first, end = path_start[shape_start[shape]], path_start[shape_start[shape + 1]]
@@ -116,7 +119,7 @@ def _extents(xy: Any, path_start: Any, path_kind: Any, shape_start: Any) -> Any:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _signed_area(ring: Any) -> float:
+def _signed_area(ring: Floats) -> float:
     area = 0.0
     for i in range(len(ring) - 1):
         area += (ring[i, 0] + ring[i + 1, 0] - 2 * ring[0, 0]) * (ring[i + 1, 1] - ring[i, 1])
@@ -124,7 +127,9 @@ def _signed_area(ring: Any) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _cover(shapes: Any, chosen: Any, to_cells: Any, width: int, height: int) -> Any:
+def _cover(
+    shapes: tuple[NDArray, ...], chosen: Indices, to_cells: Scaling, width: int, height: int
+) -> tuple[NDArray, ...]:
     xy, path_start, path_kind, shape_start, bounds, areas = shapes
     x_size, x_origin, y_size, y_origin = to_cells
     amounts, cells = np.empty(len(chosen), np.float32), np.empty(len(chosen), np.int64)
@@ -152,12 +157,12 @@ def _cover(shapes: Any, chosen: Any, to_cells: Any, width: int, height: int) -> 
 
 
 @njit(cache=True, nogil=True)
-def _grown(array: Any, room: int) -> Any:
-    return np.concatenate((array, np.empty(len(array) + room, array.dtype)))
+def _grown(array: NDArray, extra: int) -> NDArray:
+    return np.concatenate((array, np.empty(len(array) + extra, array.dtype)))
 
 
 @njit(cache=True, nogil=True)
-def _collect(steps: Any, corner: int, width: int, amounts: Any, cells: Any, count: int) -> int:
+def _collect(steps: Floats, corner: int, width: int, amounts: NDArray[np.float32], cells: Indices, count: int) -> int:
     """Append the covered cells. A cell's cover is the sum of the steps up to it along its row."""
     for row in range(steps.shape[0]):
         amount = 0.0
@@ -170,7 +175,7 @@ def _collect(steps: Any, corner: int, width: int, amounts: Any, cells: Any, coun
 
 
 @njit(cache=True, nogil=True)
-def _trace(xy: Any, kind: int, to_box: Any, steps: Any) -> None:
+def _trace(xy: Floats, kind: int, to_box: Scaling, steps: Floats) -> None:
     """Add one path's steps."""
     x_size, x_origin, y_size, y_origin = to_box
     sign = -1.0 if kind == HOLE else 1.0
@@ -183,7 +188,7 @@ def _trace(xy: Any, kind: int, to_box: Any, steps: Any) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _walk(x: float, y: float, dx: float, dy: float, kind: int, sign: float, steps: Any) -> None:
+def _walk(x: float, y: float, dx: float, dy: float, kind: int, sign: float, steps: Floats) -> None:
     """Follow a segment from cell to cell. A ring's edge covers all that lies to its right, with a sign."""
     height, width = steps.shape[0], steps.shape[1] - 1
     if max(y, y + dy) < 0 or min(y, y + dy) >= height or min(x, x + dx) >= width:

@@ -27,7 +27,7 @@ Painter = Callable[[GeoBox, NDArray[np.int32], NDArray[np.floating]], None]
 def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, str]) -> Iterator[Painter]:
     """Cells that are never painted are nodata. The file appears, whole, when the block ends."""
     whole = Window(0, 0, grid.width, grid.height)
-    place = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
+    georeference = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
     layout = {"driver": "GTiff", "tiled": True, "sparse_ok": True, "dtype": "float32", "nodata": NODATA}
     painted: list[int] = []
 
@@ -44,7 +44,7 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
     with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES), replacing(path) as partial:
         plain = partial.with_suffix(".plain.tif")
         try:
-            with rasterio.open(plain, "w", count=len(bands), **place, **layout) as raster:
+            with rasterio.open(plain, "w", count=len(bands), **georeference, **layout) as raster:
                 raster.descriptions = tuple(bands)
                 raster.update_tags(**tags)
                 yield paint
@@ -63,5 +63,5 @@ def _values_in(path: Path) -> int:
     """The file is read back because GDAL only logs a write that fails as it closes."""
     with rasterio.open(path) as raster:
         return sum(
-            int(np.count_nonzero(raster.read(window=block) != NODATA)) for _place, block in raster.block_windows(1)
+            int(np.count_nonzero(raster.read(window=block) != NODATA)) for _position, block in raster.block_windows(1)
         )

@@ -5,7 +5,6 @@ that is fixed to the CRS's origin and linear in between, so that no value depend
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from affine import Affine
@@ -28,15 +27,15 @@ class Lattice:
 
     @classmethod
     def of(cls, tile: GeoBox, crs: str, then: Affine | None = None) -> "Lattice":
-        """The tile's places in `crs`, or in the pixels that `then` maps that CRS to."""
+        """The tile's coordinates in `crs`, or in the pixels that `then` maps that CRS to."""
         size = tile.transform.a
         col, row = round(tile.transform.c / size), round(-tile.transform.f / size)
         cols, rows = (
             np.arange(first // SPACING_CELLS, (first + cells) // SPACING_CELLS + 2) * SPACING_CELLS * size
             for first, cells in ((col, tile.width), (row, tile.height))
         )
-        places = transformer(str(tile.crs), crs, past_180=True).transform(*np.meshgrid(cols, -rows))
-        return cls(np.array(then @ places if then else places), row % SPACING_CELLS, col % SPACING_CELLS)
+        coordinates = transformer(str(tile.crs), crs, past_180=True).transform(*np.meshgrid(cols, -rows))
+        return cls(np.array(then @ coordinates if then else coordinates), row % SPACING_CELLS, col % SPACING_CELLS)
 
     def centres(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float64]:
         """The two coordinates of the centres of some of the tile's cells."""
@@ -44,7 +43,7 @@ class Lattice:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def locate(nodes: Any, axis: int, row: int, col: int) -> tuple[float, float, float]:
+def locate(nodes: NDArray[np.float64], axis: int, row: int, col: int) -> tuple[float, float, float]:
     """One coordinate of a cell's centre, with its change over one cell down and over one cell across."""
     i, j = row // SPACING_CELLS, col // SPACING_CELLS
     down, across = (row + 0.5) / SPACING_CELLS - i, (col + 0.5) / SPACING_CELLS - j
@@ -54,9 +53,9 @@ def locate(nodes: Any, axis: int, row: int, col: int) -> tuple[float, float, flo
 
 
 @njit(cache=True, nogil=True)
-def _centres(nodes: Any, rows: Any, cols: Any) -> Any:
-    places = np.empty((2, len(rows)))
+def _centres(nodes: NDArray[np.float64], rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float64]:
+    coordinates = np.empty((2, len(rows)))
     for axis in range(2):
         for cell in range(len(rows)):
-            places[axis, cell] = locate(nodes, axis, rows[cell], cols[cell])[0]
-    return places
+            coordinates[axis, cell] = locate(nodes, axis, rows[cell], cols[cell])[0]
+    return coordinates

@@ -8,10 +8,10 @@ import numpy as np
 from odc.geo import BoundingBox
 from odc.geo.geobox import GeoBox
 from pyproj import CRS, Proj
-from pyproj.exceptions import CRSError
 
 from popengine.errors import PopEngineError
 from popengine.inputs.census.units import Census
+from popengine.inputs.files.crs import parse_crs
 from popengine.messages import _
 
 MAX_CELLS = 10_000_000_000
@@ -29,15 +29,9 @@ def grid_crs(units: gpd.GeoDataFrame, chosen: str | None) -> CRS:
     longitude, south, north = _position(units)
     if chosen is None:
         return _albers(longitude, south, north)
-    try:
-        crs = CRS(chosen)
-    except CRSError as error:
-        raise PopEngineError(_("crs = {crs} is not a known CRS. Give a code like EPSG:4543.", crs=chosen)) from error
+    crs, centre = parse_crs(chosen), (longitude, (south + north) / 2)
     in_metres = crs.is_projected and crs.axis_info[0].unit_conversion_factor == 1
-    if (
-        not in_metres
-        or abs(Proj(crs).get_factors(longitude, (south + north) / 2).areal_scale - 1) > MAX_AREA_DISTORTION
-    ):
+    if not in_metres or abs(Proj(crs).get_factors(*centre).areal_scale - 1) > MAX_AREA_DISTORTION:
         raise PopEngineError(
             _("crs = {crs} does not measure this region in true metres. Pick a local one, or leave it out.", crs=chosen)
         )

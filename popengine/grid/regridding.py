@@ -1,4 +1,4 @@
-"""A grid of counts moved onto other cells, with each count shared among the cells that it overlaps.
+"""Area-weighted regridding: each count is shared among the cells that it overlaps, preserving totals.
 
 GDAL's `sum` does the same, but several times more slowly, and it loses people along the edges of what it warps.
 """
@@ -12,8 +12,8 @@ from odc.geo.geobox import GeoBox
 from rasterio.windows import Window
 
 from popengine.grid.coverage import NORTH_UP, Shapes
-from popengine.grid.reprojection import reprojected
 from popengine.inputs.files.rasters import shared_window, whole
+from popengine.inputs.files.transformers import reprojected
 
 
 def summed_onto(path: Path, tile: GeoBox) -> NDArray[np.float64]:
@@ -25,11 +25,11 @@ def summed_onto(path: Path, tile: GeoBox) -> NDArray[np.float64]:
         spans = ((int(np.floor(axis.min())) - 1, int(np.ceil(axis.max())) + 1) for axis in (rows, cols))
         if not (window := shared_window(Window.from_slices(*spans, boundless=True), whole(raster))):
             return np.full((raster.count, *tile.shape), np.nan)
-        counts, to_place = raster.read(window=window, masked=True), raster.window_transform(window)
+        counts, to_source = raster.read(window=window, masked=True), raster.window_transform(window)
     known = np.flatnonzero(~np.ma.getmaskarray(counts[0]))
     height, width = counts.shape[1:]
     down, across = np.divmod(np.arange((height + 1) * (width + 1)), width + 1)
-    corners = reprojected(np.column_stack(to_place @ (across, down)), source, target)
+    corners = reprojected(np.column_stack(to_source @ (across, down)), source, target)
     corners = np.column_stack(NORTH_UP @ ~tile.transform @ tuple(corners.T))
     outlines = (known + known // width)[:, None] + [0, 1, width + 2, width + 1, 0]
     cells = Shapes.of_rings(corners.take(outlines, axis=0))

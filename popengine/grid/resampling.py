@@ -1,8 +1,7 @@
-"""A raster's values on a tile."""
+"""Resampling a raster onto a tile: means, bilinear values, counts and class shares."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from affine import Affine
@@ -13,19 +12,22 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from popengine.grid.lattice import Lattice, locate
-from popengine.inputs.files.rasters import read_values
+from popengine.inputs.files.rasters import Pixels, read_values
 
+MIN_PIXELS_TO_AVERAGE = 1.5
 MAX_SAMPLES = 8
 """Along each side of a cell. A finer raster is thinned as it is read."""
+
+Placement = tuple[NDArray[np.float64], int, int, int, int]
+"""The lattice's nodes, row and column; then the pixels' first row and column."""
 
 
 @dataclass(frozen=True)
 class Patch:
     """The pixels of one band under a tile, and where the tile's cells lie among them."""
 
-    pixels: NDArray[np.float32]
-    place: tuple[Any, ...]
-    """The lattice's nodes, row and column; then the pixels' first row and column."""
+    pixels: Pixels
+    placement: Placement
     shape: tuple[int, int]
     pixels_per_cell: float
     thinning: int
@@ -41,32 +43,32 @@ class Patch:
         shape = (bottom - top, right - left)
         window = Window(left * thinning, top * thinning, shape[1] * thinning, shape[0] * thinning)
         pixels = read_values(raster, band, window, shape) if min(shape) else np.empty((0, 0), np.float32)
-        place = (nodes, lattice.row, lattice.col, top, left)
-        return cls(pixels, place, (tile.height, tile.width), pixels_per_cell / thinning, thinning)
+        placement = (nodes, lattice.row, lattice.col, top, left)
+        return cls(pixels, placement, (tile.height, tile.width), pixels_per_cell / thinning, thinning)
 
     @property
     def samples(self) -> int:
         return min(max(math.ceil(self.pixels_per_cell), 3), MAX_SAMPLES)
 
-    def values(self) -> NDArray[np.float32]:
+    def values(self) -> Pixels:
         """The mean over each cell, or a bilinear value where pixels are larger than cells."""
-        if self.pixels_per_cell < 1.5:
-            return _bilinear(self.pixels, self.place, self.shape)
-        return _means(self.pixels, self.place, self.shape, self.samples, False)
+        if self.pixels_per_cell < MIN_PIXELS_TO_AVERAGE:
+            return _bilinear(self.pixels, self.placement, self.shape)
+        return _means(self.pixels, self.placement, self.shape, self.samples, False)
 
-    def counts(self) -> NDArray[np.float32]:
+    def counts(self) -> Pixels:
         """Each cell's part of the counts in the pixels under it, where a missing count is nobody."""
-        return _means(np.nan_to_num(self.pixels), self.place, self.shape, MAX_SAMPLES, True) * self.thinning**2
+        return _means(np.nan_to_num(self.pixels), self.placement, self.shape, MAX_SAMPLES, True) * self.thinning**2
 
-    def points(self, cells: NDArray[np.int64], samples: int) -> NDArray[np.float32]:
+    def points(self, cells: NDArray[np.int64], samples: int) -> Pixels:
         """Cells by the pixels at evenly spread points of each, row by row. `cells` are flat positions in the tile."""
         height, width = self.shape
-        rows = [_samples(self.pixels, _centres(self.place, row, width), samples) for row in range(height)]
+        rows = [_samples(self.pixels, _centres(self.placement, row, width), samples) for row in range(height)]
         return np.hstack(rows).T[cells]
 
-    def shares(self, classes: NDArray[np.float32]) -> NDArray[np.float32]:
+    def shares(self, classes: Pixels) -> Pixels:
         """The share of each cell in each of the sorted `classes`."""
-        return _shares(self.pixels, self.place, self.shape, self.samples, classes)
+        return _shares(self.pixels, self.placement, self.shape, self.samples, classes)
 
 
 def pixels_per_cell(raster: DatasetReader, grid: GeoBox) -> float:
@@ -78,9 +80,9 @@ def pixels_per_cell(raster: DatasetReader, grid: GeoBox) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _centres(place: Any, row: int, width: int) -> Any:
+def _centres(placement: Placement, row: int, width: int) -> NDArray[np.float64]:
     """Along a row of cells: x and y among the pixels, each with its change over one cell down and one across."""
-    nodes, first_row, first_col, top, left = place
+    nodes, first_row, first_col, top, left = placement
     centres = np.empty((6, width))
     for col in range(width):
         x, centres[1, col], centres[2, col] = locate(nodes, 0, row + first_row, col + first_col)
@@ -90,31 +92,31 @@ def _centres(place: Any, row: int, width: int) -> Any:
 
 
 @njit(cache=True, nogil=True)
-def _pixels_at(pixels: Any, centres: Any, down: float, across: float, found: Any) -> None:
-    """Fill `found` with the pixel at the same offset from each centre."""
+def _pixels_at(pixels: Pixels, centres: NDArray[np.float64], down: float, across: float, sampled: Pixels) -> None:
+    """Fill `sampled` with the pixel at the same offset from each centre."""
     height, width = pixels.shape
-    for col in range(len(found)):
+    for col in range(len(sampled)):
         x = centres[0, col] + down * centres[1, col] + across * centres[2, col]
         y = centres[3, col] + down * centres[4, col] + across * centres[5, col]
-        found[col] = pixels[np.uint32(y), np.uint32(x)] if 0 <= x < width and 0 <= y < height else np.nan
+        sampled[col] = pixels[np.uint32(y), np.uint32(x)] if 0 <= x < width and 0 <= y < height else np.nan
 
 
 @njit(cache=True, nogil=True)
-def _samples(pixels: Any, centres: Any, samples: int) -> Any:
+def _samples(pixels: Pixels, centres: NDArray[np.float64], samples: int) -> Pixels:
     """Points by cells: the pixels at evenly spread points of each cell."""
-    found = np.empty((samples**2, centres.shape[1]), np.float32)
+    sampled = np.empty((samples**2, centres.shape[1]), np.float32)
     for i, j in np.ndindex(samples, samples):
-        _pixels_at(pixels, centres, (i + 0.5) / samples - 0.5, (j + 0.5) / samples - 0.5, found[i * samples + j])
-    return found
+        _pixels_at(pixels, centres, (i + 0.5) / samples - 0.5, (j + 0.5) / samples - 0.5, sampled[i * samples + j])
+    return sampled
 
 
 @njit(cache=True, nogil=True)
-def _means(pixels: Any, place: Any, shape: Any, samples: int, by_area: bool) -> Any:
+def _means(pixels: Pixels, placement: Placement, shape: tuple[int, int], samples: int, by_area: bool) -> Pixels:
     means = np.empty(shape, np.float32)
     for row in range(shape[0]):
-        centres, total, known = _centres(place, row, shape[1]), np.zeros(shape[1]), np.zeros(shape[1])
-        for found in _samples(pixels, centres, samples):
-            for col, value in enumerate(found):
+        centres, total, known = _centres(placement, row, shape[1]), np.zeros(shape[1]), np.zeros(shape[1])
+        for sampled in _samples(pixels, centres, samples):
+            for col, value in enumerate(sampled):
                 total[col] += 0 if np.isnan(value) else value
                 known[col] += not np.isnan(value)
         if by_area:
@@ -124,25 +126,25 @@ def _means(pixels: Any, place: Any, shape: Any, samples: int, by_area: bool) -> 
 
 
 @njit(cache=True, nogil=True)
-def _shares(pixels: Any, place: Any, shape: Any, samples: int, classes: Any) -> Any:
+def _shares(pixels: Pixels, placement: Placement, shape: tuple[int, int], samples: int, classes: Pixels) -> Pixels:
     shares = np.zeros((len(classes), *shape), np.float32)
     for row in range(shape[0]):
-        found = _samples(pixels, _centres(place, row, shape[1]), samples)
+        sampled = _samples(pixels, _centres(placement, row, shape[1]), samples)
         for number, code in enumerate(classes):
             share = shares[number, row]
-            for point in range(len(found)):
+            for point in range(len(sampled)):
                 for col in range(len(share)):
-                    share[col] += np.float32(found[point, col] == code)
-            share /= np.float32(len(found))
+                    share[col] += np.float32(sampled[point, col] == code)
+            share /= np.float32(len(sampled))
     return shares
 
 
 @njit(cache=True, nogil=True)
-def _bilinear(pixels: Any, place: Any, shape: Any) -> Any:
+def _bilinear(pixels: Pixels, placement: Placement, shape: tuple[int, int]) -> Pixels:
     """Missing pixels take no part, so a cell is missing only when all four around it are."""
     values, (height, width) = np.empty(shape, np.float32), pixels.shape
     for row in range(shape[0]):
-        centres = _centres(place, row, shape[1])
+        centres = _centres(placement, row, shape[1])
         for col in range(shape[1]):
             x, y = centres[0, col] - 0.5, centres[3, col] - 0.5
             west, north = np.floor(x), np.floor(y)

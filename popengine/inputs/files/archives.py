@@ -1,6 +1,5 @@
 """Uploads and zip archives, which never reach outside the folder that they are put in."""
 
-import re
 import shutil
 import uuid
 import zipfile
@@ -12,6 +11,7 @@ from typing import BinaryIO
 
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
+from popengine.inputs.files.file_names import portable_name
 from popengine.messages import _
 from popengine.storage import cache_folder, content_hash, replacing
 
@@ -34,7 +34,7 @@ def save_uploads(uploads: Iterable[BinaryIO], folder: Path) -> list[Path]:
         partial.mkdir()
         for upload in uploads:
             upload.seek(0)
-            path = partial / _portable(PureWindowsPath(upload.name).name)
+            path = partial / portable_name(PureWindowsPath(upload.name).name)
             with path.open("wb") as file:
                 shutil.copyfileobj(upload, file)
             check_file(path)
@@ -62,7 +62,7 @@ def unpack(path: Path, folder: Path) -> None:
             members = [member for member in archive.infolist() if not member.filename.startswith("__MACOSX")]
             limits.ARCHIVE_FILES.enforce(len(members), path.name)
             limits.UNPACKED_MB.enforce(sum(member.file_size for member in members) / limits.MEGABYTE, path.name)
-            targets = {member: folder / _place(member, path) for member in members if not member.is_dir()}
+            targets = {member: folder / _member_path(member, path) for member in members if not member.is_dir()}
             folder.mkdir(parents=True, exist_ok=True)
             for member, target in targets.items():
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -74,13 +74,13 @@ def unpack(path: Path, folder: Path) -> None:
         ) from error
 
 
-def _place(member: zipfile.ZipInfo, archive: Path) -> Path:
+def _member_path(member: zipfile.ZipInfo, archive: Path) -> Path:
     name = member.filename
     if not member.flag_bits & _UTF8_NAME_FLAG:
         with suppress(UnicodeError):
             name = name.encode("cp437").decode("gb18030")  # as Windows zips names in China
-    place = PureWindowsPath(name)
-    if place.anchor or ".." in place.parts or not place.parts:
+    relative = PureWindowsPath(name)
+    if relative.anchor or ".." in relative.parts or not relative.parts:
         raise PopEngineError(
             _(
                 "{file} holds a path that leads outside it: {path}. Zip the files again from their own folder.",
@@ -88,10 +88,4 @@ def _place(member: zipfile.ZipInfo, archive: Path) -> Path:
                 path=name,
             )
         )
-    return Path(*map(_portable, place.parts))
-
-
-def _portable(name: str) -> str:
-    """A file name that every system accepts, and in which GDAL sees no syntax of its own."""
-    path = Path(re.sub(r'[<>:"|?*!\x00-\x1f]', "_", name).strip(" .") or "file")
-    return "_" * PureWindowsPath(path).is_reserved() + path.stem[:60] + path.suffix.lower()[:16]
+    return Path(*map(portable_name, relative.parts))

@@ -1,6 +1,7 @@
 """Checks that a file's coordinates fit its coordinate system."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import geopandas as gpd
@@ -21,7 +22,7 @@ def checked_crs(
     """The frame in `crs` or its own, with x as easting. Asks when its coordinates cannot be in that system."""
     if swap_axes:
         frame = frame.set_geometry(shapely.transform(frame.geometry.values, lambda xy: xy[:, ::-1]), crs=frame.crs)
-    frame = frame.set_crs(stated_crs(crs), allow_override=True) if crs else frame
+    frame = frame.set_crs(parse_crs(crs), allow_override=True) if crs else frame
     west, south, east, north = frame.total_bounds
     x, y = max(-west, east), max(-south, north)
     if math.inf in (x, y):
@@ -43,18 +44,18 @@ def checked_crs(
     return frame
 
 
-def stated_crs(text: str) -> CRS:
-    """Through PROJ, because GDAL would take the text for a path or an address, and read it."""
-    try:
-        return CRS(text)
-    except CRSError as error:
-        raise Question(_("{crs} is not a known coordinate system.", crs=text), "crs") from error
+def parse_crs(text: str) -> CRS:
+    """A projected or geographic CRS. Through PROJ, because GDAL would take the text for a path or an address."""
+    with suppress(CRSError):
+        if (crs := CRS(text.strip())).is_projected or crs.is_geographic:
+            return crs
+    raise Question(_("{crs} is not a known coordinate system. Give a code such as EPSG:4490.", crs=text), "crs")
 
 
 def crs_label(code: str) -> str:
     try:
-        return f"{CRS(code).name} ({code})"
-    except CRSError:
+        return f"{parse_crs(code).name} ({code})"
+    except Question:
         return code
 
 

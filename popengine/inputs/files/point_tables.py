@@ -55,7 +55,7 @@ def _coordinate_columns(table: pd.DataFrame, layer: Layer) -> tuple[str, str]:
             return x, find_column(table, y, layer.path, "y")
         raise Question(_("Choose the column of {file} that holds the latitude.", file=layer.path.name), "y", table)
     pairs = _pairs(table)
-    # A file may give each place twice, as the web map had it and converted.
+    # A file may give each point twice, as the web map had it and converted.
     for wanted in (layer.datum or "wgs84", None, "gcj02", "bd09", "wgs84"):
         if found := [pair for pair in pairs if _named_datum(pair[0]) == wanted]:
             return found[0]

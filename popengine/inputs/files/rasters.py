@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from odc.geo.geobox import GeoBox
 from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.io import DatasetReader
 from rasterio.warp import transform_bounds
@@ -21,8 +22,9 @@ DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".asc": "AAIGrid", 
 _SIDECARS = (".ovr", ".msk", ".aux", ".rrd")
 _SIDECAR_DRIVERS = {b"II*\0": "GTiff", b"II+\0": "GTiff", b"MM\0*": "GTiff", b"MM\0+": "GTiff", b"EHFA": "HFA"}
 _NODATA_MARKS = (-999, -9999, -32767, -32768, -99999, -999999)
+EQUAL_AREA = "EPSG:6933"
 
-Values = NDArray[np.float32]
+Pixels = NDArray[np.float32]
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # such a file gets a message of ours
 
@@ -42,7 +44,7 @@ def open_raster(path: Path) -> DatasetReader:
     return raster
 
 
-def read_values(raster: DatasetReader, band: int, window: Window, shape: tuple[int, int] | None = None) -> Values:
+def read_values(raster: DatasetReader, band: int, window: Window, shape: tuple[int, int] | None = None) -> Pixels:
     """A window of a band, optionally thinned to `shape`. Nodata, declared or not, is NaN."""
     nodata, dtype = raster.nodatavals[band - 1], np.dtype(raster.dtypes[band - 1])
     try:
@@ -83,17 +85,21 @@ def whole(raster: DatasetReader) -> Window:
     return Window(0, 0, raster.width, raster.height)
 
 
-def pixel_areas_km2(raster: DatasetReader, window: Window) -> Values:
-    """The ground area of a pixel in each row of a window, as a column."""
-    rows = np.arange(window.height) + window.row_off
-    column = window.col_off + window.width // 2
-    to_equal_area = transformer(raster.crs.wkt, "EPSG:6933")
-    corner, right, below = (
-        np.array(to_equal_area.transform(*raster.xy(rows + down, np.full_like(rows, column + across), offset="ul")))
-        for down, across in ((0, 0), (0, 1), (1, 0))
-    )
-    (a, b), (c, d) = right - corner, below - corner
-    return (abs(a * d - b * c) / 1e6).astype(np.float32)[:, None]
+def geobox_of(raster: DatasetReader) -> GeoBox:
+    return GeoBox(raster.shape, raster.transform, raster.crs.to_wkt())
+
+
+def pixel_areas_km2(grid: GeoBox, cols: ArrayLike, rows: ArrayLike) -> NDArray[np.float64]:
+    """The ground area of pixels: half the cross product of their diagonals on an equal-area projection."""
+    cols, rows = np.broadcast_arrays(cols, rows)
+    corners = grid.transform @ (np.add.outer([0, 1, 1, 0], cols), np.add.outer([0, 0, 1, 1], rows))
+    x, y = transformer(str(grid.crs), EQUAL_AREA, past_180=True).transform(*corners)
+    return np.abs((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2e6
+
+
+def row_areas_km2(grid: GeoBox) -> NDArray[np.float64]:
+    """The area of the middle pixel of each row, as a column."""
+    return pixel_areas_km2(grid, grid.width // 2, np.arange(grid.height))[:, None]
 
 
 def _opened(path: Path, driver: str | None) -> DatasetReader:

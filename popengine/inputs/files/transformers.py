@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+import numpy as np
+from numpy.typing import NDArray
 from pyproj import CRS, Transformer
 
 
@@ -9,3 +11,8 @@ from pyproj import CRS, Transformer
 def transformer(source: CRS | str, target: CRS | str, *, past_180: bool = False) -> Transformer:
     """With x first. `past_180` lets longitudes run on, where they would jump to the other side."""
     return Transformer.from_crs(source, target, always_xy=True, force_over=past_180)
+
+
+def reprojected(xy: NDArray[np.float64], source: CRS | str, target: CRS | str) -> NDArray[np.float64]:
+    """Points, a row each, in another CRS."""
+    return np.column_stack(transformer(source, target).transform(*xy.T))

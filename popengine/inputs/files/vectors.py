@@ -17,6 +17,7 @@ from popengine.errors import PopEngineError
 from popengine.inputs import limits
 from popengine.inputs.files.archives import check_file, unpacked
 from popengine.inputs.files.crs import checked_crs
+from popengine.inputs.files.polygons import polygons_only as polygons_only
 from popengine.inputs.files.tables import encoding_of
 from popengine.inputs.questions import Question
 from popengine.messages import _
@@ -59,17 +60,6 @@ def layer_names(path: Path) -> list[str]:
         return list(_layers(path))
     except DataSourceError as error:
         raise _unreadable(path) from error
-
-
-def polygons_only(shapes: gpd.GeoSeries) -> gpd.GeoSeries:
-    """Valid, flat polygons. What has no area becomes an empty polygon."""
-    shapes = shapes.force_2d().fillna(shapely.Polygon())
-    broken = ~shapes.is_valid
-    shapes[broken] = shapes[broken].make_valid(method="structure", keep_collapsed=False)
-    for number in (~shapes.geom_type.isin(["Polygon", "MultiPolygon"])).to_numpy().nonzero()[0]:
-        parts = shapely.get_parts(shapes.iloc[number])
-        shapes.iloc[number] = shapely.union_all([shapely.Polygon(), *parts[shapely.area(parts) > 0]])
-    return shapes
 
 
 def _layers(path: Path) -> dict[str, list[tuple[Path, str | None]]]:

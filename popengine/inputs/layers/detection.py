@@ -10,7 +10,8 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import RASTER_PARTS
-from popengine.inputs.files.rasters import Values
+from popengine.inputs.files.file_names import year_in
+from popengine.inputs.files.rasters import EQUAL_AREA, Pixels
 from popengine.inputs.files.tables import TABLE_SUFFIXES, find_column, folded
 from popengine.inputs.layers.attributes import NUMBER_RANGES, cleaned, is_land_survey
 from popengine.inputs.layers.mosaic import surroundings, write_mosaic
@@ -33,6 +34,9 @@ File = TypeVar("File", Layer, Reference)
 
 MOST_CLASSES = 100
 _SAMPLE = 2000
+_FEW_CLASSES = 30
+_LARGEST_BUILDING_M2 = 1000
+"""As a layer's median."""
 _NAMES: dict[Kind, str] = {
     "population": r"worldpop|landscan|gpw|\bpop\b|\bppp\b|population|人口",
     "elevation": r"\bd[est]m\b|srtm|elevation|terrain|altitude|gdem|astgtm|高程|地形",
@@ -78,7 +82,7 @@ def reference_name(path: Path) -> str:
     """The product and year that a file's name gives away, since verdicts and maps repeat this name."""
     name = suggested_name(path)
     product = next((title for title, mark in PRODUCTS.items() if re.search(mark, name, re.IGNORECASE)), None)
-    return " ".join([product, *re.findall(r"(?<![\dR])(?:19|20)\d\d(?!\d)", name)[:1]]) if product else name
+    return f"{product} {year_in(name) or ''}".strip() if product else name
 
 
 def suggest_layer(path: Path, outline: BaseGeometry, **chosen: Any) -> Layer:
@@ -126,7 +130,7 @@ def _named_kind(path: Path) -> Kind | None:
     return next((kind for kind, names in _NAMES.items() if re.search(names, words)), None)
 
 
-def _sample(layer: Layer, outline: BaseGeometry) -> Values:
+def _sample(layer: Layer, outline: BaseGeometry) -> Pixels:
     with opened_tiles(layer, outline) as tiles:
         values = np.concatenate([thinned(tile, outline, 512)[0].ravel() for tile in tiles])
     return values[~np.isnan(values)]
@@ -135,7 +139,7 @@ def _sample(layer: Layer, outline: BaseGeometry) -> Values:
 def _raster_keys(layer: Layer, outline: BaseGeometry, kind: Kind | None) -> dict[str, Any]:
     values = set(np.unique(_sample(layer, outline))[: MOST_CLASSES + 1].tolist())
     if not kind and (kind := _named_kind(layer.path)) not in RASTER_KINDS:
-        few_whole_numbers = len(values) <= 30 and all(value.is_integer() for value in values)
+        few_whole_numbers = len(values) <= _FEW_CLASSES and all(value.is_integer() for value in values)
         kind = "activity" if kind or values == {0, 1} else "classes" if few_whole_numbers else "continuous"
     legends = [keys for name, keys in _LEGENDS.items() if name in folded(suggested_name(layer.path))]
     return {"kind": kind, **(legends[0] if legends and kind == "classes" else {})}
@@ -155,7 +159,7 @@ def _vector_keys(layer: Layer, kind: Kind | None) -> dict[str, Any]:
         elif has_sizes or _named_kind(layer.path) == "buildings":
             kind = "buildings"
         elif "Polygon" in shape:
-            kind = "buildings" if sample.to_crs("EPSG:6933").area.median() < 1000 else "areas"
+            kind = "buildings" if sample.to_crs(EQUAL_AREA).area.median() < _LARGEST_BUILDING_M2 else "areas"
         else:
             kind = "pois"
     coordinates = frame.attrs if layer.path.suffix.lower() in TABLE_SUFFIXES else {}

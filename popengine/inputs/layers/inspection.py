@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import CHINA, is_ballpark
-from popengine.inputs.files.rasters import Values, open_raster
+from popengine.inputs.files.rasters import Pixels, open_raster
 from popengine.inputs.files.tables import TABLE_SUFFIXES
 from popengine.inputs.layers.attributes import NUMBER_RANGES
 from popengine.inputs.layers.previews import Canvas
@@ -23,12 +23,12 @@ from popengine.region.layers import COLUMN_LABELS, KINDS, RASTER_KINDS
 from popengine.storage import cache_folder
 
 MOST_DRAWN = 250_000
-WHOLE = 0.95
-"""A share that is as good as all."""
+NEARLY_ALL = 0.95
+WHOLE = NEARLY_ALL
 
 
 @dataclass(frozen=True)
-class Finding:
+class LayerCheck:
     name: str
     kind: str
     """The layer's kind, or "reference"."""
@@ -44,22 +44,25 @@ class Inspection:
     notes: tuple[str, ...]
     picture: Path
     """A small raster to preview."""
-    values: Values
+    values: Pixels
     """A sample of the picture's values, to choose colours by."""
 
 
-def layer_findings(region: Region, outline: BaseGeometry, people: float | None = None) -> list[Finding]:
+def check_layers(region: Region, outline: BaseGeometry, people: float | None = None) -> list[LayerCheck]:
     """One for each layer and reference grid. `outline` is in longitude and latitude, and holds `people`."""
-    findings = []
+    checks = []
     files: list[tuple[str, Layer | Reference]] = [*region.layers.items(), *region.references.items()]
     for name, file in files:
         kind = file.kind if isinstance(file, Layer) else "reference"
         try:
-            seen = inspect(file, outline, people)
-            findings.append(Finding(name, kind, round(seen.covered, 3), seen.notes))
+            inspection = inspect(file, outline, people)
+            checks.append(LayerCheck(name, kind, round(inspection.covered, 3), inspection.notes))
         except PopEngineError as error:
-            findings.append(Finding(name, kind, error=str(error)))
-    return findings
+            checks.append(LayerCheck(name, kind, error=str(error)))
+    return checks
+
+
+layer_findings = check_layers
 
 
 def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None = None) -> Inspection:
@@ -78,7 +81,7 @@ def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None
     return Inspection(covered, tuple(notes), path, picture[::4, ::4].copy())
 
 
-def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tuple[Values, float, list[str]]:
+def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tuple[Pixels, float, list[str]]:
     notes = []
     with opened_tiles(file, canvas.outline) as tiles:
         density = is_density(file, tiles, canvas.outline, people)
@@ -96,7 +99,7 @@ def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tu
     return picture, canvas.share(canvas.reach(known) if blank_is_nobody else known), notes
 
 
-def _features(layer: Layer, canvas: Canvas) -> tuple[Values, list[str]]:
+def _features(layer: Layer, canvas: Canvas) -> tuple[Pixels, list[str]]:
     picture, notes = np.full(canvas.shape, np.nan, np.float32), []
     for part in usable_parts(layer, canvas.outline).values():
         features = read_features(part, CRS(4326), canvas.outline.bounds)
@@ -104,7 +107,7 @@ def _features(layer: Layer, canvas: Canvas) -> tuple[Values, list[str]]:
         picture = np.fmax(picture, canvas.of_shapes(drawn.to_numpy()))
         notes.append(_("{kind}: {count:,}.", kind=_(KINDS[part.kind]), count=len(features)))
         for key in NUMBER_RANGES:
-            if key in features and (known := features[key].notna().mean()) < WHOLE:
+            if key in features and (known := features[key].notna().mean()) < NEARLY_ALL:
                 notes.append(_("{column}: known for {share:.0%}.", column=_(COLUMN_LABELS[key]), share=known))
         if unplaced := features.attrs["unplaced"]:
             notes.append(_("Rows left out because they have no position: {count:,}.", count=unplaced))

@@ -15,7 +15,15 @@ from rasterio.windows import Window
 from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs import limits
-from popengine.inputs.files.rasters import Values, covering_window, pixel_areas_km2, read_values, shared_window, whole
+from popengine.inputs.files.rasters import (
+    Pixels,
+    covering_window,
+    geobox_of,
+    read_values,
+    row_areas_km2,
+    shared_window,
+    whole,
+)
 from popengine.inputs.layers.vector_layers import Bounds, misses_region
 from popengine.storage import not_written, replacing
 
@@ -48,7 +56,7 @@ def write_mosaic(
     with ExitStack() as stack:
         tiles = [tile if _is_like(tile, tiles[0]) else stack.enter_context(_warped(tile, tiles[0])) for tile in tiles]
         first = tiles[0]
-        extent = windows.union(*(_place(tile.bounds, first.transform) for tile in tiles))
+        extent = windows.union(*(_nearest_window(tile.bounds, first.transform) for tile in tiles))
         if not (window := shared_window(covering_window(first, lon_lat), extent)):
             raise misses_region(path.name)
         step = max(1, math.ceil(math.sqrt(window.width * window.height / most_pixels)))
@@ -68,7 +76,7 @@ def write_mosaic(
             "bigtiff": "if_safer",
         }
         partial = stack.enter_context(replacing(path))
-        stack.callback(_check_room, path.parent)
+        stack.callback(_check_free_space, path.parent)
         mosaic = stack.enter_context(rasterio.open(partial, "w", "GTiff", width, height, first.count, **profile))
         mosaic.descriptions = first.descriptions
         blocks = windows.subdivide(whole(mosaic), _BLOCK, _BLOCK)
@@ -76,11 +84,11 @@ def write_mosaic(
             on_block(done, len(blocks))
             for band in mosaic.indexes:
                 values = _block(tiles, band, mosaic, block, nodata, add)
-                values *= pixel_areas_km2(mosaic, block) if density else 1
+                values *= row_areas_km2(geobox_of(mosaic)[block.toslices()]) if density else 1
                 mosaic.write(np.where(np.isnan(values), mosaic.nodata, values).astype(profile["dtype"]), band, block)
 
 
-def _check_room(folder: Path) -> None:
+def _check_free_space(folder: Path) -> None:
     """GDAL only logs a write that fails as a file is closed."""
     if shutil.disk_usage(folder).free < limits.MEGABYTE:
         raise not_written(folder)
@@ -88,11 +96,11 @@ def _check_room(folder: Path) -> None:
 
 def _block(
     tiles: Sequence[DatasetReader], band: int, mosaic: DatasetWriter, block: Window, nodata: float | None, add: bool
-) -> Values:
+) -> Pixels:
     values = np.full((block.height, block.width), np.nan, np.float32)
     for tile in tiles:
-        part = shared_window(_place(tile.bounds, mosaic.transform), block)
-        if part and (source := shared_window(_place(mosaic.window_bounds(part), tile.transform), whole(tile))):
+        part = shared_window(_nearest_window(tile.bounds, mosaic.transform), block)
+        if part and (source := shared_window(_nearest_window(mosaic.window_bounds(part), tile.transform), whole(tile))):
             new = read_values(tile, band, source, (part.height, part.width))
             new[new == np.float32(np.nan if nodata is None else nodata)] = np.nan
             top, left = part.row_off - block.row_off, part.col_off - block.col_off
@@ -103,7 +111,7 @@ def _block(
     return values
 
 
-def _place(bounds: Bounds, transform: rasterio.Affine) -> Window:
+def _nearest_window(bounds: Bounds, transform: rasterio.Affine) -> Window:
     """The nearest whole pixels to a box."""
     ranges = windows.from_bounds(*bounds, transform).toranges()
     return Window.from_slices(*((round(start), round(stop)) for start, stop in ranges), boundless=True)

@@ -64,22 +64,22 @@ def _read_parts(path: Path, bounds: Bounds) -> dict[str, gpd.GeoDataFrame]:
     xy, ring = shapely.get_coordinates(rings.geometry.values, return_index=True)
     ways = rings.set_geometry(shapely.polygons(shapely.linearrings(xy, indices=ring)), crs=4326) if len(xy) else rings
     polygons = pd.concat([ways, relations], ignore_index=True)
-    places = pd.concat([points, polygons], ignore_index=True)
+    features = pd.concat([points, polygons], ignore_index=True)
     names = {"building": "use", "building_levels": "floors", "height": "height", "start_date": "year"}
-    buildings = places[places.building.notna() & ~places.building.isin(["no", "entrance"])]
+    buildings = features[features.building.notna() & ~features.building.isin(["no", "entrance"])]
     water = polygons.natural.eq("water") | polygons.landuse.isin(["reservoir", "basin"])
     return {
         "buildings": buildings[[*names, "geometry"]].rename(columns=names),
-        "pois": _categorised(places, _poi_categories(places)),
+        "pois": _categorised(features, _poi_categories(features)),
         "roads": _categorised(lines, lines.highway.mask(lines.highway.isin(_NOT_ROADS))),
         "land_use": _categorised(polygons, polygons.landuse.mask(water, "water")),
     }
 
 
-def _poi_categories(places: gpd.GeoDataFrame) -> pd.Series:
-    tags = [(key, places[key].mask(places[key].isin(["no", *_STREET_FURNITURE]))) for key in _POI_KEYS]
-    tags += [(key, places[key].where(places[key] == value)) for key, value in _STOPS.items()]
-    category = pd.Series(index=places.index, dtype="str")
+def _poi_categories(features: gpd.GeoDataFrame) -> pd.Series:
+    tags = [(key, features[key].mask(features[key].isin(["no", *_STREET_FURNITURE]))) for key in _POI_KEYS]
+    tags += [(key, features[key].where(features[key] == value)) for key, value in _STOPS.items()]
+    category = pd.Series(index=features.index, dtype="str")
     for key, values in tags:
         category = category.fillna(f"{key}=" + values.astype("str"))
     return category

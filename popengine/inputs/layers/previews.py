@@ -1,4 +1,4 @@
-"""Coarse pictures of a layer over a region: enough to preview it, and to tell how much of the region it covers."""
+"""Low-resolution previews of a layer, from which its coverage of the region is measured."""
 
 import math
 from dataclasses import dataclass
@@ -10,17 +10,27 @@ import rasterio
 import shapely
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
 from rasterio.features import geometry_mask
 from rasterio.io import DatasetReader
 from rasterio.warp import reproject
 from shapely.geometry.base import BaseGeometry
 
-from popengine.inputs.files.rasters import Values, covering_window, pixel_areas_km2, read_values, shared_window, whole
-from popengine.inputs.layers.vector_layers import Shapes, misses_region
+from popengine.inputs.files.polygons import Geometries
+from popengine.inputs.files.rasters import (
+    Pixels,
+    covering_window,
+    geobox_of,
+    pixel_areas_km2,
+    read_values,
+    row_areas_km2,
+    shared_window,
+    whole,
+)
+from popengine.inputs.layers.vector_layers import misses_region
 from popengine.storage import replacing
 
 SIDE = 640
-DEGREE_KM = 111.2
 
 
 @dataclass(frozen=True)
@@ -43,15 +53,13 @@ class Canvas:
     @cached_property
     def region_km2(self) -> NDArray[np.float64]:
         """Each pixel's area, and 0 outside the region."""
-        latitudes = self.transform.f + self.transform.e * (np.arange(self.shape[0]) + 0.5)
-        areas = -self.transform.a * self.transform.e * DEGREE_KM**2 * np.cos(np.radians(latitudes))
-        return self._inside(self.outline) * areas[:, None]
+        return self._inside(self.outline) * row_areas_km2(GeoBox(self.shape, self.transform, "EPSG:4326"))
 
     def share(self, pixels: NDArray[np.bool_]) -> float:
         return float(self.region_km2[pixels].sum() / self.region_km2.sum())
 
     def reach(self, pixels: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """The convex hull of some pixels, with a margin: the reach of data that leaves empty places blank."""
+        """The convex hull of some pixels, with a margin: the reach of data that leaves empty land blank."""
         rows = np.flatnonzero(pixels.any(axis=1))
         if not len(rows):
             return pixels
@@ -59,14 +67,14 @@ class Canvas:
         points = shapely.multipoints(np.column_stack(rasterio.transform.xy(self.transform, np.r_[rows, rows], ends)))
         return self._inside(points.convex_hull.buffer(self.transform.a * self.side / 50))
 
-    def of_raster(self, raster: DatasetReader) -> Values:
+    def of_raster(self, raster: DatasetReader) -> Pixels:
         """The first band."""
         values, transform = thinned(raster, self.outline, self.side)
         picture = np.full(self.shape, np.nan, np.float32)
-        place = {"src_transform": transform, "src_crs": raster.crs, "dst_transform": self.transform}
-        return reproject(values, picture, **place, dst_crs="EPSG:4326", src_nodata=np.nan, dst_nodata=np.nan)[0]
+        grids = {"src_transform": transform, "src_crs": raster.crs, "dst_transform": self.transform}
+        return reproject(values, picture, **grids, dst_crs="EPSG:4326", src_nodata=np.nan, dst_nodata=np.nan)[0]
 
-    def of_shapes(self, shapes: Shapes) -> Values:
+    def of_shapes(self, shapes: Geometries) -> Pixels:
         """1 at points and along lines and edges."""
         points = shapely.get_coordinates(shapes)
         long = shapes[shapely.length(shapes) > 8 * self.transform.a]
@@ -81,9 +89,10 @@ class Canvas:
         """About how many people a grid puts in the region, read as counts and read as people per km²."""
         as_density = float(np.nansum(self.of_raster(raster).clip(0) * self.region_km2))
         window = covering_window(raster, self.outline.bounds)
-        return as_density / float(pixel_areas_km2(raster, window).mean()), as_density
+        middle = window.col_off + window.width // 2, window.row_off + window.height // 2
+        return as_density / float(pixel_areas_km2(geobox_of(raster), *middle)), as_density
 
-    def save(self, picture: Values, path: Path) -> None:
+    def save(self, picture: Pixels, path: Path) -> None:
         profile = {"crs": "EPSG:4326", "transform": self.transform, "dtype": "float32", "nodata": np.nan}
         with (
             replacing(path) as partial,
@@ -95,7 +104,7 @@ class Canvas:
         return geometry_mask([polygon], self.shape, self.transform, invert=True)
 
 
-def thinned(raster: DatasetReader, outline: BaseGeometry, side: int) -> tuple[Values, rasterio.Affine]:
+def thinned(raster: DatasetReader, outline: BaseGeometry, side: int) -> tuple[Pixels, rasterio.Affine]:
     """The first band around an outline, at most `side` pixels across, with its transform."""
     if not (window := shared_window(covering_window(raster, outline.bounds), whole(raster))):
         raise misses_region(Path(raster.name).name)

@@ -16,7 +16,7 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import check_file, unpacked
-from popengine.inputs.files.crs import stated_crs
+from popengine.inputs.files.crs import parse_crs
 from popengine.inputs.files.rasters import DRIVERS, covering_window, open_raster, shared_window, whole
 from popengine.inputs.layers.mosaic import surroundings, write_mosaic
 from popengine.inputs.layers.previews import Canvas, thinned
@@ -84,7 +84,7 @@ def opened_tiles(file: DataFile, outline: BaseGeometry) -> Iterator[list[Dataset
                     file=file.path.name,
                 )
             )
-        tiles = [stack.enter_context(_placed(tile, file)) for tile in tiles]
+        tiles = [stack.enter_context(_georeferenced(tile, file)) for tile in tiles]
         if len({tile.bounds for tile in tiles}) < len(tiles) or len({tile.count for tile in tiles}) > 1:
             raise PopEngineError(
                 _("The rasters in {file} are not tiles of one layer. Add them one at a time.", file=file.path.name)
@@ -124,14 +124,14 @@ def _same_pixels(tile: DatasetReader, first: DatasetReader) -> bool:
     return tile.crs == first.crs and np.allclose(tile.res, first.res, rtol=1e-4, atol=0)
 
 
-def _placed(raster: DatasetReader, file: DataFile) -> DatasetReader:
+def _georeferenced(raster: DatasetReader, file: DataFile) -> DatasetReader:
     """The raster in the stated CRS or its own. Asks when its coordinates cannot be in that system."""
     name = Path(raster.name).name
     if raster.transform.is_identity:
         raise PopEngineError(
             _("{file} does not say where it lies. Add its world file (.tfw), or save it as a GeoTIFF.", file=name)
         )
-    crs = CRS.from_wkt(stated_crs(file.crs).to_wkt()) if file.crs else raster.crs
+    crs = CRS.from_wkt(parse_crs(file.crs).to_wkt()) if file.crs else raster.crs
     in_degrees = max(map(abs, raster.bounds)) <= 361
     if not (crs and (crs.is_projected or (crs.is_geographic and in_degrees))):
         problem = _("{file} does not say which coordinate system it uses.", file=name)

@@ -26,12 +26,12 @@ def usable_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
     return layers
 
 
-def usable_parts(layer: Layer, outline: BaseGeometry, people: float | None = None) -> dict[str, Layer]:
+def usable_parts(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
     """What one layer gives the model. A layer that is not split has one part, with no name."""
     if layer.kind == "osm":
         return osm_layers(layer, outline)
     if layer.kind in RASTER_KINDS:
-        return {"": layer.model_copy(update={"path": usable_raster(layer, outline, people), **_APPLIED})}
+        return {"": layer.model_copy(update={"path": usable_raster(layer, outline), **_APPLIED})}
     return {"": with_land_survey_preset(layer)}
 
 

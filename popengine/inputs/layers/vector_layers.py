@@ -13,6 +13,7 @@ from pyproj import CRS
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import corrected
 from popengine.inputs.files.point_tables import read_point_table
+from popengine.inputs.files.polygons import Geometries, repaired
 from popengine.inputs.files.tables import TABLE_SUFFIXES, find_column
 from popengine.inputs.files.transformers import transformer
 from popengine.inputs.files.vectors import read_vector
@@ -23,7 +24,6 @@ from popengine.region import Layer
 from popengine.region.layers import COLUMN_LABELS, KINDS
 
 Bounds = tuple[float, float, float, float]
-Shapes = NDArray[np.object_]
 
 _DIMENSIONS = {"buildings": (0, 2), "pois": (0, 1, 2), "roads": (1,), "areas": (2,)}
 _INDEXED = (".shp", ".gpkg", ".fgb", ".gdb", ".zip")
@@ -105,7 +105,7 @@ def _meet(boxes: NDArray[np.float64], window: Bounds) -> NDArray[np.bool_]:
     return both(west <= window[2], east >= window[0]) & (south <= window[3]) & (north >= window[1])
 
 
-def _cut_down(shapes: Shapes, boxes: NDArray[np.float64], window: Bounds) -> Shapes:
+def _cut_down(shapes: Geometries, boxes: NDArray[np.float64], window: Bounds) -> Geometries:
     """Shapes far larger than the window, such as an ocean, may reach where the grid's projection does not hold."""
     size = np.subtract(window[2:], window[:2])
     if (size > 0).all() and (vast := (boxes[:, 2:] - boxes[:, :2] > 3 * size).any(axis=1)).any():
@@ -113,22 +113,21 @@ def _cut_down(shapes: Shapes, boxes: NDArray[np.float64], window: Bounds) -> Sha
     return shapes
 
 
-def _in_threads(function: Callable[[Shapes], Shapes], shapes: Shapes) -> Shapes:
+def _in_threads(function: Callable[[Geometries], Geometries], shapes: Geometries) -> Geometries:
     """GEOS releases the interpreter's lock."""
     with ThreadPoolExecutor() as pool:
         return np.concatenate(list(pool.map(function, np.split(shapes, range(_CHUNK, len(shapes), _CHUNK)))))
 
 
-def _usable(shapes: Shapes, kind: str) -> Shapes:
+def _usable(shapes: Geometries, kind: str) -> Geometries:
     shapes, types = shapes.copy(), shapely.get_type_id(shapes)
-    one_place = types != shapely.GeometryType.POINT if kind == "pois" else types == shapely.GeometryType.MULTIPOINT
-    shapes[one_place] = shapely.centroid(shapes[one_place])
-    broken = np.ones(len(shapes), bool)
+    as_centroid = types != shapely.GeometryType.POINT if kind == "pois" else types == shapely.GeometryType.MULTIPOINT
+    shapes[as_centroid] = shapely.centroid(shapes[as_centroid])
+    suspect = np.ones(len(shapes), bool)
     if kind == "buildings":  # The test is slow, and a twisted footprint does harm only if its halves nearly cancel.
         west, south, east, north = shapely.bounds(shapes).T
-        broken = shapely.area(shapes) < (east - west) * (north - south) / 4
-    broken[broken] = ~shapely.is_valid(shapes[broken])
-    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+        suspect = shapely.area(shapes) < (east - west) * (north - south) / 4
+    shapes[suspect] = repaired(shapes[suspect])
     for number in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
         parts = shapely.get_parts(shapes[number])
         shapes[number] = shapely.union_all(parts[shapely.get_dimensions(parts) == _DIMENSIONS[kind][-1]])

@@ -20,7 +20,7 @@ from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import unpack
 from popengine.inputs.files.rasters import UnreadableRasterError
 from popengine.inputs.layers.vector_layers import Bounds, misses_region
-from popengine.inputs.open_data.download_area import Place
+from popengine.inputs.open_data.download_area import DownloadArea
 from popengine.inputs.open_data.network import Network
 from popengine.inputs.open_data.sources import SOURCES, Source
 from popengine.messages import _
@@ -57,7 +57,7 @@ class OpenData(BaseModel, frozen=True):
 
 
 def download_into_region(
-    place: Place,
+    area: DownloadArea,
     names: Iterable[str],
     network: Network,
     folder: Path,
@@ -65,18 +65,18 @@ def download_into_region(
     progress: Progress = silent,
 ) -> None:
     """Each source joins the region as soon as it is whole. Those that failed are raised together at the end."""
-    _fetch_each(place, names, network, folder / FOLDER, lambda fetched: change(fetched.added_to), progress)
+    _fetch_each(area, names, network, folder / FOLDER, lambda fetched: change(fetched.added_to), progress)
 
 
 def download_archive(
-    place: Place, names: Iterable[str], network: Network, path: Path, progress: Progress = silent
+    area: DownloadArea, names: Iterable[str], network: Network, path: Path, progress: Progress = silent
 ) -> None:
     """Write a zip for `add_archive`. If some sources fail it holds the others, and the failures are raised."""
     fetched: list[OpenData] = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         try:
-            _fetch_each(place, names, network, folder, fetched.append, progress)
+            _fetch_each(area, names, network, folder, fetched.append, progress)
         finally:
             if fetched:
                 _write_archive(fetched, folder, path)
@@ -111,7 +111,7 @@ def _write_archive(fetched: list[OpenData], folder: Path, path: Path) -> None:
 
 
 def _fetch_each(
-    place: Place,
+    area: DownloadArea,
     names: Iterable[str],
     network: Network,
     folder: Path,
@@ -124,33 +124,35 @@ def _fetch_each(
         on_part = partial(progress, source.title)
         on_part(0, 1)
         try:
-            keep(_fetch(name, place, network, folder, on_part))
+            keep(_fetch(name, area, network, folder, on_part))
         except (httpx.HTTPError, httpx.InvalidURL, OSError, PopEngineError, *_DAMAGE) as error:
-            failures.append(_failure(source, place, error))
+            failures.append(_failure(source, area, error))
         on_part(1, 1)
     if failures:
         raise PopEngineError("\n\n".join(failures))
 
 
-def _fetch(name: str, place: Place, network: Network, folder: Path, on_part: Callable[[int, int], None]) -> OpenData:
+def _fetch(
+    name: str, area: DownloadArea, network: Network, folder: Path, on_part: Callable[[int, int], None]
+) -> OpenData:
     source = SOURCES[name]
     path = folder.absolute() / f"{name}{source.reader.suffix}"
     with replacing(path) as unfinished, network.connect(on_part) as connection:
         try:
-            address = source.reader.fetch(connection, source.addresses_for(place), place.bounds, unfinished)
+            address = source.reader.fetch(connection, source.addresses_for(area), area.bounds, unfinished)
         except _DAMAGE:
             # A login page or a file cut short must not stay in the cache as if it were the data.
             for file in connection.cached if not connection.fault else ():
                 file.unlink(missing_ok=True)
             raise
-    keys: dict[str, Any] = {"path": path, "year": source.year(place), "source": address, "downloaded": date.today()}
+    keys: dict[str, Any] = {"path": path, "year": source.year(area), "source": address, "downloaded": date.today()}
     keys["credit"] = f"{source.credit} ({source.licence})"
     if source.layer:
-        return OpenData(bounds=place.bounds, layers={name: Layer(**keys, **source.layer)})
-    return OpenData(bounds=place.bounds, references={name: Reference(**keys, density=False)})
+        return OpenData(bounds=area.bounds, layers={name: Layer(**keys, **source.layer)})
+    return OpenData(bounds=area.bounds, references={name: Reference(**keys, density=False)})
 
 
-def _failure(source: Source, place: Place, error: Exception) -> str:
+def _failure(source: Source, area: DownloadArea, error: Exception) -> str:
     if isinstance(error, httpx.HTTPStatusError):
         cause = _("The server answered with error {code}.", code=error.response.status_code)
     elif isinstance(error, httpx.TimeoutException):
@@ -162,6 +164,6 @@ def _failure(source: Source, place: Place, error: Exception) -> str:
     else:
         cause = str(error)
     failed = _("{source} was not fetched. {cause}", source=_(source.title), cause=cause)
-    addresses = [source.page] if source.page else source.addresses_for(place)
+    addresses = [source.page] if source.page else source.addresses_for(area)
     advice = _("Try again, or download this by hand and upload it:")
     return "\n".join([failed, advice, *addresses]) if addresses else failed

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from odc.geo.geobox import GeoBox
 from rasterio.warp import transform_bounds
 from shapely.geometry.base import BaseGeometry
 
+from popengine.inputs.files.rasters import pixel_areas_km2
 from popengine.inputs.layers.mosaic import surroundings
-from popengine.inputs.layers.previews import DEGREE_KM, Canvas
+from popengine.inputs.layers.previews import Canvas
 from popengine.inputs.layers.vector_layers import Bounds
 
 COUNTRIES = Path(__file__).with_name("countries.tif")
@@ -23,7 +25,7 @@ LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class Place:
+class DownloadArea:
     bounds: Bounds
     """In longitude and latitude, with a margin."""
     year: int
@@ -31,7 +33,7 @@ class Place:
     """The three-letter code of each country that the region lies in, with the whole country's km²."""
 
     @classmethod
-    def of(cls, outline: BaseGeometry, year: int | None) -> "Place":
+    def of(cls, outline: BaseGeometry, year: int | None) -> "DownloadArea":
         canvas = Canvas(outline, 256)
         with rasterio.open(COUNTRIES) as raster:
             areas_km2 = list(json.loads(raster.tags()["AREAS_KM2"]).items())
@@ -41,9 +43,8 @@ class Place:
         return cls(surroundings(outline), year or date.today().year, countries)
 
     @property
-    def area_km2(self) -> float:
-        west, south, east, north = self.bounds
-        return (east - west) * (north - south) * DEGREE_KM**2 * math.cos(math.radians(south + north) / 2)
+    def km2(self) -> float:
+        return float(pixel_areas_km2(GeoBox.from_bbox(self.bounds, "EPSG:4326", shape=(1, 1), tight=True), 0, 0))
 
     def degree_tiles(self, side: int) -> list[tuple[str, str]]:
         """The south-west corners of the tiles that it meets, such as ("N24", "E102")."""
@@ -57,3 +58,6 @@ class Place:
         rows = range(int((9e6 - north) // 1e6), int((9e6 - south) // 1e6) + 1)
         columns = range(int((west + 18_041_000) // 1e6), int((east + 18_041_000) // 1e6) + 1)
         return [f"R{row + 1}_C{column + 1}" for row, column in product(rows, columns)]
+
+
+Place = DownloadArea

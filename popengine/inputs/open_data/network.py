@@ -1,7 +1,6 @@
 """Files on a publisher's server: read in parts where it allows that, and otherwise downloaded once into the cache."""
 
 import hashlib
-import io
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import httpx
+from fsspec.spec import AbstractBufferedFile
 
 from popengine.storage import cache_folder, replacing
 
@@ -100,7 +100,7 @@ class Remote:
     size: int
 
     def open(self, mode: str = "rb") -> BinaryIO:
-        return io.BufferedReader(_Ranges(self), _BUFFER_BYTES)
+        return _RangeFile(self, self.address, block_size=_BUFFER_BYTES, size=self.size)
 
     def read(self, part: range) -> bytes:
         """Nothing after a fault, which is kept for later: an exception cannot pass through GDAL."""
@@ -117,21 +117,8 @@ class Remote:
             return b""
 
 
-class _Ranges(io.RawIOBase):
-    def __init__(self, remote: Remote) -> None:
-        self.remote, self.position = remote, 0
+class _RangeFile(AbstractBufferedFile):
+    """fsspec's seeking and read-ahead, over our own requests, which keep to one proxy, mirror and retry rule."""
 
-    def readable(self) -> bool:
-        return True
-
-    seekable = readable
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self.position = offset + (0, self.position, self.remote.size)[whence]
-        return self.position
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.remote.read(range(self.position, min(self.position + len(buffer), self.remote.size)))
-        buffer[: len(data)] = data
-        self.position += len(data)
-        return len(data)
+    def _fetch_range(self, start: int, end: int) -> bytes:
+        return self.fs.read(range(start, min(end, self.size)))

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import httpx
 import pyarrow as pa
 import rasterio
-from pyarrow import compute, parquet
+from pyarrow import compute, dataset, parquet
 from rasterio.io import DatasetReader
 
 from popengine.errors import PopEngineError
@@ -108,28 +108,13 @@ class Overture:
         column, unwanted = self.without
         wanted = _meets(bounds) & ~compute.field(column).isin(unwanted)
         with connection.locate(address).open("rb") as stream:
-            file = parquet.ParquetFile(stream, pre_buffer=True)
-            groups = _row_groups(file.metadata, bounds)
+            file = dataset.ParquetFileFormat().make_fragment(stream)
+            groups = file.split_by_row_group(_meets(bounds))
             for done, group in enumerate(groups):
                 connection.on_part(done, len(groups))
-                table = file.read_row_group(group, [*self.columns, column, "bbox", "geometry"])
-                yield table.filter(wanted).select([*self.columns, "geometry"])
+                yield group.to_table(columns=[*self.columns, "geometry"], filter=wanted)
 
 
 def _meets(bounds: Bounds) -> compute.Expression:
     west, south, east, north = (compute.field("bbox", edge) for edge in ("xmin", "ymin", "xmax", "ymax"))
     return (west <= bounds[2]) & (east >= bounds[0]) & (south <= bounds[3]) & (north >= bounds[1])
-
-
-def _row_groups(metadata: parquet.FileMetaData, bounds: Bounds) -> list[int]:
-    """Those whose statistics show that they may hold features in the box."""
-    columns = {metadata.schema.column(number).path: number for number in range(metadata.num_columns)}
-
-    def may_meet(group: parquet.RowGroupMetaData) -> bool:
-        edges = [group.column(columns[f"bbox.{edge}"]).statistics for edge in ("xmin", "ymin", "xmax", "ymax")]
-        if not all(edge and edge.has_min_max for edge in edges):
-            return True
-        west, south, east, north = edges
-        return west.min <= bounds[2] and east.max >= bounds[0] and south.min <= bounds[3] and north.max >= bounds[1]
-
-    return [number for number in range(metadata.num_row_groups) if may_meet(metadata.row_group(number))]

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from popengine.inputs.open_data.download_area import Place
+from popengine.inputs.open_data.download_area import DownloadArea
 from popengine.inputs.open_data.readers import OVERTURE_CATALOGUE, OVERTURE_FILES, OVERTURE_INDEX, Overture, Rasters
 from popengine.messages import N_
 
-Addresses = Callable[[Place, int | None], list[str]]
+Addresses = Callable[[DownloadArea, int | None], list[str]]
 
 LARGE_MB = 300
-"""Past this, WorldPop's 1 km grid is suggested in place of its 100 m grid."""
+"""Past this, WorldPop's 1 km grid is suggested in area of its 100 m grid."""
 BY_HAND = {
     "LandScan": (
         "https://landscan.ornl.gov",
@@ -31,7 +31,7 @@ class Source:
     credit: str
     reader: Rasters | Overture
     addresses: Addresses
-    megabytes: Callable[[Place], float]
+    megabytes: Callable[[DownloadArea], float]
     """A rough size of the download, worked out with no request."""
     layer: dict[str, Any] | None = None
     """Its keys in the region file. A source with none is a reference grid."""
@@ -39,61 +39,61 @@ class Source:
     page: str | None = None
     """Where to get it by hand, if its addresses will not do."""
 
-    def year(self, place: Place) -> int | None:
+    def year(self, area: DownloadArea) -> int | None:
         """The edition nearest the census."""
-        return min(self.years, key=lambda year: abs(year - place.year), default=None)
+        return min(self.years, key=lambda year: abs(year - area.year), default=None)
 
-    def addresses_for(self, place: Place) -> list[str]:
-        return self.addresses(place, self.year(place))
+    def addresses_for(self, area: DownloadArea) -> list[str]:
+        return self.addresses(area, self.year(area))
 
 
 def _overture(title: str, licence: str, reader: Overture, megabytes_per_km2: float, **layer: Any) -> Source:
-    contributors = "© OpenStreetMap contributors, " * (licence == "ODbL")
+    contributors = "© OpenStreetMap contributors, " if licence == "ODbL" else ""
     files = f"{OVERTURE_FILES}release/LATEST/theme=*/type={reader.type}/*.parquet"
     return Source(
         title,
         licence,
         f"{contributors}Overture Maps Foundation",
         reader,
-        lambda place, year: [OVERTURE_CATALOGUE, OVERTURE_INDEX.format(release="LATEST"), files],
-        lambda place: 10 + megabytes_per_km2 * place.area_km2,
+        lambda area, year: [OVERTURE_CATALOGUE, OVERTURE_INDEX.format(release="LATEST"), files],
+        lambda area: 10 + megabytes_per_km2 * area.km2,
         layer,
         page="https://explore.overturemaps.org",
     )
 
 
-def _copernicus(place: Place, year: int | None) -> list[str]:
-    names = [f"Copernicus_DSM_COG_10_{north}_00_{east}_00_DEM" for north, east in place.degree_tiles(1)]
+def _copernicus(area: DownloadArea, year: int | None) -> list[str]:
+    names = [f"Copernicus_DSM_COG_10_{north}_00_{east}_00_DEM" for north, east in area.degree_tiles(1)]
     return [f"https://copernicus-dem-30m.s3.amazonaws.com/{name}/{name}.tif" for name in names]
 
 
-def _worldcover(place: Place, year: int | None) -> list[str]:
+def _worldcover(area: DownloadArea, year: int | None) -> list[str]:
     version = "v100" if year == 2020 else "v200"
     folder = f"https://esa-worldcover.s3.eu-central-1.amazonaws.com/{version}/{year}/map"
-    return [f"{folder}/ESA_WorldCover_10m_{year}_{version}_{''.join(tile)}_Map.tif" for tile in place.degree_tiles(3)]
+    return [f"{folder}/ESA_WorldCover_10m_{year}_{version}_{''.join(tile)}_Map.tif" for tile in area.degree_tiles(3)]
 
 
 def _ghsl(product: str, variant: str = "") -> Addresses:
-    def addresses(place: Place, year: int | None) -> list[str]:
+    def addresses(area: DownloadArea, year: int | None) -> list[str]:
         stem = f"{product}{variant}_E{year}_GLOBE_R2023A_54009_100"
         folder = f"https://jeodpp.jrc.ec.europa.eu/ftp/jrc-opendata/GHSL/{product}_GLOBE_R2023A/{stem}/V1-0/tiles"
-        return [f"{folder}/{stem}_V1_0_{tile}.zip" for tile in place.ghsl_tiles()]
+        return [f"{folder}/{stem}_V1_0_{tile}.zip" for tile in area.ghsl_tiles()]
 
     return addresses
 
 
 def _worldpop(since_2015: str, earlier: str = "") -> Addresses:
-    def addresses(place: Place, year: int | None) -> list[str]:
+    def addresses(area: DownloadArea, year: int | None) -> list[str]:
         path = earlier if year and year < 2015 else since_2015
-        paths = [path.format(year=year, ISO=code, iso=code.lower()) for code in place.countries]
+        paths = [path.format(year=year, ISO=code, iso=code.lower()) for code in area.countries]
         return [f"https://data.worldpop.org/GIS/{path}" for path in paths]
 
     return addresses
 
 
-def _national(place: Place) -> float:
+def _national(area: DownloadArea) -> float:
     """Millions of km² in the countries whose whole files are needed."""
-    return sum(place.countries.values()) / 1e6
+    return sum(area.countries.values()) / 1e6
 
 
 _WORLDPOP = "WorldPop, University of Southampton"
@@ -134,7 +134,7 @@ SOURCES = {
         "provided under COPERNICUS by the European Union and ESA",
         Rasters(-32767, tiled=True, most_pixels=50e6),
         _copernicus,
-        lambda place: min(5 + 0.004 * place.area_km2, 400),
+        lambda area: min(5 + 0.004 * area.km2, 400),
         {"kind": "elevation"},
     ),
     "land_cover": Source(
@@ -143,7 +143,7 @@ SOURCES = {
         "© ESA WorldCover project; contains modified Copernicus Sentinel data",
         Rasters(0, tiled=True, most_pixels=500e6),
         _worldcover,
-        lambda place: min(1 + 0.001 * place.area_km2, 200),
+        lambda area: min(1 + 0.001 * area.km2, 200),
         {"kind": "classes", "built": (50,), "empty": (80,)},
         years=(2020, 2021),
     ),
@@ -153,7 +153,7 @@ SOURCES = {
         f"{_WORLDPOP}, from the Earth Observation Group's VIIRS composites",
         Rasters(-99999),
         _worldpop("Covariates/Global_2015_2030/{ISO}/VIIRS/v1/fvf/{iso}_viirs_fvf_{year}_100m_v1.tif"),
-        lambda place: 100 * _national(place),
+        lambda area: 100 * _national(area),
         {"kind": "activity"},
         years=range(2015, 2024),
     ),
@@ -163,7 +163,7 @@ SOURCES = {
         _GHSL,
         Rasters(255, tiled=True),
         _ghsl("GHS_BUILT_H", "_ANBH"),
-        lambda place: 30 * len(place.ghsl_tiles()),
+        lambda area: 30 * len(area.ghsl_tiles()),
         {"kind": "activity"},
         years=(2018,),
     ),
@@ -177,7 +177,7 @@ SOURCES = {
             "Population/Global_2000_2020/{year}/{ISO}/{iso}_ppp_{year}.tif",
         ),
         # The earlier series has a value in every cell, and packs far less well.
-        lambda place: (100 if place.year >= 2015 else 500) * _national(place),
+        lambda area: (100 if area.year >= 2015 else 500) * _national(area),
         years=range(2000, 2031),
     ),
     "WorldPop-1km": Source(
@@ -189,7 +189,7 @@ SOURCES = {
             _RECENT + "1km_ua/constrained/{iso}_pop_{year}_CN_1km_R2025A_UA_v1.tif",
             "Population/Global_2000_2020_1km/{year}/{ISO}/{iso}_ppp_{year}_1km_Aggregated.tif",
         ),
-        lambda place: 7 * _national(place),
+        lambda area: 7 * _national(area),
         years=range(2000, 2031),
     ),
     "GHS-POP": Source(
@@ -198,18 +198,18 @@ SOURCES = {
         _GHSL,
         Rasters(-200, tiled=True),
         _ghsl("GHS_POP"),
-        lambda place: 40 * len(place.ghsl_tiles()),
+        lambda area: 40 * len(area.ghsl_tiles()),
         years=range(1975, 2031, 5),
     ),
 }
 
 
-def suggested_sources(place: Place) -> list[str]:
+def suggested_sources(area: DownloadArea) -> list[str]:
     """All of them, but only one of WorldPop's two grids."""
-    left_out = "WorldPop" if SOURCES["WorldPop"].megabytes(place) > LARGE_MB else "WorldPop-1km"
+    left_out = "WorldPop" if SOURCES["WorldPop"].megabytes(area) > LARGE_MB else "WorldPop-1km"
     return [name for name in SOURCES if name != left_out]
 
 
-def rough_megabytes(source: Source, place: Place) -> int:
+def rough_megabytes(source: Source, area: DownloadArea) -> int:
     """To one figure, which is all that it is good for."""
-    return max(1, round(float(f"{source.megabytes(place):.1g}")))
+    return max(1, round(float(f"{source.megabytes(area):.1g}")))

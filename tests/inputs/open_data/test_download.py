@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 
 from popengine.cli import app
 from popengine.errors import PopEngineError
-from popengine.inputs.layers.inspection import layer_findings
+from popengine.inputs.layers.inspection import check_layers
 from popengine.inputs.open_data.download import download_into_region
-from popengine.inputs.open_data.download_area import Place
+from popengine.inputs.open_data.download_area import DownloadArea
 from popengine.inputs.open_data.network import Network
 from popengine.inputs.open_data.sources import SOURCES, suggested_sources
 from popengine.region import read_region
@@ -62,9 +62,9 @@ def fetch(server, region_file):
 
     def fetch(*names, box=BOX, network=None):
         regions, failures = [read_region(region_file)], ""
-        place, network = Place.of(shapely.box(*box), 2020), network or Network(server.url, timeout_s=1)
+        area, network = DownloadArea.of(shapely.box(*box), 2020), network or Network(server.url, timeout_s=1)
         try:
-            download_into_region(place, names, network, region_file.parent, lambda f: regions.append(f(regions[-1])))
+            download_into_region(area, names, network, region_file.parent, lambda f: regions.append(f(regions[-1])))
         except PopEngineError as error:
             failures = str(error)
         return regions[-1], failures
@@ -90,7 +90,7 @@ def test_every_source_joins_the_region_with_its_credit(server, region_file):
     fetched = region.layers | region.references
     assert set(fetched) == set(SOURCES) - {"buildings", "WorldPop"} | {"buildings_open"}
     assert all(f.credit and f.source.startswith("https://") and f.downloaded == date.today() for f in fetched.values())
-    assert [finding.error for finding in layer_findings(region, shapely.box(*BOX))] == [None] * len(fetched)
+    assert [check.error for check in check_layers(region, shapely.box(*BOX))] == [None] * len(fetched)
     for name in ("buildings_open", "places", "roads"):
         assert len(gpd.read_parquet(fetched[name].path)) == 399
     assert set(pixels(fetched["land_cover"]).ravel()) == {40, 50}
@@ -226,12 +226,12 @@ def test_a_wrong_archive_changes_nothing(region_file, tmp_path, manifest, messag
 
 
 def test_countries_tiles_and_years_need_no_request():
-    olinda = Place.of(shapely.box(-34.92, -8.04, -34.82, -7.95), 2010)
+    olinda = DownloadArea.of(shapely.box(-34.92, -8.04, -34.82, -7.95), 2010)
     assert list(olinda.countries) == ["BRA"]
     assert olinda.degree_tiles(1) == [("S09", "W035"), ("S08", "W035")]
     assert olinda.degree_tiles(3) == [("S09", "W036")]
     assert SOURCES["WorldPop"].addresses_for(olinda)[0].endswith("Global_2000_2020/2010/BRA/bra_ppp_2010.tif")
     assert [SOURCES[name].year(olinda) for name in ("GHS-POP", "night_lights", "roads")] == [2010, 2015, None]
-    kowloon = Place.of(shapely.box(114.15, 22.3, 114.25, 22.4), 2021)
+    kowloon = DownloadArea.of(shapely.box(114.15, 22.3, 114.25, 22.4), 2021)
     assert list(kowloon.countries) == ["HKG"]
     assert "WorldPop" in suggested_sources(kowloon) and "WorldPop" not in suggested_sources(olinda)
