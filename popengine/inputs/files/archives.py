@@ -9,11 +9,12 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
+from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
 from popengine.inputs.files.file_names import portable_name
 from popengine.messages import _
-from popengine.storage import cache_folder, content_hash, replacing
+from popengine.storage import content_hash, replacing
 
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml")
 RASTER_PARTS = (".tfw", ".tifw", ".hdr", ".ovr", ".msk", ".aux", ".rrd", ".ige")
@@ -44,15 +45,7 @@ def save_uploads(uploads: Iterable[BinaryIO], folder: Path) -> list[Path]:
 def unpacked(path: Path) -> Path:
     """A folder in the cache with the contents of a zip."""
     check_file(path)
-    folder = cache_folder() / "unpacked" / content_hash(path)[:24]
-    if not folder.exists():
-        try:
-            with replacing(folder) as partial:
-                unpack(path, partial)
-        except OSError:
-            if not folder.exists():  # otherwise another process was quicker
-                raise
-    return folder
+    return cached_file(entry(content_hash(path), source=path) / "unpacked", lambda folder: unpack(path, folder))
 
 
 def unpack(path: Path, folder: Path) -> None:

@@ -2,12 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from pyproj import CRS
 from shapely.geometry.base import BaseGeometry
 
+from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import CHINA, is_ballpark
 from popengine.inputs.files.rasters import Pixels, open_raster
@@ -20,7 +22,6 @@ from popengine.inputs.layers.vector_layers import misses_region, read_features
 from popengine.messages import _
 from popengine.region import Layer, Reference, Region
 from popengine.region.layers import COLUMN_LABELS, KINDS, RASTER_KINDS
-from popengine.storage import cache_folder
 
 MOST_DRAWN = 250_000
 NEARLY_ALL = 0.95
@@ -75,9 +76,8 @@ def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None
         picture, covered, notes = _raster(file, canvas, people)
     if not covered:
         raise misses_region(file.path.name)
-    path = cache_folder() / "previews" / f"{hashlib.sha256(picture.tobytes() + outline.wkb).hexdigest()[:24]}.tif"
-    if not path.exists():
-        canvas.save(picture, path)
+    folder = entry(hashlib.sha256(picture.tobytes() + outline.wkb).hexdigest(), source=file.path)
+    path = cached_file(folder / "preview.tif", partial(canvas.save, picture))
     return Inspection(covered, tuple(notes), path, picture[::4, ::4].copy())
 
 

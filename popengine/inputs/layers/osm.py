@@ -11,14 +11,14 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from shapely.geometry.base import BaseGeometry
 
+from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import check_file
 from popengine.inputs.layers.mosaic import surroundings
-from popengine.inputs.layers.raster_layers import cached_copy
 from popengine.inputs.layers.vector_layers import Bounds, misses_region
 from popengine.messages import _
 from popengine.region import Layer
-from popengine.storage import content_hash, replacing
+from popengine.storage import content_hash
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"
 PARTS: dict[str, dict[str, Any]] = {
@@ -39,14 +39,14 @@ def osm_layers(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
     """The parts of the extract that have features around the region, cached as GeoParquet."""
     check_file(layer.path)
     bounds = surroundings(outline)
-    folder = cached_copy(layer.path, bounds, content_hash(Path(__file__)))
-    if not folder.exists():
-        parts = _read_parts(layer.path, bounds)
-        with replacing(folder) as partial:
-            partial.mkdir()
-            for name, frame in parts.items():
-                if frame.intersects(outline.envelope).any():
-                    frame.to_parquet(partial / f"{name}.parquet", index=False)
+
+    def write(folder: Path) -> None:
+        folder.mkdir()
+        for name, frame in _read_parts(layer.path, bounds).items():
+            if frame.intersects(outline.envelope).any():
+                frame.to_parquet(folder / f"{name}.parquet", index=False)
+
+    folder = cached_file(entry(content_hash(layer.path), bounds, source=layer.path) / "osm", write)
     credit = layer.credit or CREDIT
     layers = {
         name: Layer(path=path, credit=credit, year=layer.year, datum=layer.datum, **keys)

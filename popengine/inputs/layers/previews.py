@@ -28,7 +28,6 @@ from popengine.inputs.files.rasters import (
     whole,
 )
 from popengine.inputs.layers.vector_layers import misses_region
-from popengine.storage import replacing
 
 SIDE = 640
 
@@ -94,10 +93,7 @@ class Canvas:
 
     def save(self, picture: Pixels, path: Path) -> None:
         profile = {"crs": "EPSG:4326", "transform": self.transform, "dtype": "float32", "nodata": np.nan}
-        with (
-            replacing(path) as partial,
-            rasterio.open(partial, "w", "GTiff", *self.shape[::-1], 1, compress="deflate", **profile) as file,
-        ):
+        with rasterio.open(path, "w", "GTiff", *self.shape[::-1], 1, compress="deflate", **profile) as file:
             file.write(picture, 1)
 
     def _inside(self, polygon: BaseGeometry) -> NDArray[np.bool_]:

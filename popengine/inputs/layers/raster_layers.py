@@ -1,10 +1,10 @@
 """From a raster as the planner has it to one plain GeoTIFF: tiles joined, gaps marked, densities turned into counts."""
 
-import hashlib
 import math
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
 from shapely.geometry.base import BaseGeometry
 
+from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import check_file, unpacked
 from popengine.inputs.files.crs import parse_crs
@@ -25,7 +26,7 @@ from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.region.layers import DataFile
-from popengine.storage import cache_folder, content_hash
+from popengine.storage import content_hash
 
 _POSSIBLE_MARKS = (-200, -128, -99, -1, 255, 999, 9999, 32767, 65535, 99999)
 _DENSITY_NAME = re.compile(r"(?<![a-z])pd(?![a-z])|dens|per.?km|密度", re.IGNORECASE)
@@ -43,16 +44,9 @@ def usable_raster(file: DataFile, outline: BaseGeometry, people: float | None = 
         if is_plain and nodata is None and not density:
             return file.path
         bounds = surroundings(outline)
-        path = cached_copy(file.path, tiles[0].crs, bounds, nodata, density) / f"{file.path.stem}.tif"
-        if not path.exists():
-            write_mosaic(tiles, bounds, path, nodata=nodata, density=density)
-        return path
-
-
-def cached_copy(path: Path, *settings: object) -> Path:
-    """The folder in the cache for what is made from a file with these settings."""
-    key = hashlib.sha256(repr((content_hash(path), settings)).encode()).hexdigest()
-    return cache_folder() / "layers" / key[:24]
+        folder = entry(content_hash(file.path), tiles[0].crs, bounds, nodata, density, source=file.path)
+        write = partial(write_mosaic, tiles, bounds, nodata=nodata, density=density)
+        return cached_file(folder / f"{file.path.stem}.tif", write)
 
 
 def raster_paths(path: Path) -> list[Path]:

@@ -1,18 +1,18 @@
 """Files on a publisher's server: read in parts where it allows that, and otherwise downloaded once into the cache."""
 
-import hashlib
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import httpx
 from fsspec.spec import AbstractBufferedFile
 
-from popengine.storage import cache_folder, replacing
+from popengine.cache import cached_file, download_entry, is_cached
 
 Result = TypeVar("Result")
 
@@ -61,20 +61,22 @@ class Connection:
     def locate(self, address: str, *, whole: bool = False) -> "Path | Remote":
         """The file in the cache, or on its server if that serves parts and they will do."""
         url = self.network.url(address)
-        path = cache_folder() / "open-data" / hashlib.sha256(url.encode()).hexdigest()[:16] / f"file{Path(url).suffix}"
+        path = download_entry(url) / f"file{Path(url).suffix}"
+
+        def save(response: httpx.Response, target: Path) -> None:
+            size = int(response.headers.get("Content-Length", 0))
+            with target.open("wb") as file:
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+                    self.on_part(file.tell(), max(size, file.tell()))
 
         def take(response: httpx.Response) -> Path | Remote:
             if response.status_code == httpx.codes.PARTIAL_CONTENT:
                 return Remote(self, address, int(response.headers["Content-Range"].rpartition("/")[2]))
-            size = int(response.headers.get("Content-Length", 0))
-            with replacing(path) as partial, partial.open("wb") as file:
-                for chunk in response.iter_bytes():
-                    file.write(chunk)
-                    self.on_part(file.tell(), max(size, file.tell()))
-            return path
+            return cached_file(path, partial(save, response))
 
         self.cached.append(path)
-        return path if path.exists() else self.get(address, take, None if whole else range(1))
+        return path if is_cached(path) else self.get(address, take, None if whole else range(1))
 
     def get(self, address: str, take: Callable[[httpx.Response], Result], part: range | None = None) -> Result:
         """Tries again after a break, a silence or a server's passing error."""
@@ -119,6 +121,10 @@ class Remote:
 
 class _RangeFile(AbstractBufferedFile):
     """fsspec's seeking and read-ahead, over our own requests, which keep to one proxy, mirror and retry rule."""
+
+    @property
+    def details(self) -> dict[str, object]:
+        return {"name": self.path, "size": self.size}
 
     def _fetch_range(self, start: int, end: int) -> bytes:
         return self.fs.read(range(start, min(end, self.size)))

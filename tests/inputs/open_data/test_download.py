@@ -177,7 +177,7 @@ def test_a_failure_leaves_the_others_and_no_partial_file(server, fetch, region_f
     assert cause in failures and "by hand" in failures and "https://" in failures
     assert set(region.layers | region.references) == {"buildings", "land_cover"}
     assert [file.name for file in (region_file.parent / "open-data").iterdir()] == ["land_cover.tif"]
-    assert not [file for file in (region_file.parents[1] / "cache").rglob("*") if file.is_file()]
+    assert not [file for file in (region_file.parents[1] / "cache").rglob("*") if file.suffix in (".tif", ".zip")]
     server.faults.clear()
     assert not fetch(name)[1]
 

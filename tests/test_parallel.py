@@ -3,8 +3,7 @@ import sys
 
 import pytest
 
-from popengine.grid.tiles import TASKS_PER_THREAD
-from popengine.parallel import Workers, in_background
+from popengine.parallel import TASKS_PER_THREAD, Workers, in_background
 
 
 def test_results_come_in_order_and_few_are_computed_ahead():
