@@ -1,5 +1,6 @@
 """File formats and coordinate systems: archives, tables, vectors, rasters and datums."""
 
+# ruff: noqa: F401
 from popengine.inputs.files.archives import SHAPEFILE_PARTS, save_uploads
 from popengine.inputs.files.crs import crs_label
 from popengine.inputs.files.datum import CHINA, DATUMS, is_ballpark
@@ -7,19 +8,3 @@ from popengine.inputs.files.file_names import YEAR_IN_NAME, year_in
 from popengine.inputs.files.numbers import parse_numbers
 from popengine.inputs.files.tables import TABLE_SUFFIXES, sheet_names
 from popengine.inputs.files.vectors import VECTOR_SUFFIXES, layer_names
-
-__all__ = [
-    "CHINA",
-    "DATUMS",
-    "SHAPEFILE_PARTS",
-    "TABLE_SUFFIXES",
-    "VECTOR_SUFFIXES",
-    "YEAR_IN_NAME",
-    "crs_label",
-    "is_ballpark",
-    "layer_names",
-    "parse_numbers",
-    "save_uploads",
-    "sheet_names",
-    "year_in",
-]

@@ -1,5 +1,6 @@
 """The layers and reference grids of a region, read and checked."""
 
+# ruff: noqa: F401
 from popengine.inputs.layers.attributes import is_land_survey
 from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
 from popengine.inputs.layers.detection import (
@@ -13,22 +14,3 @@ from popengine.inputs.layers.detection import (
 )
 from popengine.inputs.layers.inspection import NEARLY_ALL, Inspection, check_layers, inspect
 from popengine.inputs.layers.raster_layers import holds_people, is_raster
-
-__all__ = [
-    "HOME_GROUPS",
-    "NEARLY_ALL",
-    "Inspection",
-    "check_layers",
-    "classes_of",
-    "clipped",
-    "column_names",
-    "holds_people",
-    "inspect",
-    "is_land_survey",
-    "is_raster",
-    "reference_name",
-    "suggest_layer",
-    "suggested_name",
-    "uploaded_path",
-    "use_groups",
-]

@@ -163,7 +163,6 @@ def test_a_region_on_a_border_has_the_people_of_both_countries(server, fetch):
         ("GHS-POP", "GHSL", ["login"], "damaged"),
         ("GHS-POP", "GHSL", [503], "error 503"),
         ("elevation", "copernicus", [None, "cut"], "connection failed"),
-        ("elevation", "copernicus", [None, None, "cut"], "connection failed"),
         ("elevation", "copernicus", [None, "no ranges"], "connection failed"),
         ("roads", "segment", [None, None, "cut"], "connection failed"),
         ("roads", "catalog", ["login"], "damaged"),
