@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from popengine.cache import cached_array, tile_file
+from popengine.cache import cached_object, load_object, tile_file
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
 from popengine.grid.coverage import cover
 from popengine.grid.mapped_area import MappedArea
 from popengine.grid.sharing import share_by_weight
 from popengine.methods.interface import Model
-from popengine.storage import replacing
 
 RAKING_ROUNDS = 10
 RAKING_LIMIT = 2.0
@@ -108,7 +107,7 @@ class Allocation:
     def people(self, cells: Cells) -> TilePeople:
         pieces = _pieces(cells, self.model, self.weights_folder, self.area.units)
         factor, shared = self.inner_factor[pieces.unit], pieces.shared
-        factor[shared] = np.load(tile_file(self.weights_folder, cells.tile, ".raking.npy"))[pieces.where(shared).cell]
+        factor[shared] = load_object(tile_file(self.weights_folder, cells.tile, ".raking"))[pieces.where(shared).cell]
         inside = self._inside(cells, pieces)
         kept = inside > 0
         present = np.bincount(pieces.cell[kept], minlength=len(cells)) > 0
@@ -147,8 +146,7 @@ def allocate(study: Study, model: Model, people: Floats, area: MappedArea, folde
     before = np.concatenate([np.bincount(cell, border_people), inner_people], dtype=np.float64)
     factor = rake(shares.tocsr(), before, people)
     for tile, start, end in zip(study.tiles, starts[:-1], starts[1:], strict=True):
-        with replacing(tile_file(folder, tile, ".raking.npy")) as partial:
-            np.save(partial, factor[start:end])
+        cached_object(tile_file(folder, tile, ".raking"), factor[start:end].copy)
     sums = shares @ (before * factor)
     mismatch_pct = 50 * np.abs(sums - people).sum() / max(people.sum(), 1)
     return Allocation(model, folder, area, basis, rate, factor[starts[-1] :], sums, mismatch_pct)
@@ -183,7 +181,7 @@ def rake(shares: sparse.csr_array, cell_people: Floats, census: Floats) -> Float
 
 
 def _pieces(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_]) -> Pieces:
-    return Pieces.of(cells, cached_array(tile_file(folder, cells.tile), lambda: model.weights(cells)), mapped)
+    return Pieces.of(cells, cached_object(tile_file(folder, cells.tile), lambda: model.weights(cells)), mapped)
 
 
 def _weigh(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_]) -> tuple[Floats, Pieces]:

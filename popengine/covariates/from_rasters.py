@@ -8,7 +8,7 @@ from odc.geo.geobox import GeoBox
 from rasterio.io import DatasetReader
 
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.from_vectors import land_class
+from popengine.covariates.from_vectors import BUILT_SHARE, land_class
 from popengine.errors import PopEngineError
 from popengine.grid.resampling import Patch, pixels_per_cell
 from popengine.inputs.files.rasters import open_raster
@@ -90,7 +90,7 @@ def _class_covariates(name: str, layer: Layer, classes: tuple[int, ...]) -> tupl
     built = _numbers(layer.built)
     covariates = [land_class(Covariate(name, N_("share"), str(code)), built=code in built) for code in classes]
     if built:
-        covariates.append(Covariate(name, N_("built share"), basic=True, presence=True, smooth=True, role="built"))
+        covariates.append(Covariate(name, BUILT_SHARE, basic=True, presence=True, smooth=True, role="built"))
     if layer.empty:
         covariates.append(Covariate(name, N_("empty share"), role="empty"))
     return tuple(covariates)

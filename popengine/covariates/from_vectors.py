@@ -13,7 +13,7 @@ from popengine.messages import N_
 from popengine.region import Layer
 
 MAX_CATEGORIES = 16
-OTHER = N_("other")
+OTHER, BUILT_SHARE = N_("other"), N_("built share")
 NOT_STREETS = r"rail|subway|tram|motorway|expressway|freeway|铁路|鐵路|地铁|高速"
 
 Amounts = dict[Covariate, NDArray[np.float32]]
@@ -71,7 +71,7 @@ def areas(name: str, layer: Layer, features: pd.DataFrame, shapes: Shapes, cell_
     categories = _categories(features)
     empty = categories.isin([str(category) for category in layer.empty]).to_numpy()
     built = ~empty if layer.built is None else categories.isin([str(category) for category in layer.built]).to_numpy()
-    share = Covariate(name, N_("built share"), basic=True, presence=True, smooth=True)
+    share = Covariate(name, BUILT_SHARE, basic=True, presence=True, smooth=True)
     amounts = {share: built.astype(np.float32)}
     if empty.any():
         amounts[Covariate(name, N_("empty share"), role="empty")] = empty.astype(np.float32)

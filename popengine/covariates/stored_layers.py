@@ -13,7 +13,7 @@ from odc.geo.geobox import GeoBox
 from pyproj import CRS
 from scipy import sparse
 
-from popengine.cache import cached_array, cached_object, entry, load_object, tile_file
+from popengine.cache import cached_object, entry, load_object, tile_file
 from popengine.covariates import from_vectors
 from popengine.covariates.buildings import Buildings, buildings
 from popengine.covariates.covariate import Covariate, Source
@@ -45,7 +45,7 @@ class StoredLayer:
 
     def values(self, tile: GeoBox, index: NDArray[np.int32]) -> NDArray[np.float32]:
         """Covariates by the tile's census cells."""
-        return cached_array(tile_file(self.folder, tile), lambda: measure_cells(self.source, tile, index))
+        return cached_object(tile_file(self.folder, tile), lambda: measure_cells(self.source, tile, index))
 
     def type_amounts(self, tile: GeoBox, index: NDArray[np.int32]) -> sparse.csc_array:
         """Building types by the tile's census cells."""
@@ -53,9 +53,9 @@ class StoredLayer:
         return cached_object(path, lambda: cast(Buildings, self.source).by_type(tile)[:, index])
 
 
-def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, census_key: str) -> StoredLayer:
+def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, study_folder: Path) -> StoredLayer:
     # The path is part of the key, because a raster's source reads each tile from it later.
-    folder = entry(census_key, name, year, layer.model_dump(), content_hash(layer.path))
+    folder = entry(study_folder.name, name, year, layer.model_dump(), content_hash(layer.path), source=study_folder)
     source = cached_object(folder / "source", lambda: _source(name, layer, grid, year))
     return StoredLayer(name, folder, with_neighbourhoods(source, grid.transform.a))
 

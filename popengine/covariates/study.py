@@ -95,11 +95,11 @@ def study_region(
     """Lay the units, which are in the grid's CRS, and the region's layers on the grid."""
     grid = snapped_grid(units.total_bounds, units.crs, region.cell_size_m)
     outlines = hashlib.sha256(b"".join(units.geometry.to_wkb())).hexdigest()
-    folder = entry(units.crs.to_wkt(), region.cell_size_m, outlines)
+    folder = entry(units.crs.to_wkt(), region.cell_size_m, outlines, source=region.census[0].boundaries)
     layers = usable_layers(region, shapely.box(*grid.geographic_extent.boundingbox))
     with in_background(cached_object, folder / "units", lambda: Shapes.of(units.geometry)):
         stored = tuple(
-            Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder.name), sorted(layers))
+            Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder), sorted(layers))
         )
     every = tiles(grid)
     met = np.unique(units.sindex.query([tile.extent.geom for tile in every], predicate="intersects")[0])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from popengine.cache import entry
+from popengine.cache import cached_file, entry
 from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study, study_region
@@ -35,12 +35,13 @@ def covariate_labels(run: Run, *, mappable: bool = False) -> dict[str, str]:
 def covariate_raster(run: Run, name: str) -> Path:
     """One covariate as a Cloud Optimized GeoTIFF."""
     study = study_of(run)
-    path = entry(study.folder, study.stored, name) / "covariate.tif"
-    if not path.exists():
+
+    def write(path: Path) -> None:
         with writing_cog(path, study.grid, [name], {}) as paint:
             for painting in study.stream(_painting, name):
                 paint(*painting)
-    return path
+
+    return cached_file(entry(study.folder, study.stored, name, source=study.folder) / "covariate.tif", write)
 
 
 def study_of(run: Run) -> Study:
