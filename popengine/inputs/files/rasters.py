@@ -14,6 +14,7 @@ from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
 from popengine.errors import PopEngineError
+from popengine.inputs.files.archives import check_file, unpacked
 from popengine.inputs.files.transformers import transformer
 from popengine.messages import _
 
@@ -31,6 +32,21 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # such a fi
 
 class UnreadableRasterError(PopEngineError):
     """A file is damaged, or is of a format that is not accepted."""
+
+
+def raster_paths(path: Path) -> list[Path]:
+    """The rasters in a folder or a zip, or the file itself."""
+    check_file(path)
+    source = unpacked(path) if path.suffix.lower() == ".zip" else path
+    if not source.is_dir():
+        return [source]
+    inside = sorted(file for file in source.rglob("*") if file.suffix.lower() in (*DRIVERS, ".zip") and file.is_file())
+    return [tile for file in inside if source == path or file.suffix != ".zip" for tile in raster_paths(file)]
+
+
+def is_raster(path: Path) -> bool:
+    """A VRT counts, so that it is refused as a raster."""
+    return any(file.suffix.lower() in (*DRIVERS, ".vrt") for file in raster_paths(path))
 
 
 def open_raster(path: Path) -> DatasetReader:

@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import RASTER_PARTS
 from popengine.inputs.files.file_names import year_in
-from popengine.inputs.files.rasters import EQUAL_AREA, Pixels
+from popengine.inputs.files.rasters import EQUAL_AREA, Pixels, is_raster, raster_paths
 from popengine.inputs.files.tables import TABLE_SUFFIXES, find_column, folded
 from popengine.inputs.layers.attributes import NUMBER_RANGES, cleaned, is_land_survey
 from popengine.inputs.layers.mosaic import surroundings, write_mosaic
@@ -19,10 +19,8 @@ from popengine.inputs.layers.previews import thinned
 from popengine.inputs.layers.raster_layers import (
     holds_people,
     is_density,
-    is_raster,
     missing_mark,
     opened_tiles,
-    raster_paths,
 )
 from popengine.inputs.layers.usable import with_land_survey_preset
 from popengine.inputs.layers.vector_layers import read_layer

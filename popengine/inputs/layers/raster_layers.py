@@ -16,9 +16,15 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
-from popengine.inputs.files.archives import check_file, unpacked
 from popengine.inputs.files.crs import parse_crs
-from popengine.inputs.files.rasters import DRIVERS, covering_window, open_raster, shared_window, whole
+from popengine.inputs.files.rasters import (
+    covering_window,
+    open_raster,
+    raster_paths,
+    shared_window,
+    whole,
+)
+from popengine.inputs.files.rasters import is_raster as is_raster
 from popengine.inputs.layers.mosaic import surroundings, write_mosaic
 from popengine.inputs.layers.previews import Canvas, thinned
 from popengine.inputs.layers.vector_layers import misses_region
@@ -47,21 +53,6 @@ def usable_raster(file: DataFile, outline: BaseGeometry, people: float | None = 
         folder = entry(content_hash(file.path), tiles[0].crs, bounds, nodata, density, source=file.path)
         write = partial(write_mosaic, tiles, bounds, nodata=nodata, density=density)
         return cached_file(folder / f"{file.path.stem}.tif", write)
-
-
-def raster_paths(path: Path) -> list[Path]:
-    """The rasters in a folder or a zip, or the file itself."""
-    check_file(path)
-    source = unpacked(path) if path.suffix.lower() == ".zip" else path
-    if not source.is_dir():
-        return [source]
-    inside = sorted(file for file in source.rglob("*") if file.suffix.lower() in (*DRIVERS, ".zip") and file.is_file())
-    return [tile for file in inside if source == path or file.suffix != ".zip" for tile in raster_paths(file)]
-
-
-def is_raster(path: Path) -> bool:
-    """A VRT counts, so that it is refused as a raster."""
-    return any(file.suffix.lower() in (*DRIVERS, ".vrt") for file in raster_paths(path))
 
 
 @contextmanager
