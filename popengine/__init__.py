@@ -1,4 +1,4 @@
-"""Spread a census over a grid, and see how far to trust the result."""
+"""Dasymetric mapping: spread a census over a grid, and see how far to trust the result."""
 
 import os
 from pkgutil import resolve_name

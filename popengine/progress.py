@@ -1,4 +1,4 @@
-"""How long work tells its caller where it is."""
+"""Progress reports and step timings for long work."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ Progress = Callable[[str, int, int], None]
 
 
 def silent(step: str, done: int, total: int) -> None:
-    """The progress of work that nobody watches."""
+    """A `Progress` that reports nothing."""
 
 
 @dataclass

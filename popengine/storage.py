@@ -1,4 +1,4 @@
-"""Files that are never seen half-written, and the cache's place on disk."""
+"""Atomic writes, content hashes and the location of the cache."""
 
 import errno
 import hashlib

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from popengine import startup
-from popengine.cli import check, count, dashboard, download, export, query, run
+from popengine.cli import check, count, dashboard, download, export, job, query, run
 from popengine.errors import PopEngineError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for command in (dashboard.dashboard, check.check, download.download, run.run, query.query, count.count, export.export):
     app.command()(command)
+app.command(hidden=True)(job.job)
 
 
 def main() -> None:

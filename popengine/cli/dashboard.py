@@ -22,7 +22,7 @@ def dashboard(
     """Open the dashboard."""
     print("Starting PopEngine. Press Ctrl+C to stop it.", flush=True)
     startup.for_a_server()
-    from popengine.workspace.store import FIRST_RUN, Workspace
+    from popengine.workspace import FIRST_RUN, Workspace
 
     space = Workspace(workspace.expanduser().absolute())
     # On the first start, the grids of the bundled regions are made while the server loads.

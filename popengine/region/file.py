@@ -1,11 +1,12 @@
 """Reading and writing `region.toml`."""
 
 import tomllib
+from collections.abc import MutableMapping
 from pathlib import Path
-from typing import Any
 
 import tomlkit
-from pydantic import Field, ValidationError
+from pydantic import Field, JsonValue, ValidationError
+from tomlkit.items import AoT
 
 from popengine.errors import PopEngineError
 from popengine.messages import _
@@ -44,11 +45,11 @@ class Region(Section):
             raise PopEngineError(problem)
         return {name: layer for name, layer in self.layers.items() if name in chosen}
 
-    def changed(self, **changes: Any) -> "Region":
+    def changed(self, **changes: object) -> "Region":
         """A validated copy with other values for some keys."""
         return _validated({**dict(self), **changes}, self.name)
 
-    def with_settings(self, **changes: Any) -> "Region":
+    def with_settings(self, **changes: object) -> "Region":
         """A validated copy with other values for some keys of `[model]`."""
         return self.changed(model={**dict(self.model), **changes})
 
@@ -70,11 +71,41 @@ def read_region(path: Path | str) -> Region:
 
 
 def write_region(region: Region, path: Path | str) -> None:
-    """Save the keys that differ from their defaults, replacing the file in one step."""
+    """Save the keys that differ from their defaults. A file that is already there keeps its comments and layout."""
     path = Path(path).absolute()
-    values = region.model_dump(mode="json", exclude_defaults=True, context={"folder": path.parent})
+    try:
+        old = _stored_values(read_region(path), path)
+        document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    except PopEngineError:
+        old, document = {}, tomlkit.document()
+    document["format"] = FORMAT
+    _edit(document, old, _stored_values(region, path))
+    for key, files in (("layers", region.layers), ("references", region.references)):
+        if list(document.get(key, ())) != list(files):  # One was renamed, and must not move to the end.
+            document[key] = {name: document[key][name] for name in files}
     with replacing(path) as partial:
-        partial.write_text(tomlkit.dumps({"format": FORMAT, **values}), encoding="utf-8")
+        partial.write_text(tomlkit.dumps(document), encoding="utf-8")
+
+
+def _stored_values(region: Region, path: Path) -> dict[str, JsonValue]:
+    return region.model_dump(mode="json", exclude_defaults=True, context={"folder": path.parent})
+
+
+def _edit(table: MutableMapping, old: dict[str, JsonValue], new: dict[str, JsonValue]) -> None:
+    """Touch only the keys whose values change, since a key that is written anew loses the comments inside it."""
+    for key in old.keys() - new.keys():
+        del table[key]
+    for key, value in new.items():
+        before, written = old.get(key, {}), table.get(key)
+        if key in old and before == value:
+            continue
+        if isinstance(value, dict) and isinstance(before, dict) and isinstance(written, MutableMapping):
+            _edit(written, before, value)
+        elif isinstance(written, AoT) and isinstance(value, list) and len(value) == len(written):
+            for level in zip(written, before, value, strict=True):
+                _edit(*level)
+        else:
+            table[key] = value
 
 
 def check_format(found: object, newest: int, path: Path) -> None:
@@ -90,7 +121,7 @@ def check_format(found: object, newest: int, path: Path) -> None:
         )
 
 
-def _validated(values: dict[str, Any], source: str, context: dict[str, Path] | None = None) -> Region:
+def _validated(values: dict[str, object], source: str, context: dict[str, Path] | None = None) -> Region:
     try:
         return Region.model_validate(values, context=context)
     except ValidationError as error:

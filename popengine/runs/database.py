@@ -58,9 +58,9 @@ def write_tables(database: duckdb.DuckDBPyConnection, tables: Mapping[str, pd.Da
 def census_tables(census: Census, allocation: Allocation, placed: NDArray[np.float64]) -> dict[str, pd.DataFrame]:
     """`units` and `parents`, given the people of each unit that were `placed` in the mapped area."""
     units = census.units
-    known = units.parent >= 0
+    has_parent = units.parent >= 0
     more = {
-        "parent": units.parent.where(known).astype("Int64"),
+        "parent": units.parent.where(has_parent).astype("Int64"),
         "parent_name": units.parent.map(census.parents["name"]).astype("string"),
         "people": placed,
         "grid_people": allocation.grid_people
@@ -69,12 +69,12 @@ def census_tables(census: Census, allocation: Allocation, placed: NDArray[np.flo
         "fallback": (allocation.basis != MODEL) & (placed > 0),
     }
     return {
-        "units": _described(units, "unit", pd.concat([pd.DataFrame(more), census.counts], axis=1)),
-        "parents": _described(census.parents, "parent", pd.DataFrame()),
+        "units": _unit_table(units, "unit", pd.concat([pd.DataFrame(more), census.counts], axis=1)),
+        "parents": _unit_table(census.parents, "parent", pd.DataFrame()),
     }
 
 
-def _described(units: gpd.GeoDataFrame, key: str, more: pd.DataFrame) -> pd.DataFrame:
+def _unit_table(units: gpd.GeoDataFrame, key: str, more: pd.DataFrame) -> pd.DataFrame:
     types = {"level": "int32", "id": "string", "name": "string", "population": "float64"}
     table = pd.concat([pd.DataFrame(units[list(types)]).astype(types), more], axis=1)
     table.insert(0, key, np.arange(len(units), dtype=np.int32))

@@ -79,7 +79,7 @@ class Run:
         return set(self.sql("SHOW TABLES")["name"])
 
     def sql(self, query: str, *parameters: object) -> "pd.DataFrame":
-        """The answer to one of the project's own queries. Users' SQL goes through `results.query`."""
+        """The answer to one of the project's own queries. Users' SQL goes through `popengine.query`."""
         with self.kept_open() as database:
             return database.execute(query, parameters).df()
 

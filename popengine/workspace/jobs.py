@@ -1,4 +1,4 @@
-"""Background work: detached processes that take turns, and report through files so that any server can watch them."""
+"""The job queue: detached processes that run one at a time, and report through files to any server."""
 
 import errno
 import os
@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +18,6 @@ import psutil
 from filelock import FileLock
 from pydantic import BaseModel
 
-from popengine import startup
 from popengine.errors import PopEngineError
 from popengine.messages import N_, current_language, language
 from popengine.storage import cache_folder, replacing
@@ -100,7 +100,7 @@ class Queue:
         return (self.folder / job_id / LOG).read_text(encoding="utf-8", errors="replace")
 
     def work(self, job_id: str) -> None:
-        """Be a job's process. Any unforeseen error ends it, and `jobs` then finds the cause in its log."""
+        """Run a job in this process. An unexpected error ends the process, and `jobs` finds the cause in its log."""
         psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else NICENESS)
         with suppress(OSError):  # Linux shares the cores among sessions first, and this process has its own.
             Path("/proc/self/autogroup").write_text(str(NICENESS))
@@ -125,6 +125,9 @@ class Queue:
             error = ""
         except PopEngineError as mistake:
             error = str(mistake)
+        except OSError:  # The command line would print it with no traceback.
+            traceback.print_exc()
+            return
         with self._lock():
             self._close(job, error)
 
@@ -181,7 +184,7 @@ def _detach(folder: Path) -> int:
     temporary.mkdir()
     with (folder / LOG).open("wb") as log:
         worker = subprocess.Popen(
-            [sys.executable, "-P", "-X", "utf8", "-m", "popengine.workspace.jobs", str(folder)],
+            [sys.executable, "-P", "-X", "utf8", "-m", "popengine", "job", str(folder)],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -210,8 +213,3 @@ def _kill(pid: int, folder: Path) -> None:
             for member in family:
                 member.kill()
             psutil.wait_procs(family, timeout=2)
-
-
-if __name__ == "__main__":
-    startup.for_one_job()
-    Queue(Path(sys.argv[1]).parent).work(Path(sys.argv[1]).name)

@@ -9,10 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from popengine.errors import PopEngineError
-from popengine.inputs.files.archives import RASTER_PARTS
-from popengine.inputs.files.archives import SHAPEFILE_PARTS
-from popengine.inputs.files.archives import check_file
-from popengine.inputs.files.archives import unpack
+from popengine.inputs.files.archives import RASTER_PARTS, SHAPEFILE_PARTS, check_file, unpack
 from popengine.messages import _
 from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE

@@ -13,15 +13,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from popengine.errors import PopEngineError
-from popengine.workspace.jobs import Job
-from popengine.workspace.jobs import Queue
 from popengine.messages import N_, _
 from popengine.progress import Progress
 from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE
-from popengine.runs.run import Run
-from popengine.runs.run import open_run
+from popengine.runs.run import Run, open_run
 from popengine.storage import replacing
+from popengine.workspace.jobs import Job, Queue
 
 PACKAGE = Path(__file__).parents[1]
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "data"

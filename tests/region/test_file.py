@@ -1,6 +1,9 @@
+import random
+import re
+
 import pytest
 
-from popengine import PopEngineError, read_region
+from popengine import PopEngineError, read_region, write_region
 
 LEVEL = 'name = "玉溪"\n[[census]]\n'
 
@@ -35,3 +38,72 @@ def test_a_file_typed_on_windows(typed, tmp_path):
 def test_a_mistake_is_named(text, encoding, message, typed):
     with pytest.raises(PopEngineError, match=message):
         typed(text, encoding).used_layers()
+
+
+COMMENTED = """# The office's own notes
+name = "Yuxi"  # as on the map
+cell_size_m = 100  # the default, said aloud
+
+[[census]]  # counties
+boundaries = "counties.gpkg"
+
+[[census]]
+boundaries = 'data\\villages.zip'  # from the survey
+matches = { a = ["1"] }
+
+# Layers, best first
+[layers.roads]
+kind = "roads"  # 2019
+path = "roads.gpkg"
+
+# Bought from the province
+[layers.lights]
+kind = "activity"
+path = "lights.tif"
+
+[references]
+WorldPop = "worldpop.tif"  # unconstrained
+
+[model]
+search.kind = "grid"  # slow
+"""
+
+
+def _level(region, **changes):
+    return region.changed(census=(region.census[0], region.census[1].model_copy(update=changes)))
+
+
+EDITS = [
+    lambda region: region.changed(name="玉溪", year=2020),
+    lambda region: region.changed(year=None),
+    lambda region: _level(region, population="常住人口", matches={"a": ("1",), "b c": ("2", "3")}),
+    lambda region: _level(region, population=None, matches={}, rows={"year": "2020"}),
+    lambda region: region.changed(
+        layers=region.layers | {"夜 光": {"kind": "activity", "path": region.census[0].boundaries}}
+    ),
+    lambda region: region.changed(references=region.references | {"Other": {"path": region.census[0].boundaries}}),
+    lambda region: region.with_settings(seed=3, parameters={"xgboost": {"trees": 5}}),
+    lambda region: region.with_settings(search={"kind": "grid", "seconds": 5}, area={"units": ["1"]}),
+]
+REMOVALS = [
+    lambda region: region.changed(layers=dict(list(region.layers.items())[1:])),
+    lambda region: region.changed(
+        layers={name.replace("road", "street"): layer for name, layer in region.layers.items()}
+    ),
+    lambda region: region.changed(census=(region.census[1], region.census[0], region.census[1])),
+    lambda region: region.changed(
+        references={name: {**dict(one), "year": 2020} for name, one in region.references.items()}
+    ),
+    lambda region: region.changed(model={}, references={}),
+]
+
+
+@pytest.mark.parametrize("edits", [EDITS, EDITS + REMOVALS])
+def test_any_series_of_edits_reads_back_and_keeps_the_comments(edits, typed, tmp_path):
+    for seed in range(20):
+        region = typed(COMMENTED, "utf-8-sig")
+        for edit in random.Random(seed).choices(edits, k=6):
+            write_region(region := edit(region), tmp_path / "region.toml")
+            assert (saved := read_region(tmp_path)) == region and list(saved.layers) == list(region.layers)
+        kept = re.findall("#.*", (tmp_path / "region.toml").read_text(encoding="utf-8"))
+        assert kept == re.findall("#.*", COMMENTED) if edits is EDITS else "# as on the map" in kept

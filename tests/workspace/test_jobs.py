@@ -1,4 +1,5 @@
 import importlib
+import os
 import subprocess
 import sys
 import time
@@ -7,11 +8,10 @@ from functools import partial
 import psutil
 import pytest
 
-from popengine.workspace import jobs
 from popengine.messages import language
 from popengine.region import read_region
-from popengine.workspace.store import Workspace
-from popengine.workspace.store import run_name
+from popengine.workspace import jobs
+from popengine.workspace.store import Workspace, run_name
 
 TASKS = """
 import errno, os, time
@@ -50,7 +50,7 @@ def tasks(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("tasks")
     (folder / "job_tasks.py").write_text(TASKS)
     monkeypatch.syspath_prepend(folder)
-    monkeypatch.setenv("PYTHONPATH", str(folder))
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     return importlib.import_module("job_tasks")
 
 
@@ -96,9 +96,10 @@ def test_jobs_wait_in_order_and_a_cancelled_one_leaves_nothing(workspace, tasks,
 
 def test_a_job_outlives_its_server_and_a_kill_is_explained(workspace, tasks):
     script = f"""if True:
-        import functools, pathlib, job_tasks, popengine.workspace.jobs
+        import functools, pathlib, job_tasks
+        from popengine.workspace import Queue
         folder = pathlib.Path({str(workspace.folder)!a})
-        popengine.workspace.jobs.Queue(folder / "jobs").submit("a", "Held", functools.partial(job_tasks.hold, folder / "file"))"""
+        Queue(folder / "jobs").submit("a", "Held", functools.partial(job_tasks.hold, folder / "file"))"""
     subprocess.run([sys.executable, "-c", script], check=True)
     (job,) = wait(workspace, lambda found: found[0].steps)
     assert job.active and files(workspace)

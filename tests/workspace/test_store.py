@@ -4,13 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from popengine.runs.run import DATABASE, GRID, RECORD
 from popengine.workspace import store as workspaces
-from popengine.runs.run import DATABASE
-from popengine.runs.run import GRID
-from popengine.runs.run import RECORD
-from popengine.workspace.store import Workspace
-from popengine.workspace.store import rename_run
-from popengine.workspace.store import run_name
+from popengine.workspace.store import Workspace, rename_run, run_name
 
 
 @pytest.fixture
