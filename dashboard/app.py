@@ -5,16 +5,24 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 import streamlit as st
+from starlette.routing import BaseRoute
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 
 from dashboard import session
+from dashboard.maps import iframe, map_layers
 from dashboard.navigation import PAGES, page
-from dashboard.widgets.display import problem
+from dashboard.widgets import downloads, job_panel
+from dashboard.widgets.display import empty_state, problem
 from popengine.errors import PopEngineError
 from popengine.messages import LANGUAGES, _, language
 
 THEME = Path(__file__).parent / "theme"
+
+
+def routes() -> list[BaseRoute]:
+    """What browsers fetch beside the pages."""
+    return [*iframe.frame_routes(), *map_layers.ROUTES, *downloads.ROUTES]
 
 
 def main() -> None:
@@ -34,8 +42,21 @@ def main() -> None:
             show_error(failure)
     try:
         shown.run()
+    except session.NoRegionError:
+        empty_state(_("There is no region yet"), _("Add a census and its boundaries to begin."), "regions")
+    except session.NoRunError:
+        _show_no_run(session.need_slug())
     except (PopEngineError, OSError) as error:
         show_error(error)
+
+
+def _show_no_run(slug: str) -> None:
+    job_panel.show(slug)
+    if any(job.active and job.out for job in session.workspace().queue.jobs(slug)):
+        empty_state(_("The first grid is on its way"), _("This page fills in by itself when the grid is ready."))
+    else:
+        hint = _("Making one takes about a minute, and needs no settings.")
+        empty_state(_("This region has no grid yet"), hint, "train")
 
 
 def show_error(error: Exception) -> bool:

@@ -3,15 +3,14 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 from uuid import uuid4
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dashboard.navigation import page as page
-from dashboard.widgets.display import empty_state
-from popengine.messages import LANGUAGES, _
+from popengine.messages import LANGUAGES
 from popengine.region import Region, read_region
 from popengine.runs.run import Run
 from popengine.workspace.store import Workspace, run_name
@@ -19,6 +18,14 @@ from popengine.workspace.store import Workspace, run_name
 WORKSPACE_VARIABLE = "POPENGINE_WORKSPACE"
 BY_FOLDER: dict[Any, Any] = {Run: lambda run: str(run.folder)}
 """How caches tell runs apart, since a run never changes."""
+
+
+class NoRegionError(Exception):
+    """A page needs a region, and the workspace has none."""
+
+
+class NoRunError(Exception):
+    """A page needs a run, and the region has none."""
 
 
 def workspace() -> Workspace:
@@ -79,9 +86,9 @@ def run_labels(slug: str) -> dict[str, str]:
 
 
 def need_slug() -> str:
-    return current_slug() or _stop(
-        _("There is no region yet"), _("Add a census and its boundaries to begin."), "regions"
-    )
+    if slug := current_slug():
+        return slug
+    raise NoRegionError
 
 
 def need_region() -> Region:
@@ -89,19 +96,6 @@ def need_region() -> Region:
 
 
 def need_run() -> Run:
-    slug = need_slug()
     if run := current_run():
         return run
-    from dashboard.widgets import job_panel
-
-    job_panel.show(slug)
-    if any(job.active and job.out for job in workspace().queue.jobs(slug)):
-        _stop(_("The first grid is on its way"), _("This page fills in by itself when the grid is ready."))
-    return _stop(
-        _("This region has no grid yet"), _("Making one takes about a minute, and needs no settings."), "train"
-    )
-
-
-def _stop(title: str, hint: str, page_name: str | None = None) -> NoReturn:
-    empty_state(title, hint, page_name)
-    st.stop()
+    raise NoRunError(need_slug())

@@ -1,11 +1,14 @@
 """The map that all pages share. It needs no internet."""
 
 from dashboard.maps.component import MapState, drawn_shapes, map_state, show_map
-from dashboard.maps.layers import ACCENT, Layer, grid_layer, raster_layer, shape_layer
+from dashboard.maps.map_layers import ACCENT, MapLayer, grid_layer, raster_layer, shape_layer
+
+Layer = MapLayer
 
 __all__ = [
     "ACCENT",
     "Layer",
+    "MapLayer",
     "MapState",
     "drawn_shapes",
     "grid_layer",

@@ -8,11 +8,11 @@ import geopandas as gpd
 import streamlit as st
 from shapely.geometry import shape
 
-from dashboard.maps.frame import STATIC
-from dashboard.maps.layers import Layer
-from popengine.analysis.zonal.areas import MAX_DISTANCE_M, around
+from dashboard.maps.iframe import STATIC
+from dashboard.maps.map_layers import MapLayer
+from popengine.analysis.zonal import MAX_DISTANCE_M, around
 from popengine.messages import _
-from popengine.outputs.maps.map_tiles import LON_LAT, Bounds
+from popengine.outputs.maps import LON_LAT, Bounds
 
 BRIDGE = (STATIC / "bridge.js").read_text(encoding="utf-8")
 
@@ -42,12 +42,12 @@ def drawn_shapes(drawings: Sequence[dict[str, Any]]) -> gpd.GeoSeries:
 
 def show_map(
     key: str,
-    layers: Sequence[Layer],
+    layers: Sequence[MapLayer],
     *,
     height: int | str = 480,
     click: bool = False,
     draw: bool = False,
-    basemap: Sequence[Layer] = (),
+    basemap: Sequence[MapLayer] = (),
     opacity: float = 1,
     focus: Bounds | None = None,
 ) -> MapState:

@@ -8,11 +8,9 @@ from dashboard.maps import drawn_shapes, map_state
 from dashboard.widgets.display import heading, section
 from dashboard.widgets.downloads import download
 from dashboard.widgets.uploads import read_asking, upload
-from popengine.analysis.zonal.areas import read_areas
-from popengine.analysis.zonal.counts import grid_of
+from popengine.analysis.zonal import read_areas
 from popengine.messages import N_, _
-from popengine.outputs.export.formats import exports
-from popengine.outputs.export.grids import GridOptions, clipped_pieces, every_unit, grid_in, parse_crs
+from popengine.outputs.export import GridOptions, check_options, every_unit, exports
 from popengine.runs.run import Run
 
 BUTTONS = {
@@ -84,11 +82,9 @@ def _grid_options(run: Run) -> GridOptions | None:
     )
     if choose and clip is None:
         return None
-    if crs is not None:
-        grid_in(grid_of(run), parse_crs(crs))
-    if clip is not None:
-        clipped_pieces(run, clip)
-    return GridOptions(crs, clip, whole and crs is None)
+    options = GridOptions(crs, clip, whole and crs is None)
+    check_options(run, options)
+    return options
 
 
 def _units(run: Run) -> gpd.GeoSeries | None:

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from dashboard.server.published import Published
+from dashboard.published import Published
 from popengine.messages import current_language, language
 
 Source = Path | Callable[[Path], object]

@@ -4,8 +4,7 @@ import io
 import duckdb
 import pytest
 
-from popengine.analysis.sql import Limits, answer
-from popengine.analysis.sql.ready_questions import ready_questions
+from popengine.analysis.sql import Limits, answer, ready_questions
 from popengine.analysis.sql.sandbox import locked_database
 from popengine.errors import PopEngineError
 from popengine.runs.run import DATABASE

@@ -6,7 +6,7 @@ from pyproj import Geod
 from rasterio.warp import reproject
 
 from popengine.outputs.maps.colours import density_scale, quantile_scale
-from popengine.outputs.maps.difference import difference
+from popengine.outputs.maps.difference import difference_raster
 from popengine.outputs.maps.map_tiles import cell_at, raster_sample, read_tile
 
 ALBERS = "+proj=aea +lat_0=60 +lon_0=10 +lat_1=59 +lat_2=61 +datum=WGS84"
@@ -65,8 +65,8 @@ def test_a_difference_is_on_the_coarser_cells_whichever_comes_first(tmp_path):
     fine, coarse = write(tmp_path / "fine.tif", people, 50), write(tmp_path / "coarse.tif", np.full((300, 300), 9), 100)
     expected = people.clip(0).reshape(300, 2, 300, 2).sum(axis=(1, 3)) - 9
     expected[0, 0] = np.nan
-    np.testing.assert_allclose(read(difference(fine, coarse)), expected, atol=1e-3)
-    np.testing.assert_allclose(read(difference(coarse, fine)), -expected, atol=1e-3)
+    np.testing.assert_allclose(read(difference_raster(fine, coarse)), expected, atol=1e-3)
+    np.testing.assert_allclose(read(difference_raster(coarse, fine)), -expected, atol=1e-3)
 
 
 def test_nobody_somebody_and_no_data_look_different():

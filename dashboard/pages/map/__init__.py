@@ -7,8 +7,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import session
-from dashboard.maps import Layer, grid_layer, map_state, show_map
-from dashboard.pages.map import basemaps, figures, places
+from dashboard.maps import MapLayer, grid_layer, map_state, show_map
+from dashboard.pages.map import basemaps, census_units, side_panel
 from dashboard.pages.map.views import View, difference_layer, views_of
 from dashboard.widgets import job_panel
 from dashboard.widgets.display import heading, number, plain
@@ -43,7 +43,7 @@ def _show_run(slug: str, run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         left, right, subtract = _choose_views(slug, run, views)
         run = left.run or run  # the figures are those of the grid in view
-        found = places.search(run)
+        found = census_units.search(run)
         with st.popover(_("Style"), icon=":material/tune:"):
             basemap = basemaps.choose()
             opacity = st.slider(_("Opacity"), 0, 100, 100, 5, "%d%%", key="opacity", persist_state="session")
@@ -65,11 +65,16 @@ def _show_run(slug: str, run: Run) -> None:
             )
         for note in dict.fromkeys(view.note for view in (left, right) if view and view.note):
             st.caption(note)
-        marks = figures.show_point(run, views.values(), state.point) + figures.show_drawings(run, state)
+        marks = side_panel.show_point(run, views.values(), state.point) + side_panel.show_drawings(run, state)
         if not marks:
-            figures.show_hints()
+            side_panel.show_hints()
     with canvas.container(key="map-busy"), st.spinner(_("Preparing the layer…")):
-        layers = [*_layers(left, right, subtract), *(places.boundaries(run, names) if outlines else ()), *found, *marks]
+        layers = [
+            *_layers(left, right, subtract),
+            *(census_units.boundaries(run, names) if outlines else ()),
+            *found,
+            *marks,
+        ]
     with canvas:
         show_map(
             slug,
@@ -117,7 +122,7 @@ def _choose_views(slug: str, run: Run, views: dict[str, View]) -> tuple[View, Vi
     return views[left], views[right] if right else None, subtract and both_grids
 
 
-def _layers(left: View, right: View | None, subtract: bool) -> list[Layer]:
+def _layers(left: View, right: View | None, subtract: bool) -> list[MapLayer]:
     if right is None:
         return [replace(left.layer(), side="left")]
     if subtract:

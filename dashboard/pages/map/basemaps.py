@@ -7,7 +7,7 @@ from urllib.parse import quote
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps import Layer
+from dashboard.maps import MapLayer
 from dashboard.widgets.display import problem
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
@@ -35,7 +35,7 @@ OFFSET = re.compile(r"autonavi|\bamap|gaode|baidu|bdimg|gtimg|map\.qq|google\.cn
 
 @dataclass(frozen=True)
 class Basemap:
-    layers: tuple[Layer, ...] = ()
+    layers: tuple[MapLayer, ...] = ()
     offset: bool = False
     """True for tiles drawn in GCJ-02 or BD-09."""
 
@@ -45,15 +45,15 @@ def choose() -> Basemap:
         _("Basemap"), CHOICES, format_func=lambda key: _(CHOICES[key]), key="basemap", persist_state="session"
     )
     if choice in OPEN:
-        return Basemap((Layer("tiles", OPEN[choice][0], credit=OPEN[choice][1]),))
+        return Basemap((MapLayer("tiles", OPEN[choice][0], credit=OPEN[choice][1]),))
     if choice.startswith("tianditu") and (
         key := _kept("tianditu_key", _("Tianditu key"), _("A browser key from tianditu.gov.cn"))
     ):
         urls = [TIANDITU.format(layer=layer, key=quote(key)) for layer in choice.split("-")[1:]]
-        return Basemap(tuple(Layer("tiles", url, credit="© 天地图") for url in urls))
+        return Basemap(tuple(MapLayer("tiles", url, credit="© 天地图") for url in urls))
     if choice == "address" and (address := _kept("address", _("XYZ or WMTS address"), "http://server/{z}/{x}/{y}.png")):
         try:
-            return Basemap((Layer("tiles", tile_template(address)),), offset=bool(OFFSET.search(address)))
+            return Basemap((MapLayer("tiles", tile_template(address)),), offset=bool(OFFSET.search(address)))
         except PopEngineError as error:
             problem(error)
     return Basemap()

@@ -8,12 +8,17 @@ from pathlib import Path
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps import Layer, grid_layer, raster_layer, shape_layer
-from dashboard.pages.map.places import places_of
+from dashboard.maps import MapLayer, grid_layer, raster_layer, shape_layer
+from dashboard.pages.map.census_units import titled_units
 from popengine.messages import _
-from popengine.outputs.maps.colours import density_scale, difference_scale, quantile_scale, reliability_scale
-from popengine.outputs.maps.difference import difference
-from popengine.outputs.maps.map_tiles import raster_sample
+from popengine.outputs.maps import (
+    density_scale,
+    difference_raster,
+    difference_scale,
+    quantile_scale,
+    raster_sample,
+    reliability_scale,
+)
 from popengine.runs.covariates import covariate_labels, covariate_raster
 from popengine.runs.run import RELIABILITY, Run
 
@@ -23,7 +28,7 @@ _sample = st.cache_resource(max_entries=16, show_spinner=False)(raster_sample)
 @dataclass(frozen=True)
 class View:
     label: str
-    layer: Callable[[], Layer]
+    layer: Callable[[], MapLayer]
     grid: Path | None = None
     """Its people per cell, if it is a population grid."""
     note: str = ""
@@ -51,9 +56,9 @@ def reference_label(run: Run, name: str) -> str:
     return f"{name} ({year})" if year and str(year) not in name else name
 
 
-def difference_layer(first: View, second: View) -> Layer:
+def difference_layer(first: View, second: View) -> MapLayer:
     assert first.grid and second.grid
-    path = difference(first.grid, second.grid)
+    path = difference_raster(first.grid, second.grid)
     title = _("Difference, people per hectare")
     return raster_layer(path, difference_scale(title, _sample(path, per_ha=True)), per_ha=True)
 
@@ -68,11 +73,11 @@ def _reference(run: Run, name: str) -> View:
     return View(reference_label(run, name), partial(grid_layer, run.references[name]), run.references[name], note)
 
 
-def _census(run: Run) -> Layer:
-    units = places_of(run, "units")
+def _census(run: Run) -> MapLayer:
+    units = titled_units(run, "units")
     return shape_layer(units, values=units["people_per_ha"], scale=density_scale())
 
 
-def _covariate(run: Run, name: str, label: str) -> Layer:
+def _covariate(run: Run, name: str, label: str) -> MapLayer:
     path = covariate_raster(run, name)
     return raster_layer(path, quantile_scale(label, _sample(path)))

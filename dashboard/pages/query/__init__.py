@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.query import exposure, sql
+from dashboard.pages.query import console, your_areas
 from dashboard.widgets.display import heading
 from popengine.messages import _
 
@@ -11,10 +11,10 @@ from popengine.messages import _
 def show() -> None:
     heading(_("Query"), _("Ask where people live, or count them in your own areas."))
     run = session.need_run()
-    ready, areas, console = st.tabs([_("Ready-made questions"), _("People in your areas"), _("SQL console")])
+    ready, areas, sql = st.tabs([_("Ready-made questions"), _("People in your areas"), _("SQL console")])
     with ready:
-        sql.show_questions(run)
+        console.show_questions(run)
     with areas:
-        exposure.show(run)
-    with console:
-        sql.show_console(run)
+        your_areas.show(run)
+    with sql:
+        console.show_console(run)

@@ -14,9 +14,8 @@ from dashboard.widgets.downloads import download
 from popengine.analysis.sql import answer
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
-from popengine.outputs.export.notes import LABELS
-from popengine.outputs.export.sheets import write_csv
-from popengine.outputs.maps.colours import quantile_scale
+from popengine.outputs.export import LABELS, write_csv
+from popengine.outputs.maps import quantile_scale
 from popengine.runs.run import Run
 
 SHOWN_ROWS = 5_000

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.pages.train.form import show_form
-from dashboard.pages.train.runs import show_runs
+from dashboard.pages.train.run_list import show_runs
 from dashboard.widgets import job_panel
 from dashboard.widgets.display import heading
 from popengine.messages import _

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.pages.train.advanced import advanced_settings
-from dashboard.pages.train.area import choose_area
+from dashboard.pages.train.area_choice import choose_area
 from dashboard.pages.train.draft import Draft, draft_of, start_draft
 from dashboard.reading import reading_of
 from dashboard.widgets.display import empty_state, plain, problem

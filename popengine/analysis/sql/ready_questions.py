@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import lcm
 
-from popengine.analysis.sql import schema
+from popengine.analysis.sql.queries import schema
 from popengine.messages import N_
 from popengine.runs.run import Run
 

@@ -1,7 +1,7 @@
 """One population grid minus another."""
 
-import hashlib
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,28 +9,27 @@ import rasterio
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
+from popengine.cache import cached_file, entry
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.regridding import summed_onto
 from popengine.grid.tiles import TILE_CELLS, tiles, window_of
 from popengine.outputs.maps.map_tiles import cell_at, raster_bounds
 from popengine.parallel import Workers
-from popengine.storage import cache_folder
 
 
-def difference(first: Path, second: Path) -> Path:
+def difference_raster(first: Path, second: Path) -> Path:
     """A raster of people per cell on the coarser grid's own cells, with values where both grids have one."""
-    identity = repr([(path, path.stat().st_mtime_ns) for path in (first, second)])
-    out = cache_folder() / "differences" / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.tif"
-    if not out.exists():
-        west, south, east, north = raster_bounds(first)
-        (fine_ha, fine), (coarse_ha, coarse) = sorted(
-            (cell_at(path, (west + east) / 2, (south + north) / 2).area_ha, path) for path in (first, second)
-        )
-        _subtract(fine, coarse, 1 if fine == first else -1, math.ceil(TILE_CELLS * (fine_ha / coarse_ha) ** 0.5), out)
-    return out
+    folder = entry([(path, path.stat().st_mtime_ns) for path in (first, second)], source=first)
+    return cached_file(folder / "difference.tif", partial(_subtract, first, second))
 
 
-def _subtract(fine: Path, coarse: Path, sign: int, tile_cells: int, out: Path) -> None:
+def _subtract(first: Path, second: Path, out: Path) -> None:
+    west, south, east, north = raster_bounds(first)
+    (fine_ha, fine), (coarse_ha, coarse) = sorted(
+        (cell_at(path, (west + east) / 2, (south + north) / 2).area_ha, path) for path in (first, second)
+    )
+    sign = 1 if fine == first else -1
+    tile_cells = math.ceil(TILE_CELLS * (fine_ha / coarse_ha) ** 0.5)
     grid = _grid(coarse)
     same_cells = _grid(fine) == grid
 

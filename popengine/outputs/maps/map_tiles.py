@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from affine import Affine
 from numpy.typing import ArrayLike, NDArray
 from rasterio.enums import Resampling
 from rasterio.io import DatasetReader
+from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
@@ -15,6 +17,8 @@ from popengine.inputs.files.transformers import transformer
 
 LON_LAT = "EPSG:4326"
 EQUAL_AREA = "EPSG:6933"
+WEB_MERCATOR = "EPSG:3857"
+HALF_WORLD_M = np.pi * 6_378_137
 TILE_PX = 256
 
 Bounds = tuple[float, float, float, float]
@@ -52,35 +56,26 @@ def raster_sample(path: Path, *, per_ha: bool = False) -> NDArray[np.floating]:
 
 
 def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray[np.floating]:
-    """A web map's tile, NaN where the raster has no value. A pixel that spans several cells shows their mean.
-
-    Looking each pixel up takes a third of the time of GDAL's warper, which sets itself up anew for every tile.
-    """
-    east, south = (np.add.outer((x, y), (np.arange(TILE_PX) + 0.5) / TILE_PX) / 2**zoom) * 2 - 1
-    lon, lat = np.meshgrid(180 * east, -np.degrees(np.arctan(np.sinh(np.pi * south))))
-    tile = np.full(lon.shape, np.nan)
-    with rasterio.open(path) as raster, np.errstate(invalid="ignore"):
-        col, row = ~raster.transform @ transformer(LON_LAT, raster.crs.wkt).transform(lon, lat)
-        inside = (col >= 0) & (col < raster.width) & (row >= 0) & (row < raster.height)
-        if inside.any():
-            cells_per_px = np.hypot(np.gradient(col, axis=1), np.gradient(row, axis=1))[inside]
-            side = 2 ** int(np.log2(np.fmin(cells_per_px, raster.width).min().clip(1)))
-            col, row = col[inside], row[inside]
-            tile[inside] = _block_means(raster, col, row, side)
-            if per_ha:  # A cell's area changes with latitude only, so one pixel serves for its row.
-                rows, first = np.unique(inside.nonzero()[0], return_index=True)
-                tile[rows] /= _area_ha(raster, col[first], row[first])[:, None]
-    return tile
-
-
-def _block_means(raster: DatasetReader, col: NDArray, row: NDArray, side: int) -> NDArray[np.floating]:
-    """The mean of the block of `side` by `side` cells at each position, from an overview if there is one."""
-    col, row = col.astype(int) // side, row.astype(int) // side
-    spans = [(int(blocks.min()) * side, (int(blocks.max()) + 1) * side) for blocks in (row, col)]
-    window = Window.from_slices(*spans).crop(*raster.shape)
-    shape = np.ptp(row) + 1, np.ptp(col) + 1
-    means = raster.read(1, window=window, out_shape=shape, resampling=Resampling.average, masked=True, out_dtype=float)
-    return means.filled(np.nan)[row - row.min(), col - col.min()]
+    """A web map's tile, NaN where the raster has no value. A pixel that spans several cells shows their mean."""
+    pixel_m = 2 * HALF_WORLD_M / 2**zoom / TILE_PX
+    placed = Affine(pixel_m, 0, -HALF_WORLD_M, 0, -pixel_m, HALF_WORLD_M) @ Affine.translation(x * TILE_PX, y * TILE_PX)
+    with rasterio.open(path) as raster:
+        lon, lat = raster.lnglat()
+        # A cell's area changes with latitude only, so the raster's middle meridian serves for each row of pixels.
+        _east, north = placed @ (0, np.arange(TILE_PX) + 0.5)
+        lats = np.degrees(np.arctan(np.sinh(np.pi * north / HALF_WORLD_M)))
+        col, row = ~raster.transform @ transformer(LON_LAT, raster.crs.wkt).transform(np.full(TILE_PX, lon), lats)
+        areas_ha = _area_ha(raster, col.clip(0, raster.width), row.clip(0, raster.height))
+        cells_per_px = pixel_m * np.cos(np.radians(lat)) / (100 * np.median(areas_ha) ** 0.5)
+        overviews = sum(factor <= cells_per_px for factor in raster.overviews(1))
+    resampling = Resampling.average if cells_per_px > 2 else Resampling.nearest
+    target = {"crs": WEB_MERCATOR, "transform": placed, "width": TILE_PX, "height": TILE_PX}
+    with (
+        rasterio.open(path, overview_level=overviews - 1 if overviews else "NONE") as raster,
+        WarpedVRT(raster, **target, resampling=resampling, dtype="float32", nodata=np.nan) as warped,
+    ):
+        tile = warped.read(1)
+    return tile / areas_ha[:, None] if per_ha else tile
 
 
 def cell_at(path: Path, lon: float, lat: float) -> Cell:

@@ -6,8 +6,7 @@ import streamlit as st
 from dashboard import session
 from dashboard.pages.query.answer import show_answer
 from dashboard.widgets.display import plain, table
-from popengine.analysis.sql import Limits, schema
-from popengine.analysis.sql.ready_questions import ready_questions
+from popengine.analysis.sql import Limits, ready_questions, schema
 from popengine.messages import _
 from popengine.runs.run import Run
 

@@ -13,17 +13,24 @@ from dashboard.maps import drawn_shapes, map_state, shape_layer, show_map
 from dashboard.widgets.display import number, problem, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.uploads import read_asking, upload
-from popengine.analysis.zonal.areas import read_areas, unplaced
-from popengine.analysis.zonal.counts import grid_of
-from popengine.analysis.zonal.exposure import OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
-from popengine.analysis.zonal.hazard import read_hazard
+from popengine.analysis.zonal import (
+    OVERLAP_NOTE,
+    TABLES,
+    Exposure,
+    grid_of,
+    in_areas,
+    in_raster,
+    read_areas,
+    read_hazard,
+    unplaced,
+)
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import CHINA, DATUMS
 from popengine.inputs.files.numbers import parse_numbers
 from popengine.inputs.layers.raster_layers import is_raster
 from popengine.messages import N_, _, current_language
-from popengine.outputs.export.notes import labelled
-from popengine.outputs.maps.colours import quantile_scale
+from popengine.outputs.export import labelled, write_exposure
+from popengine.outputs.maps import quantile_scale
 from popengine.runs.run import Run
 
 DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
@@ -38,19 +45,19 @@ def show(run: Run) -> None:
     try:
         with choices:
             path = upload(_("Your areas, points or hazard map"), "exposure")
-            found = (_from_raster if is_raster(path) else _from_shapes)(run, path) if path else _from_drawings(run)
+            exposure = (_from_raster if is_raster(path) else _from_shapes)(run, path) if path else _from_drawings(run)
     except PopEngineError as error:
         with results:
             problem(error)
         return
     with results:
-        if found:
-            _headline(found)
-            _map(found)
+        if exposure:
+            _headline(exposure)
+            _map(exposure)
         else:
             _guide()
-    if found:
-        _tables(found)
+    if exposure:
+        _tables(exposure)
 
 
 def _guide() -> None:
@@ -131,8 +138,8 @@ def _kept(inputs: tuple[object, ...], count: Callable[[], Exposure]) -> Exposure
     return st.session_state["exposure"][1]
 
 
-def _headline(found: Exposure) -> None:
-    total, everyone = found.tables["total"].iloc[0], found.run.record.people
+def _headline(exposure: Exposure) -> None:
+    total, everyone = exposure.tables["total"].iloc[0], exposure.run.record.people
     with st.container(horizontal=True, gap="large"):
         st.metric(_("People counted"), number(total["people"]), help=_(OVERLAP_NOTE), width="content")
         if pd.notna(total["low"]):
@@ -142,31 +149,36 @@ def _headline(found: Exposure) -> None:
             )
         hint = _("{share}% of all who are mapped.", share=number(100 - 100 * total["people"] / max(everyone, 1), 1))
         st.metric(_("Everyone else"), number(everyone - total["people"]), help=hint, width="content")
-    for caution in found.cautions:
+    for caution in exposure.cautions:
         st.info(caution)
 
 
-def _map(found: Exposure) -> None:
-    units = found.tables["unit"].round({"people": 0})
+def _map(exposure: Exposure) -> None:
+    units = exposure.tables["unit"].round({"people": 0})
     tooltips = [
         _("{name}\n{people} people, {share}% of the unit", name=name, people=number(people), share=number(share))
         for name, people, share in zip(units["name"], units["people"], units["share_pct"], strict=True)
     ]
     scale = quantile_scale(_("People counted in each census unit"), units["people"])
-    shapes = found.run.shapes().geometry
+    shapes = exposure.run.shapes().geometry
     layers = [shape_layer(shapes[units.index], tooltips, units["people"], scale)] if tooltips else []
-    if found.zones is not None:
-        layers.append(shape_layer(found.zones, colour="#d55e00", weight=2))
+    if exposure.zones is not None:
+        layers.append(shape_layer(exposure.zones, colour="#d55e00", weight=2))
     if layers:
         show_map("exposure", [shape_layer(shapes, weight=0.3), *layers], height=380, focus=layers[0].bounds)
 
 
-def _tables(found: Exposure) -> None:
-    tables = {_(TABLES[key]): rows for key, rows in found.tables.items() if key != "total"}
+def _tables(exposure: Exposure) -> None:
+    tables = {_(TABLES[key]): rows for key, rows in exposure.tables.items() if key != "total"}
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         title = st.segmented_control(
             _("Table"), tables, default=next(iter(tables)), required=True, label_visibility="collapsed"
         )
-        download(_("Download as Excel"), f"people-in-{Path(found.source).stem}.xlsx", found.write, primary=True)
-    whole = dict.fromkeys(["population", "people", "low", "high", *found.run.record.counts], 0)
+        download(
+            _("Download as Excel"),
+            f"people-in-{Path(exposure.source).stem}.xlsx",
+            partial(write_exposure, exposure),
+            primary=True,
+        )
+    whole = dict.fromkeys(["population", "people", "low", "high", *exposure.run.record.counts], 0)
     table(labelled(tables[title].round(whole | {"share_pct": 1, "covered_share": 2})))

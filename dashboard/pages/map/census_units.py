@@ -4,7 +4,7 @@ import geopandas as gpd
 import pandas as pd
 import streamlit as st
 
-from dashboard.maps import ACCENT, Layer, shape_layer
+from dashboard.maps import ACCENT, MapLayer, shape_layer
 from dashboard.session import BY_FOLDER
 from dashboard.widgets.display import number
 from popengine.messages import _
@@ -12,7 +12,7 @@ from popengine.runs.run import Run
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=BY_FOLDER)
-def places_of(run: Run, table: str) -> gpd.GeoDataFrame:
+def titled_units(run: Run, table: str) -> gpd.GeoDataFrame:
     """The table `units` or `parents`, with a `title` that tells places of one name apart."""
     places = run.shapes(table)
     places["name"] = places["name"].replace("", None).fillna(places["id"]).astype(str)
@@ -24,8 +24,8 @@ def places_of(run: Run, table: str) -> gpd.GeoDataFrame:
     return places
 
 
-def boundaries(run: Run, names: bool) -> list[Layer]:
-    units, parents = places_of(run, "units"), places_of(run, "parents")
+def boundaries(run: Run, names: bool) -> list[MapLayer]:
+    units, parents = titled_units(run, "units"), titled_units(run, "parents")
     tooltips = [
         "\n".join((title, _("{people} people in the census", people=number(people))))
         for title, people in zip(units["title"], units["population"], strict=True)
@@ -36,9 +36,9 @@ def boundaries(run: Run, names: bool) -> list[Layer]:
     ]
 
 
-def search(run: Run) -> list[Layer]:
+def search(run: Run) -> list[MapLayer]:
     """The outline of the place that the planner looks for, if any."""
-    places = pd.concat([places_of(run, table)[["title", "geometry"]] for table in ("parents", "units")])
+    places = pd.concat([titled_units(run, table)[["title", "geometry"]] for table in ("parents", "units")])
     title = st.selectbox(
         _("Find a place"),
         places["title"].unique(),

@@ -8,6 +8,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.maps import grid_layer, show_map
+from dashboard.navigation import page
 from dashboard.pages.explain.search import show_search
 from dashboard.pages.train.draft import start_draft
 from dashboard.widgets.display import number, plain, table
@@ -52,7 +53,7 @@ def _show_run(slug: str, run: Run) -> None:
         st.markdown(f"**{plain(run_name(run))}**  \n:gray[:small[{' · '.join(facts)}]]", width="stretch")
         if st.button(_("Map"), f"map-{run_id}", icon=":material/map:"):
             session.select(slug, run_id)
-            st.switch_page(session.page("map"))
+            st.switch_page(page("map"))
         st.button(
             _("Repeat with changes"), f"repeat-{run_id}", on_click=_repeat, args=(slug, run), icon=":material/replay:"
         )

@@ -8,14 +8,14 @@ import pandas as pd
 import shapely
 import streamlit as st
 
-from dashboard.maps import ACCENT, Layer, MapState, drawn_shapes, shape_layer
-from dashboard.pages.map.places import places_of
+from dashboard.maps import ACCENT, MapLayer, MapState, drawn_shapes, shape_layer
+from dashboard.pages.map.census_units import titled_units
 from dashboard.pages.map.views import View, reference_label
 from dashboard.session import BY_FOLDER
 from dashboard.widgets.display import number, plain
-from popengine.analysis.zonal.counts import count_people
+from popengine.analysis.zonal import count_people
 from popengine.messages import _
-from popengine.outputs.maps.map_tiles import LON_LAT, Cell, cell_at
+from popengine.outputs.maps import LON_LAT, Cell, cell_at
 from popengine.runs.run import Run
 
 
@@ -28,10 +28,10 @@ def show_hints() -> None:
         st.markdown(":primary[:material/compare:] " + _("**Compare with** another grid, then drag the divider."))
 
 
-def show_point(run: Run, views: Iterable[View], point: tuple[float, float] | None) -> list[Layer]:
+def show_point(run: Run, views: Iterable[View], point: tuple[float, float] | None) -> list[MapLayer]:
     if point is None:
         return []
-    units, ours = places_of(run, "units"), cell_at(run.grid, *point)
+    units, ours = titled_units(run, "units"), cell_at(run.grid, *point)
     unit = units[units.intersects(gpd.GeoSeries([shapely.Point(point)], crs=LON_LAT).to_crs(units.crs)[0])].head(1)
     rows = [_cell_row(view.label, cell_at(view.grid, *point)) for view in views if view.grid]
     rows += [(_("Census, whole unit"), number(u.population), number(u.people_per_ha, 1)) for u in unit.itertuples()]
@@ -50,7 +50,7 @@ def _cell_row(label: str, cell: Cell) -> tuple[str, ...]:
     return f"{plain(label)}  \n:gray[:small[{size}]]", number(cell.value, 1), number(cell.per_ha, 1)
 
 
-def show_drawings(run: Run, state: MapState) -> list[Layer]:
+def show_drawings(run: Run, state: MapState) -> list[MapLayer]:
     """The newest drawing comes first."""
     if not state.drawings:
         return []

@@ -1,0 +1,119 @@
+"""Rasters and shapes as map layers, and the routes from which browsers fetch them."""
+
+import asyncio
+import hashlib
+import io
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
+from PIL import Image
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from dashboard.published import Published
+from popengine.outputs.maps import LON_LAT, Bounds, Scale, density_scale, raster_bounds, read_tile
+
+ACCENT = "#0b6e8a"
+KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
+FINEST_DETAIL = 1 / 20_000
+"""Outlines are simplified to this share of their layer's width."""
+
+
+@dataclass(frozen=True)
+class MapLayer:
+    """What the browser is told of a layer. The address changes whenever the content does."""
+
+    kind: Literal["tiles", "shapes"]
+    url: str
+    bounds: Bounds | None = None
+    scale: Scale | None = None
+    side: Literal["left", "right"] | None = None
+    """Layers on both sides give a swipe."""
+    label: str | None = None
+    colour: str | None = None
+    weight: float = 1
+    credit: str | None = None
+
+
+_rasters = Published[tuple[Path, Scale, bool]](size=512)
+_shapes = Published[gpd.GeoDataFrame](size=128)
+# A new thread spends longer opening PROJ's database than on a tile, so these two are kept.
+_painters = ThreadPoolExecutor(2)
+
+
+def grid_layer(path: Path) -> MapLayer:
+    """A grid of people per cell, shown in people per hectare."""
+    return raster_layer(path, density_scale(), per_ha=True)
+
+
+def raster_layer(path: Path, scale: Scale, *, per_ha: bool = False) -> MapLayer:
+    key = _rasters.add((path, scale, per_ha), path, path.stat().st_mtime_ns, scale.breaks, scale.colours, per_ha)
+    return MapLayer("tiles", f"tiles/{key}/{{z}}/{{x}}/{{y}}.png", raster_bounds(path), scale)
+
+
+def shape_layer(
+    shapes: gpd.GeoDataFrame | gpd.GeoSeries,
+    tooltips: Iterable[str] | None = None,
+    values: ArrayLike | None = None,
+    scale: Scale | None = None,
+    *,
+    names: Iterable[str] | None = None,
+    colour: str = "#33475b",
+    weight: float = 1,
+) -> MapLayer:
+    """Outlines, or shapes filled by their values. Names are written on the map where they fit."""
+    features = gpd.GeoDataFrame(geometry=shapes.geometry.values)
+    for column, texts in (("tooltip", tooltips), ("name", names)):
+        if texts is not None:
+            features[column] = [str(text) for text in texts]
+    if scale and values is not None:
+        features["fill"] = [f"#{colour.tobytes().hex()}" for colour in scale.rgba(values)]
+    features = features[~(features.geometry.isna() | features.is_empty)]
+    content = hashlib.sha256(shapely.get_coordinates(features.geometry.values))
+    content.update(pd.util.hash_pandas_object(features.drop(columns="geometry").reset_index()).to_numpy())
+    key = _shapes.add(features, content.digest(), features.crs.srs)
+    bounds = tuple(features.envelope.to_crs(LON_LAT).total_bounds) if len(features) else None
+    return MapLayer("shapes", f"shapes/{key}", bounds, scale, colour=colour, weight=weight)
+
+
+async def _send_tile(request: Request) -> Response:
+    return await asyncio.wrap_future(_painters.submit(_paint_tile, request))
+
+
+def _paint_tile(request: Request) -> Response:
+    path, scale, per_ha = _rasters.find(request)
+    x, y, zoom = (request.path_params[name] for name in "xyz")
+    try:
+        values = read_tile(path, x, y, zoom, per_ha=per_ha)
+    except OSError as error:  # its run was deleted, or has just been finished and renamed
+        raise HTTPException(404) from error
+    picture = io.BytesIO()
+    Image.fromarray(scale.rgba(values)).save(picture, "PNG", compress_level=1)
+    return Response(picture.getvalue(), media_type="image/png", headers=KEEP)
+
+
+def _send_shapes(request: Request) -> Response:
+    features = _shapes.find(request).to_crs(LON_LAT)
+    if len(features):
+        west, _south, east, _north = features.total_bounds
+        simple = features.simplify((east - west) * FINEST_DETAIL)
+        features.geometry = shapely.transform(simple.values, lambda points: np.round(points, 6))
+    if "name" in features:
+        features["centre"] = shapely.get_coordinates(features.representative_point().values)[:, ::-1].tolist()
+    return Response(features.to_json(drop_id=True), media_type="application/json", headers=KEEP)
+
+
+ROUTES = [
+    Route("/maps/tiles/{id}/{z:int}/{x:int}/{y:int}.png", _send_tile),
+    Route("/maps/shapes/{id}", _send_shapes),
+]
