@@ -13,7 +13,7 @@ from dashboard.navigation import page as page
 from popengine.messages import LANGUAGES
 from popengine.region import Region, read_region
 from popengine.runs.run import Run
-from popengine.workspace.store import Workspace, run_name
+from popengine.workspace import Workspace, run_name
 
 WORKSPACE_VARIABLE = "POPENGINE_WORKSPACE"
 BY_FOLDER: dict[Any, Any] = {Run: lambda run: str(run.folder)}

@@ -9,7 +9,7 @@ from dashboard import session
 from dashboard.widgets.display import plain, problem
 from popengine.messages import _
 from popengine.runs.run import GRID, staging_folder
-from popengine.workspace.jobs import CRASHED, Job, Queue
+from popengine.workspace import CRASHED, Job, Queue
 
 
 def show(slug: str) -> None:

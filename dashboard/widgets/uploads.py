@@ -13,7 +13,7 @@ import streamlit as st
 from dashboard import session
 from dashboard.widgets.display import plain
 from popengine.errors import PopEngineError
-from popengine.inputs.files.archives import save_uploads
+from popengine.inputs.files import save_uploads
 from popengine.inputs.questions import Question
 from popengine.messages import _
 

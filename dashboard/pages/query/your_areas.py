@@ -25,9 +25,7 @@ from popengine.analysis.zonal import (
     unplaced,
 )
 from popengine.errors import PopEngineError
-from popengine.inputs.files.datum import CHINA, DATUMS
-from popengine.inputs.files.numbers import parse_numbers
-from popengine.inputs.layers.raster_layers import is_raster
+from popengine.inputs.files import CHINA, DATUMS, is_raster, parse_numbers
 from popengine.messages import N_, _, current_language
 from popengine.outputs.export import labelled, write_exposure
 from popengine.outputs.maps import quantile_scale

@@ -9,7 +9,7 @@ from dashboard.pages.train.draft import Draft, draft_of, start_draft
 from dashboard.reading import reading_of
 from dashboard.widgets.display import empty_state, plain, problem
 from popengine.errors import PopEngineError
-from popengine.grid.projection import gauss_kruger, grid_crs
+from popengine.grid import gauss_kruger, grid_crs
 from popengine.inputs.census.units import Census
 from popengine.messages import _
 from popengine.outputs.report.method import METHODS, method_name

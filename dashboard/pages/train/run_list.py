@@ -17,7 +17,7 @@ from popengine.messages import _
 from popengine.outputs.report.accuracy import COLUMNS
 from popengine.outputs.report.method import method_name, settings_of
 from popengine.runs.run import Run
-from popengine.workspace.store import rename_run, run_name
+from popengine.workspace import rename_run, run_name
 
 
 def show_runs(slug: str) -> None:

@@ -13,6 +13,7 @@ from popengine.cache import cached_file, entry
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.regridding import summed_onto
 from popengine.grid.tiles import TILE_CELLS, tiles, window_of
+from popengine.inputs.files.rasters import geobox_of
 from popengine.outputs.maps.map_tiles import cell_at, raster_bounds
 from popengine.parallel import Workers
 
@@ -47,4 +48,4 @@ def _subtract(first: Path, second: Path, out: Path) -> None:
 
 def _grid(path: Path) -> GeoBox:
     with rasterio.open(path) as raster:
-        return GeoBox(raster.shape, raster.transform, raster.crs.to_wkt())
+        return geobox_of(raster)

@@ -13,10 +13,10 @@ from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
+from popengine.inputs.files.rasters import geobox_of, pixel_areas_km2
 from popengine.inputs.files.transformers import transformer
 
 LON_LAT = "EPSG:4326"
-EQUAL_AREA = "EPSG:6933"
 WEB_MERCATOR = "EPSG:3857"
 HALF_WORLD_M = np.pi * 6_378_137
 TILE_PX = 256
@@ -91,7 +91,4 @@ def cell_at(path: Path, lon: float, lat: float) -> Cell:
 
 
 def _area_ha(raster: DatasetReader, col: ArrayLike, row: ArrayLike) -> NDArray[np.floating]:
-    """The true area of cells: half the cross product of their diagonals on an equal-area projection."""
-    corners = raster.transform @ (np.add.outer([0, 1, 1, 0], col), np.add.outer([0, 0, 1, 1], row))
-    x, y = transformer(raster.crs.wkt, EQUAL_AREA).transform(*corners)
-    return np.abs((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2e4
+    return 100 * pixel_areas_km2(geobox_of(raster), col, row)
