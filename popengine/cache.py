@@ -12,9 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 from filelock import FileLock
-from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
 from popengine.storage import cache_folder, replacing
@@ -64,18 +62,8 @@ def tile_file(folder: Path, tile: GeoBox, suffix: str = ".npy") -> Path:
     return folder / f"{tile.transform.c:.0f}_{tile.transform.f:.0f}_{tile.width}_{tile.height}{suffix}"
 
 
-def cached_array(path: Path, compute: Callable[[], NDArray]) -> NDArray:
-    """The array in a file, which is computed and saved first if it is not there."""
-    if path.exists():
-        return np.asarray(np.load(path, mmap_mode="r"))
-    array = compute()
-    with replacing(path) as partial:
-        np.save(partial, array)
-    return array
-
-
 def cached_object(path: Path, compute: Callable[[], Value]) -> Value:
-    """Like `cached_array`, for a value that holds arrays."""
+    """The value in a file, which is computed and saved first if it is not there."""
     if not path.exists():
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(compute(), protocol=5, buffer_callback=buffers.append)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 GRID = "population.tif"
 RELIABILITY = "reliability.tif"
+UNMAPPED = "unmapped.tif"
 DATABASE = "results.duckdb"
 METRICS = "metrics.json"
 REPORT = "report.html"
@@ -65,6 +66,18 @@ class Run:
     @property
     def grid(self) -> Path:
         return self.folder / GRID
+
+    @property
+    def unmapped(self) -> Path | None:
+        """Per cent of each cell's people who were placed where the building layer looks incomplete."""
+        return next(self.folder.glob(UNMAPPED), None)
+
+    @property
+    def name(self) -> str:
+        """The name that the planner gave it in the workspace, or else its folder's."""
+        folder = self.folder.with_name(self.folder.name.removeprefix(".").removesuffix(".partial"))
+        file = folder.with_name(f"{folder.name}.txt")
+        return file.read_text(encoding="utf-8", errors="replace") if file.exists() else folder.name
 
     @property
     def references(self) -> dict[str, Path]:

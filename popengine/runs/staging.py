@@ -18,7 +18,7 @@ from popengine.errors import PopEngineError
 from popengine.inputs.census.units import Census
 from popengine.messages import _
 from popengine.region import Region
-from popengine.runs.run import Record, file_sizes, staging_folder
+from popengine.runs.run import RECORD, Record, file_sizes, staging_folder
 from popengine.storage import cache_folder, content_hash
 
 RENAME_ATTEMPTS = 200
@@ -82,17 +82,40 @@ def input_hashes(region: Region) -> dict[str, str]:
     return {str(path): content_hash(path) for path in paths if path.exists()}
 
 
-def record_of(folder: Path, region: Region, census: Census, **results: Any) -> Record:
+def record_of(
+    folder: Path,
+    region: Region,
+    census: Census,
+    *,
+    validated: bool,
+    people: float,
+    cells: int,
+    mismatch_pct: float,
+    references: dict[str, str],
+    inputs: dict[str, str],
+    seconds: dict[str, float],
+) -> Record:
     """The record of a run whose grid, database and metrics are written."""
     xgboost = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
     return Record(
         created=datetime.now(UTC),
         region=region,
+        validated=validated,
         crs=census.units.crs.to_wkt(),
+        people=people,
+        cells=cells,
         counts=tuple(census.counts),
         basis=census.basis,
         decisions=census.decisions,
+        mismatch_pct=mismatch_pct,
+        references=references,
+        inputs=inputs,
         sizes=file_sizes(folder),
         versions={name: version(name) for name in (*LIBRARIES, xgboost)},
-        **results,
+        seconds=seconds,
     )
+
+
+def write_record(folder: Path, record: Record, seconds: dict[str, float]) -> None:
+    """The last file of a run. `seconds` has the steps that ended after the record was made, too."""
+    write_json(folder / RECORD, record.model_dump(mode="json") | {"seconds": seconds})

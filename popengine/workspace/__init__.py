@@ -1,17 +1,5 @@
 """The dashboard's folder of regions, runs and jobs."""
 
-from popengine.workspace.jobs import CRASHED, Job, Queue
-from popengine.workspace.region_archive import open_archive, write_archive
-from popengine.workspace.store import FIRST_RUN, Workspace, rename_run, run_name
+import lazy_loader
 
-__all__ = [
-    "CRASHED",
-    "FIRST_RUN",
-    "Job",
-    "Queue",
-    "Workspace",
-    "open_archive",
-    "rename_run",
-    "run_name",
-    "write_archive",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
