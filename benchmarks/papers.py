@@ -16,10 +16,11 @@ from sklearn.model_selection import GridSearchCV
 
 from benchmarks.prediction import Problem, compare, plain_stack, problem_of, simulated_study, timed
 from benchmarks.simulation import FULL_SIZE_KM
+from popengine.methods import METHODS
 from popengine.methods.stacking.fitting import fit_stack
 from popengine.methods.stacking.learners import estimator, parameter_names
 from popengine.methods.stacking.tuning import FOLDS, best_of, random_folds, search_learner
-from popengine.region.settings import PAPER_STACKS, LearnerName, Parameters, Search, Settings
+from popengine.region.settings import LearnerName, Parameters, Search, Settings
 
 
 def search(name: LearnerName, problem: Problem) -> tuple[dict, Parameters]:
@@ -40,7 +41,7 @@ def search(name: LearnerName, problem: Problem) -> tuple[dict, Parameters]:
 
 
 def steps(problem: Problem) -> pd.DataFrame:
-    searches = {name: search(name, problem) for name in PAPER_STACKS[problem.method][0]}
+    searches = {name: search(name, problem) for name in METHODS[problem.method].learners}
     settings = Settings(method=problem.method, parameters={name: best for name, (row, best) in searches.items()})
     stack, seconds = timed(fit_stack, problem.values, problem.target, settings)
     plain, plain_seconds = timed(plain_stack(settings, len(problem.target)).fit, problem.values.T, problem.target)
@@ -59,7 +60,7 @@ def main() -> None:
     parser.add_argument("--size-km", type=float, default=FULL_SIZE_KM)
     with TemporaryDirectory() as folder:
         study, counts = simulated_study(Path(folder), parser.parse_args().size_km)
-        for method in PAPER_STACKS:
+        for method in (name for name, described in METHODS.items() if described.learners):
             problem = problem_of(method, study, counts)
             print(problem, steps(problem).to_string(float_format="{:.4g}".format), sep="\n", flush=True)
 

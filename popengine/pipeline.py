@@ -2,10 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
 from popengine import cache
 from popengine.allocation import allocate
-from popengine.covariates.study import Study, study_region
-from popengine.evaluation.holdout import hold_out
+from popengine.covariates.study import study_region
+from popengine.evaluation.holdout import HoldOut, hold_out, with_baselines
 from popengine.evaluation.intervals import calibrate
 from popengine.evaluation.metrics import evaluate
 from popengine.evaluation.references import clip_references
@@ -14,21 +18,20 @@ from popengine.grid.neighbours import centres
 from popengine.grid.projection import projected
 from popengine.inputs.census.units import read_census
 from popengine.messages import N_
-from popengine.methods import method_named
+from popengine.methods import METHODS
 from popengine.methods.interface import Method
 from popengine.methods.visible_counts import visible_counts
 from popengine.outputs.report import write_report
 from popengine.parallel import in_background, workers_at
 from popengine.progress import Progress, Steps, silent
-from popengine.region import Region, Settings, read_region
-from popengine.region.settings import MethodName
+from popengine.region import Region, read_region
 from popengine.runs.cell_outputs import Grids
 from popengine.runs.covariates import covariate_table
 from popengine.runs.database import census_tables, create_database, write_tables
-from popengine.runs.run import DATABASE, METRICS, RECORD, REPORT, Run, open_run
+from popengine.runs.run import DATABASE, METRICS, RECORD, REPORT, Record, Run, open_run
 from popengine.runs.staging import input_hashes, record_of, staged, write_json
 
-BASELINES: tuple[MethodName, ...] = ("forest", "area")
+Tables = dict[str, pd.DataFrame]
 
 
 def run(
@@ -39,63 +42,90 @@ def run(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Run:
-    """Spread a region's census over its grid, and write the run folder `out`.
+    """Disaggregate a region's census to its grid, and write the run folder `out`.
 
     `validate=False` gives the same grid sooner, without the hold-out, intervals and explanations.
     """
     region = region if isinstance(region, Region) else read_region(region)
-    settings, step, out = region.model, Steps(progress), Path(out).absolute()
+    step, out = Steps(progress), Path(out).absolute()
     with staged(out) as folder, workers_at(scheduler) as workers:
-        with step(N_("Reading the census")), in_background(input_hashes, region) as hashing:
+        with step(N_("Reading the census")), in_background(input_hashes, region) as hashes:
             census = projected(read_census(region), region.crs)
-            area, people = mapped_area(region, census), census.units.population.to_numpy(float)
-        with step(N_("Measuring the layers")), in_background(clip_references, region, census.units, folder) as clipping:
+            area, counts = mapped_area(region, census), visible_counts(census)
+        with step(N_("Measuring the layers")), in_background(clip_references, region, census.units, folder) as clipped:
             study = study_region(region, census.units, workers, step.advance)
-            method = method_named(settings.method)(study, settings)
+            method = METHODS[region.model.method].load()(study, region.model)
         with step(N_("Training")):
-            model = method.fit(counts := visible_counts(census))
+            model = method.fit(counts)
         with step(N_("Weighing the cells")):
-            weights = cache.entry(study.folder, study.stored, counts.people.tobytes(), region)
-            allocation = allocate(study, model, people, area, weights)
-        with create_database(folder / DATABASE) as database:
-            with step(N_("Writing the grid")):
-                grids = Grids(folder, region, census, study, allocation)
-                placed, cells = grids.write_people(database)
-                tables = census_tables(census, allocation, placed) | {"covariates": covariate_table(study)}
-            holdout = None
-            if validate:
-                with step(N_("Scoring on hidden counts")):
-                    holdout = hold_out(study, census, _with_baselines(method, study, settings), settings.seed)
-                    calibration = holdout and calibrate(holdout, people, centres(census.units), settings.method)
-                    if calibration is not None:
-                        tables["calibration"] = calibration
-                        grids.write_reliability(calibration)
-                with step(N_("Explaining the model")):
-                    tables |= method.findings(model, counts)
-            with step(N_("Comparing with reference grids")):
-                references = clipping.result()
-                metrics, scores = evaluate(
-                    region, census.units, holdout, {name: folder / path for name, path in references.items()}
-                )
-                write_tables(database, tables | scores)
-                write_json(folder / METRICS, metrics)
+            weights = cache.entry(study.folder, study.stored, counts.people.tobytes(), region, source=study.folder)
+            allocation = allocate(study, model, census.units.population.to_numpy(float), area, weights)
+        with step(N_("Writing the grid")):
+            grids = Grids(folder, region, census, study, allocation)
+            placed, cells = _write_grid(grids)
+        holdout, tables = None, Tables()
+        if validate:
+            with step(N_("Scoring on hidden counts")):
+                holdout, tables = _validate(grids, method)
+            with step(N_("Explaining the model")):
+                tables |= method.findings(model, counts)
+        with step(N_("Comparing with reference grids")):
+            _write_scores(grids, holdout, clipped.result(), tables)
         with step(N_("Writing the report")):
-            facts = {
-                "people": placed.sum(),
-                "cells": cells,
-                "mismatch_pct": allocation.mismatch_pct,
-                "references": references,
-                "inputs": hashing.result(),
-            }
-            record = record_of(folder, region, census, validated=holdout is not None, seconds=step.seconds, **facts)
+            record = _record(grids, placed, cells, holdout, clipped.result(), hashes.result())
             write_report(Run(folder, record), folder / REPORT)
         write_json(folder / RECORD, record.model_dump(mode="json") | {"seconds": step.seconds})
     cache.prune()
     return open_run(out)
 
 
-def _with_baselines(method: Method, study: Study, settings: Settings) -> dict[str, Method]:
-    others = [name for name in BASELINES if name != settings.method]
-    return {settings.method: method} | {
-        name: method_named(name)(study, Settings(method=name, seed=settings.seed)) for name in others
-    }
+def _write_grid(grids: Grids) -> tuple[NDArray[np.float64], int]:
+    """Write the GeoTIFF and the tables of cells and units. Returns the people placed in each unit, and the cells."""
+    with create_database(grids.folder / DATABASE) as database:
+        placed, cells = grids.write_people(database)
+        tables = census_tables(grids.census, grids.allocation, placed)
+        write_tables(database, tables | {"covariates": covariate_table(grids.study)})
+    return placed, cells
+
+
+def _validate(grids: Grids, method: Method) -> tuple[HoldOut | None, Tables]:
+    """Run the hold-out, and write the intervals that it calibrates."""
+    settings, units = grids.region.model, grids.census.units
+    holdout = hold_out(grids.study, grids.census, with_baselines(method, grids.study, settings), settings.seed)
+    if holdout is None:
+        return None, {}
+    calibration = calibrate(holdout, units.population.to_numpy(float), centres(units), settings.method)
+    if calibration is None:
+        return holdout, {}
+    grids.write_reliability(calibration)
+    return holdout, {"calibration": calibration}
+
+
+def _write_scores(grids: Grids, holdout: HoldOut | None, references: dict[str, str], tables: Tables) -> None:
+    paths = {name: grids.folder / path for name, path in references.items()}
+    metrics, scores = evaluate(grids.region, grids.census.units, holdout, paths)
+    write_json(grids.folder / METRICS, metrics)
+    with create_database(grids.folder / DATABASE) as database:
+        write_tables(database, tables | scores)
+
+
+def _record(
+    grids: Grids,
+    placed: NDArray[np.float64],
+    cells: int,
+    holdout: HoldOut | None,
+    references: dict[str, str],
+    hashes: dict[str, str],
+) -> Record:
+    return record_of(
+        grids.folder,
+        grids.region,
+        grids.census,
+        validated=holdout is not None,
+        people=placed.sum(),
+        cells=cells,
+        mismatch_pct=grids.allocation.mismatch_pct,
+        references=references,
+        inputs=hashes,
+        seconds={},
+    )

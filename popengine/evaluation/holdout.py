@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from popengine.allocation import Pieces, choose_basis
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
-from popengine.grid.neighbours import centres, neighbour_groups
+from popengine.grid.sharing import share_by_weight
 from popengine.inputs.census.units import Census
+from popengine.methods import METHODS
 from popengine.methods.interface import Method, Model
-from popengine.methods.visible_counts import visible_counts
+from popengine.methods.visible_counts import MIN_GROUPS, made_groups, visible_counts
+from popengine.region import Settings
 
 ROTATIONS = 3
-GROUP_SIZE = 8
-MIN_GROUPS = 2 * ROTATIONS
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,14 @@ class HoldOut:
     estimates: dict[str, NDArray[np.float64]]
     made_groups: bool
     """True when the census has too few parents, so that the groups were made of neighbours."""
+
+
+def with_baselines(method: Method, study: Study, settings: Settings) -> dict[str, Method]:
+    """A run's method, then each baseline with its default settings."""
+    baselines = [name for name, other in METHODS.items() if other.as_baseline and name != settings.method]
+    return {settings.method: method} | {
+        name: METHODS[name].load()(study, Settings(method=name, seed=settings.seed)) for name in baselines
+    }
 
 
 def hold_out(study: Study, census: Census, methods: Mapping[str, Method], seed: int) -> HoldOut | None:
@@ -50,8 +58,7 @@ def hidden_groups(census: Census) -> tuple[NDArray[np.int64], bool]:
     real = _of_several(census.units.parent.to_numpy())
     if real.max() + 1 >= MIN_GROUPS:
         return real, False
-    size = np.clip(len(real) / MIN_GROUPS, 2, GROUP_SIZE)
-    return _of_several(neighbour_groups(centres(census.units), size)), True
+    return _of_several(made_groups(census.units)), True
 
 
 def _of_several(group: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -77,7 +84,7 @@ def _shared_in_groups(
 ) -> NDArray[np.float64]:
     scored = np.flatnonzero(group >= 0)
     within = group[scored]
-    basis, total = choose_basis(np.stack([np.bincount(within, mass[scored]) for mass in masses]))
+    basis, _total = choose_basis(np.stack([np.bincount(within, mass[scored]) for mass in masses]))
     estimates = np.full(len(group), np.nan)
-    estimates[scored] = masses[basis[within], scored] / total[within] * np.bincount(within, people[scored])[within]
+    estimates[scored] = share_by_weight(masses[basis[within], scored], within, np.bincount(within, people[scored]))
     return estimates

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import geopandas as gpd
 import numpy as np
@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popengine.evaluation.references import describe_reference, people_in
+from popengine.grid.sharing import share_by_weight
+from popengine.methods.scores import score_table
 from popengine.region import Region
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 HELD_OUT, RESCALED, PUBLISHED = "holdout", "rescaled", "published"
 DENSITIES = ("low", "middle", "high")
-MEASURES = ("units", "misplaced_pct", "median_error_pct", "mae", "rmse", "r2", "slope", "intercept", "log_r2")
+MEASURES = ("misplaced_pct", "median_error_pct", "mae", "rmse", "r2", "slope", "intercept", "log_r2")
 
 Values = NDArray[np.float64]
 Estimates = dict[tuple[str, str], Values]
@@ -26,7 +28,7 @@ Estimates = dict[tuple[str, str], Values]
 
 def evaluate(
     region: Region, units: gpd.GeoDataFrame, holdout: "HoldOut | None", references: dict[str, Path]
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+) -> tuple[dict[str, object], dict[str, pd.DataFrame]]:
     """The content of `metrics.json`, and the database's tables `metrics` and `holdout`."""
     group = np.full(len(units), -1) if holdout is None else holdout.group
     scored = np.flatnonzero(group >= 0)
@@ -47,7 +49,7 @@ def evaluate(
             "median_area_km2": float(np.median(area_km2)),
             "median_people": float(np.median(counted)),
         }
-    scores = score_table(estimates, counted, area_km2)
+    scores = scores_by_density(estimates, counted, area_km2)
     summary = {
         "method": region.model.method,
         "holdout": sizes,
@@ -59,48 +61,24 @@ def evaluate(
 
 def rescale(people: Values, area: Values, group: NDArray[np.int64], totals: Values) -> Values:
     """People scaled so that each group has its total. A group with nobody is shared by area, as in our own grids."""
-    weight = np.where(np.bincount(group, people)[group] > 0, people, area)
-    return totals[group] * weight / np.bincount(group, weight)[group]
+    return share_by_weight(np.where(np.bincount(group, people)[group] > 0, people, area), group, totals)
 
 
-def score_table(estimates: Estimates, counted: Values, area_km2: Values) -> pd.DataFrame:
-    """A row of measures for each estimate, over all units and over each density group."""
-    rank = pd.Series(counted / area_km2).rank(method="first", pct=True).to_numpy()
+def density_groups(counted: Values, area: Values) -> dict[str, NDArray[np.bool_]]:
+    """All the units, then the quarter with the lowest density, the middle half, and the quarter with the highest."""
+    rank = pd.Series(counted / area).rank(method="first", pct=True).to_numpy()
     density = np.searchsorted([0.25, 0.75], rank)
-    groups = {"all": density >= 0} | {name: density == number for number, name in enumerate(DENSITIES)}
-    rows = [
-        (estimator, basis, name, *measure(people[chosen], counted[chosen]))
-        for (estimator, basis), people in estimates.items()
-        for name, chosen in groups.items()
-    ]
-    types = dict.fromkeys(["estimator", "basis", "density"], "string") | dict.fromkeys(MEASURES, "float64")
-    return pd.DataFrame(rows, columns=list(types)).astype(types | {"units": "int64"})
+    return {"all": density >= 0} | {name: density == number for number, name in enumerate(DENSITIES)}
 
 
-def measure(estimate: Values, counted: Values) -> Values:
-    """The `MEASURES`, NaN where one is undefined. The line is that of the estimate fitted on the count."""
-    if not len(counted):
-        return np.append(0, np.full(len(MEASURES) - 1, np.nan))
-    error, peopled = estimate - counted, counted > 0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        slope = _covariance(counted, estimate) / counted.var()
-        logs = np.log1p(counted), np.log1p(estimate)
-        measures = [
-            len(counted),
-            50 * np.abs(error).sum() / counted.sum(),
-            100 * np.median(np.abs(error[peopled]) / counted[peopled]) if peopled.any() else np.nan,
-            np.abs(error).mean(),
-            np.sqrt(np.mean(error**2)),
-            1 - np.mean(error**2) / counted.var(),
-            slope,
-            estimate.mean() - slope * counted.mean(),
-            _covariance(*logs) ** 2 / (logs[0].var() * logs[1].var()),
-        ]
-    return np.where(np.isfinite(measures), measures, np.nan)
-
-
-def _covariance(first: Values, second: Values) -> np.float64:
-    return np.mean((first - first.mean()) * (second - second.mean()))
+def scores_by_density(estimates: Estimates, counted: Values, area: Values) -> pd.DataFrame:
+    groups = density_groups(counted, area)
+    pairs = {
+        (*key, density): (counted[chosen], people[chosen])
+        for key, people in estimates.items()
+        for density, chosen in groups.items()
+    }
+    return score_table(pairs, ["estimator", "basis", "density"], MEASURES)
 
 
 def _long_form(estimates: Estimates, unit: NDArray[np.int64], group: NDArray[np.int64]) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import filecmp
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -47,7 +46,7 @@ def people_in(path: Path, areas: gpd.GeoSeries) -> NDArray[np.float64]:
     return people
 
 
-def describe_reference(region: Region, name: str) -> dict[str, Any]:
+def describe_reference(region: Region, name: str) -> dict[str, int | bool | None]:
     """What a reader must know to judge a comparison with a reference grid."""
     reference = region.references[name]
     label = f"{name} {reference.path.name}".casefold()

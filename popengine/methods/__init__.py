@@ -1,18 +1,5 @@
-"""The ways to learn where people live."""
+"""The methods that learn a weight for each cell, for dasymetric allocation."""
 
-from pkgutil import resolve_name
+from popengine.methods.descriptions import LEARNER_LABELS, META_MODELS, METHODS, PARAMETER_LABELS, SEARCHES
 
-from popengine.methods.interface import Method
-
-_METHODS = {
-    "cells": "cells:CellStack",
-    "popse": "popse:Popse",
-    "yuxi": "yuxi:Yuxi",
-    "forest": "forest:Forest",
-    "area": "area:Even",
-}
-
-
-def method_named(name: str) -> type[Method]:
-    """A method's class. It is imported only now, because its learners take seconds to load."""
-    return resolve_name(f"{__name__}.{_METHODS[name]}")
+__all__ = ["LEARNER_LABELS", "META_MODELS", "METHODS", "PARAMETER_LABELS", "SEARCHES"]

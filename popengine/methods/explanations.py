@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-WHOLE = "stack"
-"""The name that the whole model has among its members."""
+from popengine.methods.descriptions import WHOLE
+
 SHUFFLES = 5
 PREDICTIONS_FOR_SHAP = 400_000
 """About how many predictions to spend: few rows get more background rows each, and so less noise."""

@@ -7,16 +7,17 @@ from scipy import sparse
 
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
-from popengine.grid.neighbours import centres, neighbour_groups
+from popengine.grid.sharing import share_by_weight
 from popengine.methods.density import DensityMethod, DensityModel, density
+from popengine.methods.descriptions import WHOLE
 from popengine.methods.explanations import every_prediction
 from popengine.methods.interface import Counts
-from popengine.methods.scores import score_table
+from popengine.methods.scores import member_scores
 from popengine.methods.stacking.fitting import MIN_UNITS, fit_stack, need_units
+from popengine.methods.visible_counts import made_groups
 from popengine.region import Settings
 
 TEST_SHARE = 0.15
-MADE_COUNTY_UNITS = 8
 
 
 class Popse(DensityMethod):
@@ -43,11 +44,11 @@ class Popse(DensityMethod):
         if len(train[1]) < 2:
             return {}
         model = DensityModel(self.names, fit_stack(*train, self.settings), self.inhabited_only)
-        predict, names = every_prediction(model.stack), model.stack.names
+        predict, names = every_prediction(model.stack), [*model.stack.names, WHOLE]
         logs = {"train": (train[1], predict(train[0])), "test": (test[1], predict(test[0]))}
         estimates = self._allocated(model, counts.members[hidden], counts.people[hidden], county[hidden])
         towns = {"test": (counts.people[hidden], estimates)}
-        return {"log_density_scores": score_table(names, logs), "town_scores": score_table(names, towns)}
+        return {"log_density_scores": member_scores(names, logs), "town_scores": member_scores(names, towns)}
 
     def _counties(self, counts: Counts) -> NDArray[np.int64]:
         """For each finest row, the smallest row that holds it and others, or else a group of its neighbours."""
@@ -56,7 +57,7 @@ class Popse(DensityMethod):
         for row in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > 1)]:
             county[units[starts[row] : starts[row + 1]]] = row
         if len(np.unique(county[county >= 0])) < 2:
-            county = neighbour_groups(centres(self.study.units), min(MADE_COUNTY_UNITS, len(county) / 4))
+            county = made_groups(self.study.units)
         return np.where(counts.finest, county[units[starts[:-1]]], -1)
 
     def _allocated(self, model: DensityModel, towns: sparse.csr_array, people: NDArray, county: NDArray) -> NDArray:
@@ -64,9 +65,7 @@ class Popse(DensityMethod):
         # This trace of area decides only in a county that has no inhabited cell.
         trace = 1e-90 * self.study.units.area.to_numpy()[:, None]
         weights = towns @ (self.study.total(_unit_weights, model, towns.sum(axis=0)) + trace)
-        return np.array(
-            [own * np.bincount(county, people)[county] / np.bincount(county, own)[county] for own in weights.T]
-        )
+        return np.array([share_by_weight(own, county, np.bincount(county, people)) for own in weights.T])
 
 
 def _unit_weights(cells: Cells, model: DensityModel, wanted: NDArray) -> NDArray[np.float64]:

@@ -1,34 +1,62 @@
-"""The papers' measures of fit."""
+"""Measures of fit between predictions and observations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popengine.methods.explanations import WHOLE
+Pair = tuple[NDArray[np.float64], NDArray[np.float64]]
+"""Observations, and the predictions of them."""
+PAPER_MEASURES = ("mae", "mse", "rmse", "r2", "slope")
 
 
-def fit_scores(observed: NDArray, predicted: NDArray) -> dict[str, float]:
-    """The errors, R², and the slope of the line that fits the predictions to the observations."""
-    errors, deviations = predicted - observed, observed - observed.mean()
-    mse, variance = np.mean(errors**2), np.mean(deviations**2) or np.nan
-    slope = np.mean(deviations * predicted) / variance
-    return {
-        "units": len(errors),
-        "mae": np.abs(errors).mean(),
-        "mse": mse,
-        "rmse": mse**0.5,
-        "r2": 1 - mse / variance,
-        "slope": slope,
-    }
+def fit_scores(observed: NDArray[np.float64], predicted: NDArray[np.float64]) -> dict[str, float]:
+    """Every measure, NaN where it is undefined. The line is that of the predictions fitted on the observations."""
+    if not len(observed):
+        return {}
+    error, positive = predicted - observed, observed > 0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mse, slope = np.mean(error**2), _covariance(observed, predicted) / observed.var()
+        relative_errors = np.abs(error[positive]) / observed[positive]
+        scores = {
+            "misplaced_pct": 50 * np.abs(error).sum() / observed.sum(),
+            "median_error_pct": 100 * np.median(relative_errors) if positive.any() else np.nan,
+            "mae": np.abs(error).mean(),
+            "mse": mse,
+            "rmse": np.sqrt(mse),
+            "r2": 1 - mse / observed.var(),
+            "slope": slope,
+            "intercept": predicted.mean() - slope * observed.mean(),
+            "line_r2": _squared_correlation(observed, predicted),
+            "log_r2": _squared_correlation(np.log1p(observed), np.log1p(predicted)),
+        }
+    return {name: float(score) if np.isfinite(score) else np.nan for name, score in scores.items()}
 
 
-def score_table(members: Sequence[str], parts: dict[str, tuple[NDArray, NDArray]]) -> pd.DataFrame:
-    """A row for each model and part. A part has its observations and `every_prediction` of them."""
-    return pd.DataFrame(
-        {"model": model, "part": part, **fit_scores(observed, predicted[number])}
-        for number, model in enumerate([*members, WHOLE])
+def score_table(pairs: Mapping[tuple[str, ...], Pair], keys: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
+    """A row for each pair: its key in the columns `keys`, its number of `units`, and the `measures`."""
+    rows = [
+        {**dict(zip(keys, key, strict=True)), "units": len(pair[0]), **fit_scores(*pair)} for key, pair in pairs.items()
+    ]
+    types = dict.fromkeys(keys, "string") | {"units": "int64"} | dict.fromkeys(measures, "float64")
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def member_scores(models: Sequence[str], parts: Mapping[str, Pair]) -> pd.DataFrame:
+    """The papers' measures for each model, in parts such as "train" and "test" that have a row of predictions each."""
+    pairs = {
+        (model, part): (observed, predicted[number])
+        for number, model in enumerate(models)
         for part, (observed, predicted) in parts.items()
         if len(observed)
-    )
+    }
+    return score_table(pairs, ["model", "part"], PAPER_MEASURES)
+
+
+def _covariance(first: NDArray[np.float64], second: NDArray[np.float64]) -> np.float64:
+    return np.mean((first - first.mean()) * (second - second.mean()))
+
+
+def _squared_correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -> np.float64:
+    return _covariance(first, second) ** 2 / (first.var() * second.var())

@@ -1,12 +1,22 @@
 """The counts of a census that a fit may see."""
 
+import geopandas as gpd
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from popengine.grid.neighbours import descendants
+from popengine.grid.neighbours import centres, descendants, neighbour_groups
 from popengine.inputs.census.units import Census
 from popengine.methods.interface import Counts
+
+MIN_GROUPS = 6
+"""A test that hides counts needs this many parents, or else it makes groups."""
+MADE_GROUP_UNITS = 8
+
+
+def made_groups(units: gpd.GeoDataFrame) -> NDArray[np.int64]:
+    """Groups of about eight neighbours, which stand in for parents. A small region gets smaller groups."""
+    return neighbour_groups(centres(units), np.clip(len(units) / MIN_GROUPS, 2, MADE_GROUP_UNITS))
 
 
 def visible_counts(census: Census, hidden: NDArray[np.int64] | None = None) -> Counts:

@@ -5,7 +5,7 @@ import pytest
 
 from popengine import read_region
 from popengine.evaluation.holdout import hidden_groups, hold_out
-from popengine.methods import method_named
+from popengine.methods import METHODS
 from popengine.methods.visible_counts import visible_counts
 from tests.toys import squares, study_of, toy_region
 
@@ -14,7 +14,7 @@ from tests.toys import squares, study_of, toy_region
 def test_how_people_are_split_among_hidden_units_changes_no_estimate_for_them(small_region, method):
     region = read_region(small_region)
     study, census = study_of(region)
-    methods = {method: method_named(method)(study, region.model)}
+    methods = {method: METHODS[method].load()(study, region.model)}
     first = hold_out(study, census, methods, 0)
     hidden, people = first.group == 2, census.units.population.to_numpy().copy()
     people[hidden] = np.roll(people[hidden], 1)

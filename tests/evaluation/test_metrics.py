@@ -3,11 +3,12 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from popengine.evaluation.metrics import MEASURES, measure, rescale, score_table
+from popengine.evaluation.metrics import rescale, scores_by_density
+from popengine.methods.scores import fit_scores, score_table
 
 
 def measured(estimate, counted):
-    return dict(zip(MEASURES, measure(np.array(estimate, float), np.array(counted, float)), strict=True))
+    return fit_scores(np.array(counted, float), np.array(estimate, float))
 
 
 def test_measures_of_a_case_worked_by_hand():
@@ -34,7 +35,8 @@ def test_measures_agree_with_scikit_learn_and_scipy(seed):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("counted", [[], [0, 0], [5, 5]])
 def test_measures_that_are_undefined_are_missing(counted):
-    scores = measured(np.arange(len(counted)), counted)
+    pair = np.array(counted, float), np.arange(len(counted), dtype=float)
+    scores = score_table({("x",): pair}, ["estimator"], ["r2", "slope"]).iloc[0]
 
     assert np.isnan([scores["r2"], scores["slope"]]).all()
     assert scores["units"] == len(counted)
@@ -49,7 +51,7 @@ def test_rescaling_gives_each_group_its_total_even_where_the_grid_is_empty():
 def test_density_groups_are_the_outer_quarters_and_the_middle_half():
     counted, area_km2 = np.full(8, 100.0), np.arange(1.0, 9)
     estimate = counted + np.array([40, 40, 0, 0, 0, 0, 10, 10])
-    scores = score_table({("x", "holdout"): estimate}, counted, area_km2).set_index("density")
+    scores = scores_by_density({("x", "holdout"): estimate}, counted, area_km2).set_index("density")
 
     assert scores.units.to_dict() == {"all": 8, "low": 2, "middle": 4, "high": 2}
     assert scores.mae.to_dict() == {"all": 12.5, "low": 10, "middle": 0, "high": 40}

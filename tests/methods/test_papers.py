@@ -11,7 +11,7 @@ from popengine.errors import PopEngineError
 from popengine.evaluation.holdout import hold_out
 from popengine.grid.tiles import tiles
 from popengine.inputs.census.units import read_census
-from popengine.methods import method_named
+from popengine.methods import METHODS
 from popengine.methods.urban import urban_buildings
 from popengine.methods.visible_counts import visible_counts
 from popengine.methods.yuxi.points import Points
@@ -34,7 +34,7 @@ def study(small_region, census):
 
 
 def method(name, study):
-    return method_named(name)(study, Settings(method=name, **QUICK))
+    return METHODS[name].load()(study, Settings(method=name, **QUICK))
 
 
 def test_kernel_density_follows_the_quartic_formula_in_any_tiling():

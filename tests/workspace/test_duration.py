@@ -1,23 +1,15 @@
-import pytest
-
-from popengine.workspace.duration import START_S
-from popengine.workspace.duration import expected_seconds
-from popengine.region import read_region
 from popengine.runs.run import Run
+from popengine.workspace.duration import last_duration
 
 
-def test_more_work_takes_longer(small_region):
-    region = read_region(small_region)
+def test_a_run_is_expected_to_take_as_long_as_the_last_one_like_it(small_run):
+    region = small_run.record.region
 
-    def seconds(region, validate=True):
-        return expected_seconds(region, 600, 15_000, validate, [])
+    def took(seconds, **changes):
+        return Run(small_run.folder, small_run.record.model_copy(update={"seconds": {"Training": seconds}, **changes}))
 
-    popse = region.with_settings(method="popse")
-    assert seconds(region, validate=False) < seconds(region) < seconds(region.changed(cell_size_m=50))
-    assert seconds(popse) < seconds(popse.with_settings(search={"kind": "grid"}))
+    earlier = [took(1, validated=False), took(2, region=region.with_settings(method="popse")), took(3), took(4)]
 
-
-def test_a_repeat_takes_as_long_as_it_did_before(small_run):
-    slow = Run(small_run.folder, small_run.record.model_copy(update={"seconds": {"Training": 500}}))
-
-    assert expected_seconds(slow.record.region, 43, 36, True, [slow]) == pytest.approx(500 + START_S)
+    assert last_duration(region.with_settings(seed=5), True, earlier) == 3
+    assert last_duration(region, False, earlier) == 1
+    assert last_duration(region.changed(cell_size_m=25), True, earlier) is None

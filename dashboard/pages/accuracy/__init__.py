@@ -13,8 +13,8 @@ from popengine.analysis.accuracy.comparison import Comparison, holdout_compariso
 from popengine.messages import N_, _
 from popengine.outputs.report import write_report
 from popengine.outputs.report.accuracy import evidence
-from popengine.outputs.report.sources import byline
 from popengine.outputs.report.verdict import no_verdict, verdict
+from popengine.runs.provenance import byline
 from popengine.runs.run import Run
 
 TESTS = {N_("Hidden census counts"): holdout_comparison, N_("My own finer counts"): uploaded_comparison}

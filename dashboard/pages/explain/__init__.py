@@ -9,12 +9,14 @@ from dashboard.pages.explain import drivers, papers, place, rates, search
 from dashboard.widgets.display import empty_state, heading, show_tabs
 from popengine.analysis.accuracy.paper_tests import method_caution
 from popengine.messages import _
+from popengine.methods import METHODS
 
 
 def show() -> None:
     heading(_("Explain"), _("See what the model has learned, and why a place got its estimate."))
     run = session.need_run()
-    if run.record.region.model.method == "area":
+    method = METHODS[run.record.region.model.method]
+    if not method.learns:
         hint = _("This run spreads each unit's people evenly by area. Choose another method to see what draws them.")
         empty_state(_("There is no model to explain"), hint, "train")
         return
@@ -24,8 +26,8 @@ def show() -> None:
         )
         empty_state(_("This run has no explanations"), hint, "train")
         return
-    if caution := method_caution(run):
-        st.info(caution, icon=":material/info:")
+    if method.caution:
+        st.info(_(method.caution), icon=":material/info:")
     parts = {
         _("What matters"): (drivers.show_layers, {"shap"}),
         _("In detail"): (drivers.show_covariates, {"shap"}),

@@ -10,6 +10,7 @@ from popengine.analysis.accuracy.paper_tests import member_label
 from popengine.analysis.explain import drivers
 from popengine.analysis.explain.influence import by_layer, nearby_together
 from popengine.messages import N_, _
+from popengine.methods import METHODS
 from popengine.methods.explanations import WHOLE
 from popengine.runs.run import Run
 
@@ -68,7 +69,7 @@ def _show_shap(title: str, run: Run, values: pd.DataFrame) -> None:
     dots = _("Each dot is a census unit.") if drivers.explains_units(run) else _("Each dot is a sampled cell.")
     reading = _(
         "Red dots have a high value and blue dots a low one. A dot at 0.1 raises the estimate by about {share:.0%}.",
-        share=drivers.log_base(run) ** 0.1 - 1,
+        share=METHODS[run.record.region.model.method].log_base ** 0.1 - 1,
     )
     section(title, f"{dots} {reading}")
     ranking = drivers.ranking(values).head(SHOWN)

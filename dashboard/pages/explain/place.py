@@ -10,6 +10,7 @@ from dashboard.widgets.display import chart, number, section
 from popengine.analysis.explain import drivers
 from popengine.analysis.explain.influence import nearby_together
 from popengine.messages import _
+from popengine.methods import METHODS
 from popengine.outputs.maps.map_tiles import cell_at
 from popengine.runs.run import Run
 
@@ -61,7 +62,7 @@ def _show_unit(run: Run, clicked: int | None) -> int:
         key=f"unit-{clicked}",
     )
     chosen = units.loc[unit]
-    if run.record.region.model.method == "yuxi":
+    if METHODS[run.record.region.model.method].predicts_counts:
         story = _("The model expects {typical} people in a typical unit and {predicted} here.", **_figures(chosen, 0))
     else:
         story = _(

@@ -9,18 +9,10 @@ from dashboard.pages.explain.figures import HIGH, MUTED
 from dashboard.widgets.display import chart, table
 from popengine.analysis.accuracy.paper_tests import member_label
 from popengine.messages import N_, _
+from popengine.methods import PARAMETER_LABELS
 from popengine.runs.run import Run
 
-COLUMNS = {
-    "learner": N_("Learner"),
-    "trees": N_("Trees"),
-    "depth": N_("Depth"),
-    "learning_rate": N_("Learning rate"),
-    "min_leaf_rows": N_("Fewest rows in a leaf"),
-    "row_share": N_("Share of rows"),
-    "covariate_share": N_("Share of covariates"),
-    "rmse": N_("Error (RMSE)"),
-}
+COLUMNS = {"learner": N_("Learner"), **PARAMETER_LABELS, "rmse": N_("Error (RMSE)")}
 STAR = {"symbol": "star", "size": 15, "color": HIGH, "line": {"color": "white", "width": 1}}
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import geopandas as gpd
 import pandas as pd
 
-from popengine.evaluation.metrics import HELD_OUT, Estimates, Values, score_table
+from popengine.evaluation.metrics import HELD_OUT, Estimates, Values, scores_by_density
 from popengine.messages import N_, _
 from popengine.region import Area
 from popengine.runs.run import Run
@@ -35,7 +35,7 @@ class Comparison:
     @cached_property
     def scores(self) -> dict[tuple[str, str, str], pd.Series]:
         """The measures, by estimator, basis and density group."""
-        table = score_table(self.estimates, self.counted, self.areas.area.to_numpy())
+        table = scores_by_density(self.estimates, self.counted, self.areas.area.to_numpy())
         return dict(table.set_index(["estimator", "basis", "density"]).iterrows())
 
     def score(self, key: tuple[str, str], density: str = "all") -> pd.Series:

@@ -1,14 +1,12 @@
 """The papers' own validation of a run, ready to show."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from popengine.evaluation.metrics import density_groups
 from popengine.messages import N_, _
-from popengine.methods.explanations import WHOLE
-from popengine.methods.scores import fit_scores
-from popengine.region.settings import CELL_TREES, LEARNER_LABELS
+from popengine.methods.descriptions import MEMBER_LABELS
+from popengine.methods.scores import score_table
 from popengine.runs.run import Run
 
 SCORE_TABLES = {
@@ -16,7 +14,6 @@ SCORE_TABLES = {
     "log_density_scores": N_("The PopSE paper's test: natural logarithm of density"),
     "log_people_scores": N_("The Yuxi paper's 10-fold test: base-10 logarithm of people"),
 }
-MEMBERS: dict[Any, str] = {**LEARNER_LABELS, WHOLE: N_("Whole model"), CELL_TREES: N_("Trees on cells")}
 PARTS = {"train": N_("Training"), "test": N_("Test")}
 DENSITIES = {
     "all": N_("All units"),
@@ -28,16 +25,7 @@ MEASURES = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²"}
 
 
 def member_label(name: str) -> str:
-    return _(MEMBERS.get(name, name))
-
-
-def method_caution(run: Run) -> str | None:
-    if run.record.region.model.method != "yuxi":
-        return None
-    return _(
-        "As published, the Yuxi method weighs each cell by a predicted logarithm. Those weights are nearly equal, "
-        "so within a census unit it spreads people almost evenly over the cells that are not empty."
-    )
+    return _(MEMBER_LABELS.get(name, name))
 
 
 def paper_tables(run: Run) -> dict[str, pd.DataFrame]:
@@ -58,34 +46,25 @@ def paper_tables(run: Run) -> dict[str, pd.DataFrame]:
 
 def comparison(run: Run) -> pd.DataFrame:
     """Each unit's count beside its raw 3-fold prediction and beside each reference grid's sum."""
-    points = run.sql(
-        """
-        WITH ranked AS (
-            SELECT unit, name, population, percent_rank() OVER (ORDER BY population / area_km2, unit) AS place
-            FROM units WHERE population > 0
-        ), estimates AS (
-            SELECT 0 AS turn, ? AS estimator, unit, people FROM cross_predictions
-            UNION ALL SELECT 1, estimator, unit, people FROM holdout WHERE basis = 'published'
-        )
-        SELECT estimator, name, population, people,
-            CASE WHEN place < 0.25 THEN 'low' WHEN place > 0.75 THEN 'high' ELSE 'middle' END AS density
-        FROM estimates JOIN ranked USING (unit) WHERE people > 0 ORDER BY turn, estimator, place
-        """,
+    units = run.sql("SELECT unit, name, population, area_km2 FROM units WHERE population > 0")
+    for density, chosen in density_groups(units.population.to_numpy(), units.area_km2.to_numpy()).items():
+        units.loc[chosen, "density"] = density
+    estimates = run.sql(
+        """SELECT ? AS estimator, unit, people FROM cross_predictions
+        UNION ALL SELECT estimator, unit, people FROM holdout WHERE basis = 'published'""",
         _("Stack, 3-fold predictions"),
     )
-    return points[np.isfinite(points.people)]
+    return estimates[estimates.people.between(0, np.inf, "neither")].merge(units, on="unit")
 
 
 def comparison_scores(points: pd.DataFrame) -> pd.DataFrame:
     """As in the paper, R² is that of the fitted line."""
-    rows = []
-    for estimator, own in points.groupby("estimator", sort=False):
-        for density, group in [("all", own), *own.groupby("density", sort=False)]:
-            counted, estimated = np.log10(group[["population", "people"]].to_numpy(float).T)
-            scores = fit_scores(counted, estimated)
-            r2 = scores["slope"] ** 2 * counted.var() / (estimated.var() or np.nan)
-            rows.append({"estimator": estimator, "density": density, **scores, "r2": r2})
-    return pd.DataFrame(rows)
+    pairs = {
+        (str(estimator), str(density)): (np.log10(group.population.to_numpy()), np.log10(group.people.to_numpy()))
+        for estimator, own in points.groupby("estimator", sort=False)
+        for density, group in [("all", own), *own.groupby("density", sort=False)]
+    }
+    return score_table(pairs, ["estimator", "density"], ["line_r2", "slope"]).rename(columns={"line_r2": "r2"})
 
 
 def _shown(labels: dict[str, pd.Series], scores: pd.DataFrame, measures: list[str]) -> pd.DataFrame:

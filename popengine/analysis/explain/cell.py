@@ -3,9 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from popengine.errors import PopEngineError
 from popengine.inputs.files.transformers import transformer
-from popengine.messages import _
 from popengine.methods.cells.model import CellModel
 from popengine.methods.explanations import WHOLE, every_prediction, shap_values, typical_rows
 from popengine.runs.covariates import study_of
@@ -20,8 +18,6 @@ def explain_cell(run: Run, lon: float, lat: float) -> pd.DataFrame | None:
         return None
     study = study_of(run)
     model = CellModel.from_tables({name: run.sql("FROM query_table(?)", name) for name in CellModel.TABLES})
-    if not model.suits(study):
-        raise PopEngineError(_("This run was made by an earlier PopEngine. Repeat the run to see this."))
     x, y = transformer("EPSG:4326", run.record.crs).transform(lon, lat)
     for tile in study.tiles:
         col, row = np.floor(~tile.transform @ (x, y))

@@ -11,6 +11,7 @@ import shapely
 from popengine.analysis.accuracy.paper_tests import member_label
 from popengine.inputs.files.transformers import transformer
 from popengine.messages import _
+from popengine.methods import METHODS
 from popengine.methods.explanations import WHOLE
 from popengine.runs.covariates import covariate_labels
 from popengine.runs.run import Run
@@ -18,11 +19,6 @@ from popengine.runs.run import Run
 SWARM_ROWS = 160
 """A browser takes about a second to draw 3,000 dots."""
 _IN_SETTING = "JOIN explained USING (row) WHERE $1 IN ('all', CASE WHEN urban THEN 'urban' ELSE 'rural' END)"
-
-
-def log_base(run: Run) -> float:
-    """The base of the logarithm that the run's model predicts."""
-    return 10 if run.record.region.model.method == "yuxi" else np.e
 
 
 def explains_units(run: Run) -> bool:
@@ -75,7 +71,7 @@ def explained_units(run: Run) -> pd.DataFrame:
         """SELECT unit, row, name, parent_name, population,
             pow($1, baseline) AS typical, pow($1, prediction) AS predicted
         FROM explained JOIN units USING (unit) ORDER BY population DESC, unit""",
-        log_base(run),
+        METHODS[run.record.region.model.method].log_base,
     ).set_index("unit")
 
 
@@ -98,4 +94,4 @@ def factors(run: Run, values: pd.DataFrame, most: int) -> pd.DataFrame:
     ranked = labelled(run, values).sort_values("shap", key=abs, ascending=False, kind="stable")
     rest = pd.DataFrame({"label": [_("Everything else")], "shap": [ranked.shap.iloc[most:].sum()]})
     shown = pd.concat([ranked.iloc[:most], rest]) if len(ranked) > most else ranked
-    return shown.assign(factor=log_base(run) ** shown.shap)
+    return shown.assign(factor=METHODS[run.record.region.model.method].log_base ** shown.shap)

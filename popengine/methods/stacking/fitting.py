@@ -5,15 +5,17 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.linear_model import LinearRegression, RidgeCV
 
 from popengine.errors import PopEngineError
 from popengine.messages import _
-from popengine.methods.stacking.learners import Values, estimator, fit_learner, tree_seconds
+from popengine.methods import METHODS
+from popengine.methods.stacking.learners import Values, estimator, fit_learner
 from popengine.methods.stacking.stack import Stack, standardised
 from popengine.methods.stacking.tuning import FOLDS, best_of, random_folds, search_learner
 from popengine.methods.trees.ensemble import Ensemble, filled
 from popengine.parallel import Workers
-from popengine.region.settings import PAPER_STACKS, LearnerName, Parameters, Search, Settings
+from popengine.region.settings import LearnerName, Parameters, Search, Settings
 
 MIN_UNITS = 10
 
@@ -32,8 +34,6 @@ def need_units(units: int, least: int, settings: Settings) -> None:
 
 def fit_stack(values: NDArray, target: NDArray, settings: Settings, *, standardise: bool = False) -> Stack:
     """The stack that the settings describe, tuned if they ask for it, on `values` that are covariates by rows."""
-    from sklearn.linear_model import LinearRegression, RidgeCV
-
     # The hold-out leaves a fit fewer rows than the region has, so only a fit that cannot be made is refused here.
     need_units(len(target), 2, settings)
     scaling = _scaling(values) if standardise else None
@@ -50,7 +50,7 @@ def fit_stack(values: NDArray, target: NDArray, settings: Settings, *, standardi
     out_of_fold = np.empty((rows, len(parameters)))
     for (_train, test), member in product(folds, range(len(parameters))):
         out_of_fold[test, member] = next(fitted).predict(values[:, test])
-    ridge = (settings.meta_model or PAPER_STACKS[settings.method][1]) == "ridge"
+    ridge = (settings.meta_model or METHODS[settings.method].meta_model) == "ridge"
     meta = (RidgeCV() if ridge else LinearRegression()).fit(out_of_fold, target)
     return Stack(dict(zip(parameters, fitted, strict=True)), meta.coef_, meta.intercept_, scaling, parameters, search)
 
@@ -61,19 +61,8 @@ def without_search(settings: Settings, stack: Stack) -> Settings:
     return settings.model_copy(update={"parameters": parameters, "search": Search()})
 
 
-def expected_seconds(settings: Settings, units: int, covariates: int, validate: bool) -> float:
-    """About how long one core takes for all the fits of a `popse` or `yuxi` run, without the passes over the cells."""
-    search, given = settings.search, given_parameters(settings)
-    stack = (FOLDS + 1) * sum(given[name].get("trees", 100) * tree_seconds(name, units * covariates) for name in given)
-    longest = search.trees[1] * sum(tree_seconds(name, units * covariates) for name in given)
-    grid = FOLDS * (search.depth[1] - search.depth[0] + 1) * longest
-    searching = {"none": 0, "grid": grid, "budget": search.seconds}[search.kind]
-    searched, unsearched = (1, 0) if not validate else (5, 0) if settings.method == "popse" else (4, 13)
-    return searched * (searching + stack) + unsearched * stack
-
-
 def given_parameters(settings: Settings) -> dict[LearnerName, Values]:
-    names = settings.learners or PAPER_STACKS[settings.method][0]
+    names = settings.learners or METHODS[settings.method].learners
     return {name: settings.parameters.get(name, Parameters()).model_dump(exclude_none=True) for name in names}
 
 

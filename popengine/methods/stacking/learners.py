@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,19 @@ from popengine.methods.trees import conversion
 from popengine.methods.trees.ensemble import Ensemble, constant, filled, with_medians
 from popengine.region.settings import LearnerName
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 MAX_CATBOOST_DEPTH = 10
 
-Values = dict[str, Any]
+Values = dict[str, float]
 """Values for some of the keys of `Parameters`."""
 
 
 @dataclass(frozen=True)
 class Learner:
     estimator: str
-    convert: Callable[[Any], Ensemble]
+    convert: Callable[["BaseEstimator"], Ensemble]
     keys: dict[str, str]
     """The library's name for each further parameter that it has."""
     cost_s: tuple[float, float]
@@ -84,7 +87,7 @@ def parameter_names(name: LearnerName) -> dict[str, str]:
     return {"trees": "n_estimators", "depth": "max_depth", **LEARNERS[name].keys}
 
 
-def estimator(name: LearnerName, parameters: Values, seed: int, rows: int) -> Any:
+def estimator(name: LearnerName, parameters: Values, seed: int, rows: int) -> "BaseEstimator":
     """The library's own scikit-learn estimator, unfitted, for a region with so many rows."""
     learner, names = LEARNERS[name], parameter_names(name)
     model = resolve_name(learner.estimator)(random_state=seed, **learner.fixed)

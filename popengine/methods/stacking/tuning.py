@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.model_selection import PredefinedSplit
 
 from popengine.methods.stacking.learners import Values, fit_learner, parameter_names, tree_seconds
 from popengine.parallel import Workers
@@ -19,19 +19,19 @@ FURTHER_SPACE = {
     "row_share": (0.5, 1.0),
     "covariate_share": (0.3, 1.0),
 }
+LOGARITHMIC_RATIO = 20
 TRIAL_OVERHEAD_S = 0.05
 MAX_TRIALS = 2000
 """Optuna's own time for a trial grows with the trials before it."""
 
-Space = dict[str, tuple[Any, Any]]
+Space = dict[str, tuple[float, float]]
 """The lowest and highest value of each parameter."""
 Fold = tuple[NDArray, NDArray]
 """The rows to train on, and the rows to test on."""
 
 
 def random_folds(rows: int, count: int, seed: int) -> list[Fold]:
-    fold = np.random.default_rng(seed).permutation(rows) % count
-    return [(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(min(count, rows))]
+    return list(PredefinedSplit(np.random.default_rng(seed).permutation(rows) % count).split())
 
 
 def search_learner(
@@ -45,7 +45,7 @@ def search_learner(
         trees = fit_learner(name, parameters, values[:, train], target[train], seed, len(target))
         errors = ((trees.staged(values[:, test]) - target[test]) ** 2).mean(axis=1)
         # A learner that stopped early would give the same with more trees.
-        return np.pad(errors, (0, parameters["trees"] - len(errors)), mode="edge")
+        return np.pad(errors, (0, int(parameters["trees"]) - len(errors)), mode="edge")
 
     def staged_errors(parameters: Values) -> NDArray:
         return np.mean(list(Workers().map(partial(fold_errors, parameters), folds)), axis=0)
@@ -64,9 +64,8 @@ def search_trials(
 ) -> pd.DataFrame:
     """Search the `keys` that are not `given`. `staged_errors` gives the mean squared error after each tree."""
     ranges: Space = {"trees": search.trees, "depth": search.depth, **FURTHER_SPACE}
-    counts, depths = (
-        [given[key]] if key in given else range(ranges[key][0], ranges[key][1] + 1) for key in ("trees", "depth")
-    )
+    counts = [int(given["trees"])] if "trees" in given else range(search.trees[0], search.trees[1] + 1)
+    depths = [int(given["depth"])] if "depth" in given else range(search.depth[0], search.depth[1] + 1)
     if search.kind == "budget":
         space = {key: ranges[key] for key in keys if key not in given}
         trials = search.trials(TRIAL_OVERHEAD_S + seconds_per_tree * (counts[0] + counts[-1]) / 2)
@@ -81,9 +80,11 @@ def optimise(score: Callable[[Values], float], space: Space, trials: int, seed: 
     """Optuna's search for the lowest score. Whole-number ends give whole numbers, and wide ranges are logarithmic."""
     import optuna
 
-    def suggest(trial: optuna.Trial, key: str, low: Any, high: Any) -> float:
-        draw = trial.suggest_int if isinstance(low, int) else trial.suggest_float
-        return draw(key, low, high, log=high >= 20 * low > 0)
+    def suggest(trial: optuna.Trial, key: str, low: float, high: float) -> float:
+        log = high >= LOGARITHMIC_RATIO * low > 0
+        if isinstance(low, int):
+            return trial.suggest_int(key, low, int(high), log=log)
+        return trial.suggest_float(key, low, high, log=log)
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=5))

@@ -4,35 +4,42 @@ import json
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from popengine.methods.trees.ensemble import Ensemble, tree_nodes
 
+if TYPE_CHECKING:
+    from catboost import CatBoostRegressor
+    from lightgbm import Booster, LGBMRegressor
+    from sklearn.ensemble import AdaBoostRegressor, GradientBoostingRegressor, RandomForestRegressor
+    from sklearn.tree import DecisionTreeRegressor
+    from xgboost import XGBRegressor
 
-def from_random_forest(model: Any) -> Ensemble:
+
+def from_random_forest(model: "RandomForestRegressor") -> Ensemble:
     return replace(Ensemble.of([_sklearn_tree(tree) for tree in model.estimators_]), rule="mean")
 
 
-def from_gradient_boosting(model: Any) -> Ensemble:
+def from_gradient_boosting(model: "GradientBoostingRegressor") -> Ensemble:
     trees = [_sklearn_tree(tree, model.learning_rate) for tree in model.estimators_[:, 0]]
     return Ensemble.of(trees, model.init_.constant_.item())
 
 
-def from_adaboost(model: Any) -> Ensemble:
+def from_adaboost(model: "AdaBoostRegressor") -> Ensemble:
     trees = [_sklearn_tree(tree) for tree in model.estimators_]
     return replace(Ensemble.of(trees), rule="median", votes=model.estimator_weights_[: len(trees)])
 
 
-def _sklearn_tree(estimator: Any, scale: float = 1.0) -> NDArray:
+def _sklearn_tree(estimator: "DecisionTreeRegressor", scale: float = 1.0) -> NDArray:
     tree = estimator.tree_
     sides = tree.missing_go_to_left, tree.children_left, tree.children_right
     return tree_nodes(tree.feature, tree.threshold, *sides, scale * tree.value[:, 0, 0])
 
 
-def from_xgboost(model: Any) -> Ensemble:
+def from_xgboost(model: "XGBRegressor") -> Ensemble:
     learner = json.loads(model.get_booster().save_raw("json"))["learner"]
     trees = []
     for tree in learner["gradient_booster"]["model"]["trees"]:
@@ -43,9 +50,10 @@ def from_xgboost(model: Any) -> Ensemble:
     return Ensemble.of(trees, float(learner["learner_model_param"]["base_score"].strip("[]")))
 
 
-def from_lightgbm(model: Any) -> Ensemble:
+def from_lightgbm(model: "Booster | LGBMRegressor") -> Ensemble:
     """The raw score of a `Booster` or an `LGBMRegressor` whose covariates are all numeric."""
-    text = getattr(model, "booster_", model).model_to_string().partition("end of trees")[0]
+    booster = model.booster_ if hasattr(model, "booster_") else model
+    text = booster.model_to_string().partition("end of trees")[0]
     return Ensemble.of([_lightgbm_tree(part) for part in text.split("\nTree=")[1:]])
 
 
@@ -64,7 +72,7 @@ def _lightgbm_tree(text: str) -> NDArray:
     return tree_nodes(covariate, threshold, missing_left, left, right, np.r_[np.zeros(count), leaves])
 
 
-def from_catboost(model: Any) -> Ensemble:
+def from_catboost(model: "CatBoostRegressor") -> Ensemble:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "model.json"
         model.save_model(str(path), format="json")
@@ -72,7 +80,7 @@ def from_catboost(model: Any) -> Ensemble:
     return Ensemble.of([_catboost_tree(tree) for tree in saved["oblivious_trees"]], saved["scale_and_bias"][1][0])
 
 
-def _catboost_tree(tree: dict[str, Any]) -> NDArray:
+def _catboost_tree(tree: dict[str, list]) -> NDArray:
     """All nodes of a level share one split. The last split is the highest bit of a leaf's number, so it is the root."""
     levels = [(split["float_feature_index"], split["border"]) for split in reversed(tree["splits"] or [])]
     covariate, threshold = np.repeat([*levels, (0, 0.0)], 2 ** np.arange(len(levels) + 1), axis=0).T

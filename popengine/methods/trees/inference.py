@@ -1,4 +1,4 @@
-"""How many cells go down many trees quickly.
+"""Batch inference for tree ensembles, with 64-cell bit masks.
 
 Cells are put in an order that keeps similar ones together. For each group of them the trees are pruned to the splits
 that part the group. Each block of 64 then goes down the pruned trees as one bit mask, so that a node is visited once

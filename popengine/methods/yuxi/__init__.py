@@ -7,9 +7,10 @@ from scipy import sparse
 
 from popengine.cache import load_object
 from popengine.covariates.study import Study
+from popengine.methods.descriptions import WHOLE
 from popengine.methods.explanations import every_prediction, explanation_tables
 from popengine.methods.interface import Counts
-from popengine.methods.scores import score_table
+from popengine.methods.scores import member_scores
 from popengine.methods.stacking.fitting import MIN_UNITS, fit_stack, need_units, without_search
 from popengine.methods.stacking.tuning import random_folds
 from popengine.methods.urban import unit_people, urban_units
@@ -54,7 +55,8 @@ class Yuxi:
         if len(units) >= MIN_UNITS:
             settings = without_search(self.settings, model.stack)
             train, test = self._cross_predictions(members, target, VALIDATION_FOLDS, settings)
-            tables["log_people_scores"] = score_table(model.stack.names, {"train": train, "test": (target, test)})
+            parts = {"train": train, "test": (target, test)}
+            tables["log_people_scores"] = member_scores([*model.stack.names, WHOLE], parts)
             compared = self._cross_predictions(members, target, COMPARISON_FOLDS, settings)[1][-1]
             tables["cross_predictions"] = pd.DataFrame({"unit": units, "people": 10**compared})
         return tables
@@ -104,4 +106,4 @@ class Yuxi:
         points = self.layers.buildings, self.layers.roads, self.layers.places
         if not chosen and not any(layer and layer.names for layer in points):
             chosen = {""}
-        return [name for name, found in self.study.covariates.items() if found.basic and found.layer in chosen]
+        return [name for name, each in self.study.covariates.items() if each.basic and each.layer in chosen]

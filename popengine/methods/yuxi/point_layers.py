@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from popengine.cache import cached_object, entry
-from popengine.covariates.buildings import FLOOR_HEIGHT_M
+from popengine.covariates.buildings import building_sizes
 from popengine.covariates.from_vectors import NOT_STREETS
 from popengine.covariates.study import Study
 from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
@@ -57,7 +57,8 @@ class PointLayers:
 def store_point_layers(study: Study, settings: Settings) -> Path:
     """Their file in the cache, which workers read in place."""
     rules = study.year, settings.urban_buildings_per_km2, settings.road_radius_m
-    path = entry("yuxi", [layer.folder.name for layer in study.stored], study.folder.name, *rules) / "points"
+    layers = [layer.folder.name for layer in study.stored]
+    path = entry("yuxi", layers, study.folder.name, *rules, source=study.folder) / "points"
     cached_object(path, lambda: PointLayers(_buildings(study, settings), _places(study), _roads(study, settings)))
     return path
 
@@ -76,30 +77,28 @@ def _buildings(study: Study, settings: Settings) -> Points | None:
     tables = [_attributes(study, name, settings) for name in _named(study, "buildings")]
     if not sum(map(len, tables)):
         return None
-    found = pd.concat(tables)
-    values = found[["height_m", "floors", "age", "floor_area_m2"]].to_numpy()
+    features = pd.concat(tables)
+    values = features[["height_m", "floors", "age", "floor_area_m2"]].to_numpy()
     building, attribute = np.nonzero(np.isfinite(values))
-    column, present = pd.factorize(found.group.to_numpy()[building] * 4 + attribute, sort=True)
+    column, present = pd.factorize(features.group.to_numpy()[building] * 4 + attribute, sort=True)
     parts = [
-        sparse.coo_array((amounts, (building, column)), shape=(len(found), len(present)))
+        sparse.coo_array((amounts, (building, column)), shape=(len(features), len(present)))
         for amounts in (values[building, attribute], np.ones(len(column)))
     ]
-    amounts = sparse.hstack([*parts, sparse.coo_array(np.ones((len(found), 1)))])
-    return Points.of(found[["x", "y"]].to_numpy(), amounts, tuple(BUILDING_COVARIATES[number] for number in present))
+    amounts = sparse.hstack([*parts, sparse.coo_array(np.ones((len(features), 1)))])
+    return Points.of(features[["x", "y"]].to_numpy(), amounts, tuple(BUILDING_COVARIATES[number] for number in present))
 
 
 def _attributes(study: Study, name: str, settings: Settings) -> pd.DataFrame:
-    layer, found = study.layers[name], study.points(name)
-    given = found.reindex(columns=["x", "y", "height_m", "floors", "year_built", "floor_area_m2", "footprint_m2"])
-    footprint = given.footprint_m2.fillna(found.drawn_m2.replace(0, np.nan))
-    floors = given.floors.fillna(given.height_m / FLOOR_HEIGHT_M).fillna(1).clip(lower=1)
+    layer, features = study.layers[name], study.points(name)
+    given = features.reindex(columns=["x", "y", "height_m", "floors", "year_built"])
     # Most buildings of unknown use are homes, unless the planner has listed the homes.
     homes = HOME_GROUPS if layer.residential is not None else (*HOME_GROUPS, "unknown")
-    is_other = ~pd.Series(use_groups(found.use, layer.residential)).isin(homes).to_numpy() if layer.use else False
+    is_other = ~pd.Series(use_groups(features.use, layer.residential)).isin(homes).to_numpy() if layer.use else False
     return given.assign(
         age=((study.year or given.year_built.max()) - given.year_built).clip(lower=0),
-        floor_area_m2=given.floor_area_m2.fillna(footprint * floors),
-        group=2 * ~urban_buildings(found, settings) + is_other,
+        floor_area_m2=building_sizes(features, features.drawn_m2.to_numpy()).floor_area_m2,
+        group=2 * ~urban_buildings(features, settings) + is_other,
     )
 
 
@@ -107,13 +106,13 @@ def _places(study: Study) -> Points | None:
     tables = {name: study.points(name).reindex(columns=["x", "y", "category"]) for name in _named(study, "pois")}
     if not sum(map(len, tables.values())):
         return None
-    found = pd.concat(
+    features = pd.concat(
         table.assign(category=table.category.fillna("").replace("", name)) for name, table in tables.items()
     )
-    common = found.category.value_counts().sort_index().nlargest(MAX_CATEGORIES).index
-    found = found[found.category.isin(common)]
-    amounts = sparse.eye_array(len(common), format="csr")[common.get_indexer(found.category)]
-    return Points.of(found[["x", "y"]].to_numpy(), amounts, tuple(common))
+    common = features.category.value_counts().sort_index().nlargest(MAX_CATEGORIES).index
+    features = features[features.category.isin(common)]
+    amounts = sparse.eye_array(len(common), format="csr")[common.get_indexer(features.category)]
+    return Points.of(features[["x", "y"]].to_numpy(), amounts, tuple(common))
 
 
 def _roads(study: Study, settings: Settings) -> Points | None:
@@ -122,8 +121,8 @@ def _roads(study: Study, settings: Settings) -> Points | None:
     tables = [read_features(study.layers[name], crs, bounds).to_crs(crs) for name in _named(study, "roads")]
     if not sum(map(len, tables)):
         return None
-    found = pd.concat(table.assign(category=table.get("category", "")) for table in tables)
-    lines = shapely.get_parts(found.geometry[~found.category.str.contains(NOT_STREETS, case=False)])
+    features = pd.concat(table.assign(category=table.get("category", "")) for table in tables)
+    lines = shapely.get_parts(features.geometry[~features.category.str.contains(NOT_STREETS, case=False)])
     xy, line = shapely.get_coordinates(shapely.segmentize(lines, ROAD_STEP_M), return_index=True)
     starts = np.flatnonzero(line[1:] == line[:-1])
     steps = xy[starts + 1] - xy[starts]

@@ -8,6 +8,7 @@ from popengine.analysis.accuracy.paper_tests import paper_tables
 from popengine.evaluation.metrics import DENSITIES
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
+from popengine.methods import METHODS
 from popengine.outputs.maps.colours import diverging_scale
 from popengine.outputs.report.blocks import AreaMap, Block, Plot, Plots, Sections, Table, Text
 from popengine.outputs.report.verdict import estimator_label, reference_notes
@@ -60,7 +61,7 @@ def _totals(run: Run) -> list[Block]:
         share=np.ceil(run.record.mismatch_pct * 1000) / 1000,
     )
     blocks: list[Block] = [Table(pd.DataFrame(sums.items(), columns=[_("Total"), _("People")])), Text(zonal)]
-    if (evenly := units.name[units.fallback]).size and run.record.region.model.method != "area":
+    if (evenly := units.name[units.fallback]).size and METHODS[run.record.region.model.method].learns:
         message = N_(
             "The layers show no sign of people in these units ({count:,}), so theirs were spread evenly: {names}."
         )

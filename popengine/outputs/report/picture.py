@@ -20,8 +20,8 @@ from rasterio.features import rasterize
 from popengine.messages import _
 from popengine.outputs.maps.colours import Scale, density_scale
 from popengine.outputs.report.blocks import AreaMap, GridMap, Plots
-from popengine.outputs.report.sources import byline
 from popengine.outputs.report.typesetting import png_of, render
+from popengine.runs.provenance import byline
 from popengine.runs.run import Run
 
 MAP_PX = 1300, 1000

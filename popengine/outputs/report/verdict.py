@@ -5,8 +5,8 @@ import numpy as np
 from popengine.analysis.accuracy.comparison import Comparison
 from popengine.evaluation.metrics import HELD_OUT, PUBLISHED, RESCALED
 from popengine.messages import N_, _
+from popengine.methods import METHODS
 from popengine.outputs.report.blocks import Block, Figures, Points, Text, Tone
-from popengine.outputs.report.method import METHODS
 from popengine.runs.run import Run
 
 LEVEL_WITHIN = 0.03
@@ -16,7 +16,7 @@ OUTCOMES: dict[Tone, str] = {
     "level": N_("About as accurate as {rival}: {own:.1f}% of people misplaced, against {other:.1f}%."),
     "bad": N_("Less accurate than {rival}: {own:.1f}% of people misplaced, against {other:.1f}%."),
 }
-BASELINES = {"area": N_("spreading people evenly"), "forest": N_("a plain random forest")}
+BASELINES = {str(name): method for name, method in METHODS.items() if method.as_baseline}
 
 
 def verdict(comparison: Comparison) -> list[Block]:
@@ -54,7 +54,7 @@ def estimator_label(run: Run, key: tuple[str, str]) -> str:
     name, basis = key
     if basis == HELD_OUT:
         own = name == run.record.region.model.method
-        return _("This grid") if own else _({str(key): title for key, (title, _about) in METHODS.items()}[name])
+        return _("This grid") if own else _(BASELINES[name].title)
     message = N_("{grid}, rescaled") if basis == RESCALED else N_("{grid}, as published")
     return _(message, grid=_dated(run, name))
 
@@ -89,7 +89,7 @@ def _outcome(comparison: Comparison, key: tuple[str, str]) -> tuple[Tone, str]:
     (name, basis), run = key, comparison.run
     own, other = comparison.score(comparison.own).misplaced_pct, comparison.score(key).misplaced_pct
     tone: Tone = "level" if abs(own - other) <= LEVEL_WITHIN * max(own, other) else "good" if own < other else "bad"
-    rival = _(BASELINES[name]) if basis == HELD_OUT else _dated(run, name)
+    rival = _(str(BASELINES[name].as_baseline)) if basis == HELD_OUT else _dated(run, name)
     sentences = [_(OUTCOMES[tone], rival=rival, own=own, other=other)]
     if basis == RESCALED and not run.metrics["references"][name]["independent"]:
         sentences.append(_("This comparison is not independent, because the model also learnt from that grid."))

@@ -1,0 +1,77 @@
+"""What every output says of a run: whom it counts, how it was made, and who is to be credited."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from popengine.messages import _
+from popengine.methods import LEARNER_LABELS, META_MODELS, METHODS, SEARCHES
+from popengine.runs.run import Run
+
+
+class Fact(NamedTuple):
+    label: str
+    text: str
+    in_byline: str | None = None
+
+
+def facts(run: Run) -> dict[str, Fact]:
+    """Each fact that is known, by its name in a file's metadata."""
+    region, basis, date = run.record.region, run.record.basis, run.record.created.astimezone().date().isoformat()
+    found = {"REGION": Fact(_("Region"), region.name)}
+    if region.simulated:
+        warning = _("Simulated data: these are not real people or places.")
+        found["SIMULATED"] = Fact(_("Simulated"), warning, _("Simulated data"))
+    if region.year:
+        found["YEAR"] = Fact(_("Census year"), str(region.year), _("Census of {year}", year=region.year))
+    if basis:
+        found["BASIS"] = Fact(_("Who is counted"), _(basis), _(basis))
+    method = f"PopEngine, {region.model.method}, {region.cell_size_m} m"
+    found["METHOD"] = Fact(_("Method"), method, _("{size:,} m cells", size=region.cell_size_m))
+    found["CREATED"] = Fact(_("Run made on"), date, _("Made on {date}", date=date))
+    if credits := dict.fromkeys(credit for _role, _path, credit in input_files(run) if credit):
+        found["CREDITS"] = Fact(_("Credits"), "; ".join(credits))
+    return found
+
+
+def byline(run: Run) -> str:
+    """Whom a grid counts and when, in one line."""
+    return " · ".join(fact.in_byline for fact in facts(run).values() if fact.in_byline)
+
+
+def input_files(run: Run) -> list[tuple[str, Path, str | None]]:
+    """Each input's role, file and credit."""
+    region = run.record.region
+    census = [
+        (_("Census, level {number}", number=number), path, level.credit)
+        for number, level in enumerate(region.census, 1)
+        for path in filter(None, [level.table, level.boundaries])
+    ]
+    layers = [(_("Layer: {name}", name=name), layer.path, layer.credit) for name, layer in region.used_layers().items()]
+    grids = [(_("Reference: {name}", name=name), grid.path, grid.credit) for name, grid in region.references.items()]
+    return census + layers + grids
+
+
+def settings_of(run: Run) -> dict[str, str]:
+    """What was chosen for a run, by label."""
+    region, model = run.record.region, run.record.region.model
+    method = METHODS[model.method]
+    rows = {
+        _("Method"): f"{_(method.title)} ({model.method})",
+        _("Cell size"): f"{region.cell_size_m:,} m",
+        _("Area"): _("Part of the region") if model.area.shape or model.area.units else _("The whole region"),
+        _("Coordinate system"): region.crs or _("Albers equal-area, fitted to the region"),
+        _("Layers"): ", ".join(region.used_layers()) or _("None"),
+        _("Seed"): str(model.seed),
+    }
+    if method.meta_model:
+        rows[_("Learners")] = ", ".join(_(LEARNER_LABELS[learner]) for learner in model.learners or method.learners)
+        rows[_("Meta-model")] = _(META_MODELS[model.meta_model or method.meta_model])
+    if "search" in method.settings:
+        rows[_("Search")] = _(SEARCHES[model.search.kind])
+    if "parameters" in method.settings:
+        rows[_("Parameters")] = "; ".join(
+            f"{learner}.{key} = {value}"
+            for learner, given in model.parameters.items()
+            for key, value in given.model_dump(exclude_none=True).items()
+        ) or _("Defaults")
+    return rows
