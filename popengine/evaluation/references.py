@@ -1,7 +1,6 @@
 """Other population grids, read on their own cells: resampling counts would change their totals."""
 
 import filecmp
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,9 +15,10 @@ from scipy import sparse
 
 from popengine.grid.coverage import NORTH_UP, Shapes
 from popengine.grid.geotiff import writing_cog
-from popengine.grid.reprojection import reprojected
 from popengine.grid.tiles import tiles, window_of
-from popengine.inputs.files.rasters import open_raster, read_values
+from popengine.inputs.files.file_names import year_in
+from popengine.inputs.files.rasters import geobox_of, open_raster, read_values
+from popengine.inputs.files.transformers import reprojected
 from popengine.inputs.layers.usable import usable_references
 from popengine.region import Region
 
@@ -50,14 +50,13 @@ def describe_reference(region: Region, name: str) -> dict[str, int | bool | None
     """What a reader must know to judge a comparison with a reference grid."""
     reference = region.references[name]
     label = f"{name} {reference.path.name}".casefold()
-    year = re.search(r"(?<!\d)(19[7-9]\d|20[0-4]\d)(?!\d)", label)
     learnt_from = any(
         name.casefold() in f"{key} {layer.path.name}".casefold() or filecmp.cmp(layer.path, reference.path)
         for key, layer in region.used_layers().items()
         if layer.kind == "population"
     )
     return {
-        "year": reference.year or (int(year[0]) if year else None),
+        "year": reference.year or year_in(label),
         "ambient": "landscan" in label,
         "independent": not learnt_from,
     }
@@ -68,7 +67,7 @@ def _clip(raster: DatasetReader, units: gpd.GeoSeries, path: Path) -> None:
     west, south, east, north = np.nanpercentile(shapes.bounds, [0, 100], axis=0)[[0, 0, 1, 1], range(4)]
     left, right = np.clip([west, east], 0, raster.width - 1).astype(int)
     top, bottom = np.clip([-north, -south], 0, raster.height - 1).astype(int)
-    part, grid = np.s_[top : bottom + 1, left : right + 1], GeoBox(raster.shape, raster.transform, raster.crs.to_wkt())
+    part, grid = np.s_[top : bottom + 1, left : right + 1], geobox_of(raster)
     with writing_cog(path, grid[part], ["people"], {}) as paint:
         for window, _meeting, fractions in _covered(shapes, cells, cells[part]):
             people = read_values(raster, 1, window).ravel()

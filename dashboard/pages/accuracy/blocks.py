@@ -1,15 +1,12 @@
 """The report's blocks on screen, where tables sort and maps and plots can be explored."""
 
-import html
-
-import numpy as np
 import streamlit as st
 
 from dashboard import session
 from dashboard.maps import shape_layer, show_map
-from dashboard.widgets.display import chart, plain, table
-from popengine.messages import _
-from popengine.outputs.report.blocks import AreaMap, Block, Figures, Plot, Plots, Points, Table, Text
+from dashboard.widgets.display import plain, table
+from popengine.outputs.report.blocks import AreaMap, Block, Figures, Plots, Points, Table, Text
+from popengine.outputs.report.picture import svg_of
 
 ICONS = {
     "good": ":green[:material/check_circle:]",
@@ -17,7 +14,7 @@ ICONS = {
     "bad": ":red[:material/cancel:]",
     "note": ":gray[:material/info:]",
 }
-PLOTS_ACROSS = 3
+CHART_PX = 900
 
 
 def show_blocks(blocks: list[Block]) -> None:
@@ -33,7 +30,7 @@ def show_blocks(blocks: list[Block]) -> None:
             case Table():
                 _show_table(block)
             case Plots():
-                _show_plots(block)
+                st.image(svg_of(block), width=CHART_PX)
             case AreaMap():
                 layer = shape_layer(block.shapes, block.tooltips, block.values, block.scale, weight=0.5)
                 show_map(f"errors:{session.current_slug()}", [layer])
@@ -47,39 +44,3 @@ def _show_table(block: Table) -> None:
         for title in block.frame.select_dtypes("number")
     }
     table(block.frame, column_config=columns, height="content")
-
-
-def _show_plots(block: Plots) -> None:
-    for start in range(0, len(block.plots), PLOTS_ACROSS):
-        for number, (column, plot) in enumerate(
-            zip(st.columns(PLOTS_ACROSS), block.plots[start:], strict=False), start
-        ):
-            with column, st.container(gap=None):
-                st.markdown(f"**{plain(plot.title)}**  \n:gray[{plain(plot.subtitle)}]")
-                _show_plot(block, plot, key=f"plot-{number}")
-
-
-def _show_plot(block: Plots, plot: Plot, key: str) -> None:
-    import plotly.graph_objects as go
-
-    ends = np.array([0, block.limit])
-    lines = [
-        (ends, {"color": "#7a8793", "dash": "dash", "width": 1}),
-        (plot.intercept + plot.slope * ends, {"color": "#e69f00"}),
-    ]
-    dots = go.Scatter(
-        x=block.counted,
-        y=plot.estimated,
-        text=[html.escape(name) for name in block.names],
-        mode="markers",
-        marker={"size": 5, "opacity": 0.7},
-        hovertemplate=f"%{{text}}<br>{_('Counted')} %{{x:,.0f}}<br>{_('Estimated')} %{{y:,.0f}}<extra></extra>",
-    )
-    figure = go.Figure(
-        [dots, *(go.Scatter(x=ends, y=y, mode="lines", line=line, hoverinfo="skip") for y, line in lines)]
-    )
-    axis = {"range": ends, "tickformat": ",", "nticks": 5, "showgrid": True}
-    figure.update_layout(
-        height=290, showlegend=False, xaxis=axis | {"title": _("Counted")}, yaxis=axis | {"title": _("Estimated")}
-    )
-    chart(figure, key)

@@ -7,7 +7,6 @@ import streamlit as st
 from dashboard import session
 from dashboard.pages.explain import drivers, papers, place, rates, search
 from dashboard.widgets.display import empty_state, heading, show_tabs
-from popengine.analysis.accuracy.paper_tests import method_caution
 from popengine.messages import _
 from popengine.methods import METHODS
 

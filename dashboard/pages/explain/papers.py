@@ -5,14 +5,14 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard.maps import ACCENT
+from dashboard.pages.accuracy.blocks import show_blocks
 from dashboard.pages.explain.figures import HIGH, LOW, MUTED, bars, texts
 from dashboard.pages.explain.search import STAR
 from dashboard.widgets.display import chart, section, table
 from popengine.analysis.accuracy.paper_tests import DENSITIES, comparison, paper_tables
 from popengine.messages import _
+from popengine.outputs.report.blocks import Plot, Plots
 from popengine.runs.run import Run
-
-DENSITY_COLOURS = {"low": LOW, "middle": "#e69f00", "high": "#2a9d6f"}
 
 
 def show_places(run: Run) -> None:
@@ -43,11 +43,17 @@ def show_places(run: Run) -> None:
 def show_tests(run: Run) -> None:
     st.caption(_("These follow the paper's own recipe. To compare one method with another, use the Accuracy page."))
     if "cross_predictions" in run.tables:
-        estimates = comparison(run).groupby("estimator", sort=False)
-        columns = st.columns(2)
-        for number, (estimator, points) in enumerate(estimates):
-            with columns[number % 2]:
-                chart(_log_on_log(points).update_layout(title=texts([estimator])[0]))
+        plots = [
+            Plot(
+                str(estimator),
+                "",
+                own.population.to_numpy(),
+                own.people.to_numpy(),
+                groups={_(DENSITIES[name]): (own.density == name).to_numpy() for name in list(DENSITIES)[1:]},
+            )
+            for estimator, own in comparison(run).groupby("estimator", sort=False)
+        ]
+        show_blocks([Plots(plots, logarithmic=True)])
     for title, scores in paper_tables(run).items():
         st.subheader(title, anchor=False)
         table(scores, height="content")
@@ -75,14 +81,3 @@ def _radius_curve(radii: pd.DataFrame) -> go.Figure:
     star = go.Scatter(x=best.radius_m, y=best.r, mode="markers", marker=STAR, hoverinfo="skip")
     titles = {"xaxis_title": _("Kernel radius, m"), "yaxis_title": _("Correlation with log population")}
     return go.Figure([curve, star], titles | {"height": 340, "showlegend": False})
-
-
-def _log_on_log(points: pd.DataFrame) -> go.Figure:
-    ends = [points.population.min(), points.population.max()]
-    figure = go.Figure(go.Scatter(x=ends, y=ends, mode="lines", line={"color": MUTED, "dash": "dot"}, showlegend=False))
-    for density, own in points.groupby("density", sort=False):
-        marker = {"color": DENSITY_COLOURS[str(density)], "size": 6, "opacity": 0.7}
-        name, names = _(DENSITIES[str(density)]), texts(own.name)
-        figure.add_scatter(x=own.population, y=own.people, mode="markers", marker=marker, name=name, text=names)
-    figure.update_xaxes(type="log", dtick=1, title=_("Counted")).update_yaxes(type="log", dtick=1, title=_("Estimated"))
-    return figure.update_layout(height=360)

@@ -91,11 +91,12 @@ def _plots(comparison: Comparison) -> list[Block]:
     for key, estimated in comparison.estimates.items():
         score = comparison.score(key)
         fit = _("R² {r2:.2f}, slope {slope:.2f}", r2=score.r2, slope=score.slope) if pd.notna(score.slope) else ""
-        plots.append(Plot(estimator_label(comparison.run, key), fit, estimated, score.slope, score.intercept))
+        line = (score.slope, score.intercept) if fit else None
+        plots.append(Plot(estimator_label(comparison.run, key), fit, comparison.counted, estimated, line))
     guide = _(
         "Each dot is an area. In a perfect grid all would lie on the dashed line. The solid line is fitted to them."
     )
-    return [Text(guide), Plots(list(comparison.areas["name"]), comparison.counted, plots)]
+    return [Text(guide), Plots(plots)]
 
 
 def _densities(comparison: Comparison) -> list[Block]:

@@ -1,10 +1,13 @@
 """The pieces that a report is made of. Their text is plain: each format escapes it in its own way."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from popengine.evaluation.metrics import Values
 from popengine.outputs.maps.colours import Scale
@@ -49,7 +52,7 @@ class Table:
     def rows(self) -> list[list[str]]:
         """The cells as they are printed."""
         specs = [
-            f"z,.{self.decimals.get(title, 0)}f" * number
+            f"z,.{self.decimals.get(title, 0)}f" if number else ""
             for title, number in zip(self.frame, self.numeric, strict=True)
         ]
         return [
@@ -60,26 +63,24 @@ class Table:
 
 @dataclass(frozen=True)
 class Plot:
-    """Estimates against counts, with the line fitted to them."""
+    """Estimates against counts."""
 
     title: str
     subtitle: str
+    counted: Values
     estimated: Values
-    slope: float
-    intercept: float
+    line: tuple[float, float] | None = None
+    """The slope and intercept of the line fitted to them."""
+    groups: Mapping[str, NDArray[np.bool_] | slice] = field(default_factory=lambda: {"": slice(None)})
+    """The dots of each colour."""
 
 
 @dataclass(frozen=True)
 class Plots:
-    """Scatter plots of the same areas, on the same axes."""
+    """Scatter plots on the same axes."""
 
-    names: list[str]
-    counted: Values
     plots: list[Plot]
-
-    @property
-    def limit(self) -> float:
-        return 1.04 * max(self.counted.max(), *(plot.estimated.max() for plot in self.plots))
+    logarithmic: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ class AreaMap:
     tooltips: list[str]
 
 
-Block = Text | Points | Figures | Table | Plots | GridMap | AreaMap
+Picture = Plots | GridMap | AreaMap
+Block = Text | Points | Figures | Table | Picture
 Sections = dict[str, list[Block]]
 """Blocks under their headings."""

@@ -1,32 +1,33 @@
-"""Maps and plots as SVG. They are drawn without a plotting library, whose import alone would slow every run."""
+"""The maps of the report, as SVG or PNG."""
 
-import base64
-import io
 import json
 import math
 from pathlib import Path
-from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import rasterio
 import shapely
 from affine import Affine
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
-from PIL import Image
 from rasterio.enums import Resampling
 from rasterio.features import rasterize
 
-from popengine.messages import _
 from popengine.outputs.maps.colours import Scale, density_scale
-from popengine.outputs.report.blocks import AreaMap, GridMap, Plots
-from popengine.outputs.report.typesetting import png_of, render
+from popengine.outputs.report.blocks import AreaMap, GridMap, Picture, Plots
+from popengine.outputs.report.charts import GREY, INK, WIDTH_IN, as_svg, drawing, scatter_plots
+from popengine.outputs.report.typesetting import png_of
 from popengine.runs.provenance import byline
 from popengine.runs.run import Run
 
 MAP_PX = 1300, 1000
-"""The most that a map may be wide and high. It is shown at half that."""
-PLOT_PX = 160
+"""The most that a map may be wide and high."""
+PIXELS_PER_IN = 200
+LEGEND_HEIGHT_IN = 2.9
+TITLE_HEIGHT_IN = 0.6
+SCALE_BAR_PX = 260
 MOST_BORDERS = 2000
 BORDER = np.array([70, 84, 98, 255])
 
@@ -36,7 +37,7 @@ def write_map(run: Run, path: Path) -> None:
     path.write_bytes(png_of(_grid_map(run, title=run.record.region.name, subtitle=byline(run))))
 
 
-def svg_of(block: GridMap | AreaMap | Plots) -> str:
+def svg_of(block: Picture) -> str:
     match block:
         case GridMap():
             return _grid_map(block.run)
@@ -45,7 +46,7 @@ def svg_of(block: GridMap | AreaMap | Plots) -> str:
             labels = _labels(block.shapes, shape, transform)
             return _map(np.append(np.nan, block.values)[labels], labels, block.scale, transform.a)
         case Plots():
-            return _plots(block)
+            return scatter_plots(block)
 
 
 def _grid_map(run: Run, **titles: str) -> str:
@@ -73,42 +74,45 @@ def _labels(shapes: gpd.GeoSeries, shape: tuple[int, int], transform: Affine) ->
     return rasterize(numbered, shape, transform=transform, dtype="int32") if numbered else np.zeros(shape, np.int32)
 
 
-def _map(values: NDArray[Any], labels: NDArray[np.int32], scale: Scale, pixel_m: float, **titles: str) -> str:
-    pixels, palette = scale.classes(values), scale.palette
+def _map(
+    values: NDArray[np.floating],
+    labels: NDArray[np.int32],
+    scale: Scale,
+    pixel_m: float,
+    title: str = "",
+    subtitle: str = "",
+) -> str:
+    pixels = scale.rgba(values)
     edged = np.pad(labels if labels.max() <= MOST_BORDERS else labels > 0, 1)
     border = (edged[1:-1, 1:-1] != edged[2:, 1:-1]) | (edged[1:-1, 1:-1] != edged[1:-1, 2:])
-    pixels[border] += len(palette)
-    image, picture = Image.fromarray(pixels), io.BytesIO()
-    image.putpalette(np.vstack([palette, (palette + BORDER) // 2]).astype(np.uint8).tobytes(), "RGBA")
-    image.save(picture, "PNG", compress_level=3)
-    bar_m = _round_step(pixel_m * 260)
-    return render(
-        "map.svg",
-        picture=base64.b64encode(picture.getvalue()).decode(),
-        width=pixels.shape[1] / 2,
-        height=pixels.shape[0] / 2,
-        scale=scale,
-        bar=bar_m / pixel_m / 2,
-        bar_label=f"{bar_m / 1000:g} km" if bar_m >= 1000 else f"{bar_m:g} m",
-        **titles,
-    )
+    pixels[border] = (pixels[border] + BORDER) // 2
+    body_in = max(len(pixels) / PIXELS_PER_IN, LEGEND_HEIGHT_IN) + 0.2
+    height_in = body_in + (TITLE_HEIGHT_IN if title else 0)
+    with drawing(height_in) as figure:
+        # The axes measure in the map's pixels, from the middle of the map's left edge.
+        axes = figure.add_axes((0, 0, 1, body_in / height_in))
+        middle, (half_height, half_width) = MAP_PX[0] / 2, np.divide(labels.shape, 2)
+        extent = middle - half_width, middle + half_width, -half_height, half_height
+        axes.imshow(pixels, extent=extent, interpolation="none", aspect="auto")
+        axes.set(xlim=(-20, WIDTH_IN * PIXELS_PER_IN - 20), ylim=np.array([-0.5, 0.5]) * body_in * PIXELS_PER_IN)
+        axes.set_axis_off()
+        _legend(axes, scale, pixel_m, left=MAP_PX[0] + 40, top=LEGEND_HEIGHT_IN * PIXELS_PER_IN / 2)
+        figure.text(0.015, 1 - 0.3 / height_in, title, size=15, weight="bold")
+        figure.text(0.015, 1 - 0.52 / height_in, subtitle, color=GREY)
+        return as_svg(figure)
 
 
-def _plots(block: Plots) -> str:
-    px = PLOT_PX / block.limit
-    panels = [
-        {
-            "plot": plot,
-            # Dots that would hide one another are drawn once, so the file's size does not follow the number of areas.
-            "dots": np.unique((np.column_stack([block.counted, plot.estimated]) * px).round(), axis=0).tolist(),
-            "line": [plot.intercept * px, plot.intercept * px + plot.slope * PLOT_PX]
-            if np.isfinite(plot.slope)
-            else None,
-        }
-        for plot in block.plots
-    ]
-    ticks = {f"{tick:,.10g}": tick * px for tick in np.arange(0, block.limit, _round_step(block.limit / 2.1))}
-    return render("plots.svg", panels=panels, ticks=ticks, size=PLOT_PX, across=_("Counted"), up=_("Estimated"))
+def _legend(axes: Axes, scale: Scale, pixel_m: float, left: float, top: float) -> None:
+    """The classes from the highest down, and a scale bar below them."""
+    axes.text(left, top - 25, scale.title, weight="bold")
+    for row, (label, colour) in enumerate(zip(scale.labels[::-1], scale.colours[::-1], strict=True)):
+        bottom = top - 80 - 38 * row
+        axes.add_artist(Rectangle((left, bottom), 44, 30, facecolor=colour[:7], edgecolor="#b8c2ca", lw=0.4))
+        axes.text(left + 60, bottom + 6, label)
+    bar_m = _round_step(pixel_m * SCALE_BAR_PX)
+    right = left + bar_m / pixel_m
+    axes.plot([left, left, right, right], np.array([12, 0, 0, 12]) - top, color=INK, lw=1)
+    axes.text((left + right) / 2, 16 - top, f"{bar_m / 1000:g} km" if bar_m >= 1000 else f"{bar_m:g} m", ha="center")
 
 
 def _round_step(most: float) -> float:

@@ -1,0 +1,94 @@
+"""Charts as SVG, drawn with matplotlib. Text stays text, so that whatever shows a chart finds the fonts for it."""
+
+import io
+import math
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
+
+from popengine.messages import _
+from popengine.outputs.report.blocks import Plot, Plots
+from popengine.outputs.report.typesetting import CONTROL_CHARACTERS, FONTS
+
+WIDTH_IN = 8.2
+PLOTS_ACROSS = 3
+PLOT_HEIGHT_IN = 2.75
+DOT_STEPS = 200
+"""Dots closer than one part in this many of an axis are drawn once, which bounds the size of the file."""
+INK, GREY, RULE, ACCENT, ORANGE = "#1d2b36", "#5b6b78", "#e3e8ec", "#0b6e8a", "#e69f00"
+DOT_COLOURS = (ACCENT, ORANGE, "#2a9d6f")
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "",
+    "font.sans-serif": FONTS,
+    "font.size": 8.5,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.labelcolor": GREY,
+    "axes.titley": 1,
+    "grid.color": RULE,
+    "legend.frameon": False,
+    **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
+    **{f"{axis}tick.major.size": 0 for axis in "xy"},
+    **{f"{axis}tick.labelcolor": GREY for axis in "xy"},
+}
+
+_drawing = threading.Lock()  # matplotlib's settings are global.
+warnings.filterwarnings("ignore", "Glyph .* missing from font")  # Its own fonts only measure the text.
+
+
+@contextmanager
+def drawing(height_in: float) -> Iterator[Figure]:
+    """A figure as wide as the page. Callers place their axes, since automatic layout would draw it all twice."""
+    with _drawing, mpl.rc_context(STYLE):
+        yield Figure((WIDTH_IN, height_in))
+
+
+def as_svg(figure: Figure) -> str:
+    text = io.StringIO()
+    FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    return CONTROL_CHARACTERS.sub("", text.getvalue()[text.getvalue().index("<svg") :])
+
+
+def scatter_plots(block: Plots) -> str:
+    rows = math.ceil(len(block.plots) / PLOTS_ACROSS)
+    people = np.concatenate([values for plot in block.plots for values in (plot.counted, plot.estimated)])
+    ends = (people.min() / 1.2, people.max() * 1.2) if block.logarithmic else (0, people.max() * 1.04)
+    with drawing(rows * PLOT_HEIGHT_IN) as figure:
+        for number, plot in enumerate(block.plots):
+            row, column = divmod(number, PLOTS_ACROSS)
+            place = ((column + 0.23) / PLOTS_ACROSS, 1 - (row + 0.84) / rows, 0.7 / PLOTS_ACROSS, 0.69 / rows)
+            _scatter(figure.add_axes(place), plot, ends, block.logarithmic)
+        return as_svg(figure)
+
+
+def _scatter(axes: Axes, plot: Plot, ends: tuple[float, float], logarithmic: bool) -> None:
+    if logarithmic:
+        axes.set(xscale="log", yscale="log")
+    axes.set(xlim=ends, ylim=ends)
+    dots = np.column_stack([plot.counted, plot.estimated])
+    places = (axes.transScale + axes.transLimits).transform(dots)
+    for (label, chosen), colour in zip(plot.groups.items(), DOT_COLOURS, strict=False):
+        distinct = np.unique((places[chosen] * DOT_STEPS).round(), axis=0, return_index=True)[1]
+        axes.plot(*dots[chosen][distinct].T, "o", ms=2.6, mew=0, alpha=0.7, color=colour, label=label)
+    axes.plot(ends, ends, "--", color=GREY, lw=0.8)
+    if plot.line:
+        axes.plot(ends, np.polyval(plot.line, ends), color=ORANGE, lw=1.2)
+    if len(plot.groups) > 1:
+        axes.legend(loc="upper left", fontsize=7, handletextpad=0, borderpad=0)
+    axes.text(0.45, 1.13, plot.title, weight="bold", ha="center", transform=axes.transAxes)
+    axes.text(0.45, 1.04, plot.subtitle, color=GREY, ha="center", transform=axes.transAxes)
+    for axis, title, place in ((axes.xaxis, _("Counted"), (0.5, -0.13)), (axes.yaxis, _("Estimated"), (-0.22, 0.5))):
+        axis.set(major_formatter=EngFormatter(sep=""), minor_locator=NullLocator(), label_text=title)
+        axis.set_label_coords(*place)
+        axis.grid()
+        if not logarithmic:
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
