@@ -1,5 +1,6 @@
 """The steps of a run, in order."""
 
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,12 @@ from popengine.evaluation.references import clip_references
 from popengine.grid.mapped_area import mapped_area
 from popengine.grid.neighbours import centres
 from popengine.grid.projection import projected
-from popengine.inputs.census.units import read_census
+from popengine.inputs.census.units import Census, read_census
 from popengine.messages import N_
 from popengine.methods import METHODS
 from popengine.methods.interface import Method
 from popengine.methods.visible_counts import visible_counts
-from popengine.outputs.report import write_report
+from popengine.outputs import report
 from popengine.parallel import in_background, workers_at
 from popengine.progress import Progress, Steps, silent
 from popengine.region import Region, read_region
@@ -52,7 +53,7 @@ def run(
         with step(N_("Reading the census")), in_background(input_hashes, region) as hashes:
             census = projected(read_census(region), region.crs)
             area, counts = mapped_area(region, census), visible_counts(census)
-        with step(N_("Measuring the layers")), in_background(clip_references, region, census.units, folder) as clipped:
+        with step(N_("Measuring the layers")), in_background(_prepare_report, region, census, folder) as clipped:
             study = study_region(region, census.units, workers, step.advance)
             method = METHODS[region.model.method].load()(study, region.model)
         with step(N_("Training")):
@@ -73,10 +74,16 @@ def run(
             _write_scores(grids, holdout, clipped.result(), tables)
         with step(N_("Writing the report")):
             record = _record(grids, placed, cells, holdout, clipped.result(), hashes.result())
-            write_report(Run(folder, record), folder / REPORT)
+            report.write_report(Run(folder, record), folder / REPORT)
         write_json(folder / RECORD, record.model_dump(mode="json") | {"seconds": step.seconds})
     cache.prune()
     return open_run(out)
+
+
+def _prepare_report(region: Region, census: Census, folder: Path) -> dict[str, str]:
+    """Load matplotlib and clip the reference grids, which is done while the layers are measured."""
+    import_module("popengine.outputs.report.formats")
+    return clip_references(region, census.units, folder)
 
 
 def _write_grid(grids: Grids) -> tuple[NDArray[np.float64], int]:

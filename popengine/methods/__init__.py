@@ -1,5 +1,5 @@
 """The methods that learn a weight for each cell, for dasymetric allocation."""
 
-from popengine.methods.descriptions import LEARNER_LABELS, META_MODELS, METHODS, PARAMETER_LABELS, SEARCHES
+import lazy_loader
 
-__all__ = ["LEARNER_LABELS", "META_MODELS", "METHODS", "PARAMETER_LABELS", "SEARCHES"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,9 +1,9 @@
 import numpy as np
 
 from popengine.analysis.explain import drivers
-from popengine.analysis.explain.influence import by_layer, nearby_together
+from popengine.analysis.explain.drivers import by_layer, nearby_together
 from popengine.analysis.explain.learned_rates import building_rates
-from popengine.methods.explanations import WHOLE
+from popengine.methods import WHOLE
 
 
 def test_covariates_taken_together_still_add_up_to_each_estimate(small_run):

@@ -33,7 +33,7 @@ def awkward(small_run):
 def test_a_runs_report_is_self_contained_and_gives_its_scores(small_run):
     source, text = (small_run.folder / REPORT).read_text(encoding="utf-8"), text_of(small_run.folder / REPORT)
 
-    assert not re.search(r'<script|<link|(src|href)="(?!data:)', source)
+    assert not re.search(r'<script|<link|(src|href)="(?!data:|#)', source)
     assert "This region is simulated" in text
     assert "Simulated by PopEngine" in text
     for score in small_run.metrics["scores"]:

@@ -9,11 +9,9 @@ from dashboard.pages.accuracy.blocks import show_blocks
 from dashboard.pages.accuracy.survey import uploaded_comparison
 from dashboard.widgets.display import heading, plain, show_tabs
 from dashboard.widgets.downloads import download
-from popengine.analysis.accuracy.comparison import Comparison, holdout_comparison
+from popengine.analysis.accuracy import Comparison, holdout_comparison
 from popengine.messages import N_, _
-from popengine.outputs.report import write_report
-from popengine.outputs.report.accuracy import evidence
-from popengine.outputs.report.verdict import no_verdict, verdict
+from popengine.outputs.report import evidence, no_verdict, verdict, write_report
 from popengine.runs.provenance import byline
 from popengine.runs.run import Run
 

@@ -5,8 +5,7 @@ import streamlit as st
 from dashboard import session
 from dashboard.maps import shape_layer, show_map
 from dashboard.widgets.display import plain, table
-from popengine.outputs.report.blocks import AreaMap, Block, Figures, Plots, Points, Table, Text
-from popengine.outputs.report.picture import svg_of
+from popengine.outputs.report import AreaMap, Block, Figures, Plots, Points, Table, Text, svg_of
 
 ICONS = {
     "good": ":green[:material/check_circle:]",

@@ -2,14 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
 from dashboard.session import BY_FOLDER
 from dashboard.widgets.uploads import read_asking, upload, with_answers
-from popengine.analysis.accuracy.comparison import Comparison
-from popengine.analysis.accuracy.finer_counts import survey_comparison
+from popengine.analysis.accuracy import Comparison, survey_comparison
 from popengine.messages import _, current_language
 from popengine.region import CensusLevel
 from popengine.runs.run import Run
@@ -35,6 +33,6 @@ def uploaded_comparison(run: Run) -> Comparison | None:
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=BY_FOLDER)
-def _compared(run: Run, language: str, table: Path | None, boundaries: Path, **answers: Any) -> Comparison:
+def _compared(run: Run, language: str, table: Path | None, boundaries: Path, **answers: object) -> Comparison:
     """The language is part of the cache's key, because the comparison holds sentences."""
     return survey_comparison(run, CensusLevel(**with_answers({"boundaries": boundaries, "table": table}, answers)))

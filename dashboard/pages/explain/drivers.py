@@ -6,12 +6,10 @@ import streamlit as st
 
 from dashboard.pages.explain.figures import bars, beeswarm, labelled_bars
 from dashboard.widgets.display import chart, section
-from popengine.analysis.accuracy.paper_tests import member_label
+from popengine.analysis.accuracy import member_label
 from popengine.analysis.explain import drivers
-from popengine.analysis.explain.influence import by_layer, nearby_together
 from popengine.messages import N_, _
-from popengine.methods import METHODS
-from popengine.methods.explanations import WHOLE
+from popengine.methods import METHODS, WHOLE
 from popengine.runs.run import Run
 
 SETTINGS = {"all": N_("Everywhere"), "urban": N_("Urban"), "rural": N_("Rural")}
@@ -21,7 +19,7 @@ SHOWN = 12
 def show_layers(run: Run) -> None:
     values = drivers.shap(run, WHOLE, _choose_setting(run))
     section(_("Which layers the estimate rests on"), _("Each layer's share of all that pushes estimates up or down."))
-    chart(labelled_bars(by_layer(run, values).head(SHOWN), _("Per cent"), "%{x:.0f}%"))
+    chart(labelled_bars(drivers.by_layer(run, values).head(SHOWN), _("Per cent"), "%{x:.0f}%"))
     st.caption(_("This describes the model, not causes. Layers that go together share their credit."))
 
 
@@ -32,7 +30,9 @@ def show_covariates(run: Run) -> None:
     with st.container(horizontal=True):
         setting = _choose_setting(run)
         model = st.selectbox(_("Model"), models, format_func=member_label, width=280) if len(models) > 1 else WHOLE
-    _show_shap(_("What pushes the estimate up or down"), run, nearby_together(run, drivers.shap(run, model, setting)))
+    _show_shap(
+        _("What pushes the estimate up or down"), run, drivers.nearby_together(run, drivers.shap(run, model, setting))
+    )
     section(
         _("What the model could not do without"),
         _("Permutation importance: how much worse the predictions get when one covariate is shuffled."),

@@ -7,9 +7,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dashboard.maps import ACCENT
-from popengine.analysis.explain.drivers import swarm
+from popengine.analysis.explain import drivers
 from popengine.messages import _
-from popengine.outputs.maps.colours import DIVERGING
+from popengine.outputs.maps import DIVERGING
 
 LOW, HIGH, MUTED = DIVERGING[0], DIVERGING[-1], "#b4c0c9"
 ROW_PIXELS = 28
@@ -46,7 +46,7 @@ def labelled_bars(values: pd.Series, axis: str, text: str) -> go.Figure:
 
 
 def beeswarm(values: pd.DataFrame, labels: pd.Index) -> go.Figure:
-    points = swarm(values, labels)
+    points = drivers.swarm(values, labels)
     key = {"tickvals": [0, 1], "ticktext": [_("low"), _("high")], "thickness": 8, "outlinewidth": 0}
     scale = {"colorscale": [LOW, "#c3b6d0", HIGH], "cmin": 0, "cmax": 1, "colorbar": key}
     dots = go.Scatter(

@@ -9,9 +9,9 @@ from dashboard.pages.accuracy.blocks import show_blocks
 from dashboard.pages.explain.figures import HIGH, LOW, MUTED, bars, texts
 from dashboard.pages.explain.search import STAR
 from dashboard.widgets.display import chart, section, table
-from popengine.analysis.accuracy.paper_tests import DENSITIES, comparison, paper_tables
+from popengine.analysis.accuracy import DENSITIES, cross_predictions, paper_tables
 from popengine.messages import _
-from popengine.outputs.report.blocks import Plot, Plots
+from popengine.outputs.report import Plot, Plots
 from popengine.runs.run import Run
 
 
@@ -51,7 +51,7 @@ def show_tests(run: Run) -> None:
                 own.people.to_numpy(),
                 groups={_(DENSITIES[name]): (own.density == name).to_numpy() for name in list(DENSITIES)[1:]},
             )
-            for estimator, own in comparison(run).groupby("estimator", sort=False)
+            for estimator, own in cross_predictions(run).groupby("estimator", sort=False)
         ]
         show_blocks([Plots(plots, logarithmic=True)])
     for title, scores in paper_tables(run).items():

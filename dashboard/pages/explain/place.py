@@ -8,10 +8,9 @@ from dashboard.maps import grid_layer, map_state, shape_layer, show_map
 from dashboard.pages.explain.figures import HIGH, LOW, rows
 from dashboard.widgets.display import chart, number, section
 from popengine.analysis.explain import drivers
-from popengine.analysis.explain.influence import nearby_together
 from popengine.messages import _
 from popengine.methods import METHODS
-from popengine.outputs.maps.map_tiles import cell_at
+from popengine.outputs.maps import cell_at
 from popengine.runs.run import Run
 
 SHOWN = 9
@@ -34,7 +33,7 @@ def show_place(run: Run) -> None:
 
 
 def _show_cell(run: Run, point: tuple[float, float] | None) -> None:
-    from popengine.analysis.explain.cell import explain_cell
+    from popengine.analysis.explain import explain_cell
 
     with st.spinner(_("Looking into the model…")):
         values = explain_cell(run, *point) if point else None
@@ -46,7 +45,7 @@ def _show_cell(run: Run, point: tuple[float, float] | None) -> None:
         "cell. Click the map to choose another."
     )
     section(_("Why this cell got {people} people", people=number(cell_at(run.grid, *point).value)), reading)
-    chart(_factors(run, nearby_together(run, values.assign(row=0)).rename(columns={"label": "covariate"})))
+    chart(_factors(run, drivers.nearby_together(run, values.assign(row=0)).rename(columns={"label": "covariate"})))
 
 
 def _show_unit(run: Run, clicked: int | None) -> int:

@@ -5,7 +5,7 @@ import streamlit as st
 
 from dashboard.pages.explain.figures import labelled_bars
 from dashboard.widgets.display import chart, section, table
-from popengine.analysis.explain.learned_rates import building_rates, land_rates
+from popengine.analysis.explain import building_rates, land_rates
 from popengine.messages import _
 from popengine.runs.run import Run
 

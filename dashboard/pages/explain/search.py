@@ -7,7 +7,7 @@ import streamlit as st
 from dashboard.maps import ACCENT
 from dashboard.pages.explain.figures import HIGH, MUTED
 from dashboard.widgets.display import chart, table
-from popengine.analysis.accuracy.paper_tests import member_label
+from popengine.analysis.accuracy import member_label
 from popengine.messages import N_, _
 from popengine.methods import PARAMETER_LABELS
 from popengine.runs.run import Run

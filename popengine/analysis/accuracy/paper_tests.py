@@ -38,13 +38,13 @@ def paper_tables(run: Run) -> dict[str, pd.DataFrame]:
             measures = ["mae", "mse", "rmse", "r2"] if name == "log_people_scores" else ["mae", "rmse", "r2"]
             tables[_(title)] = _shown(labels, scores, measures)
     if "cross_predictions" in run.tables:
-        scores = comparison_scores(comparison(run))
+        scores = comparison_scores(cross_predictions(run))
         labels = {_("Estimate"): scores.estimator, _("Group"): scores.density.map(DENSITIES).map(_)}
         tables[_("The Yuxi paper's comparison: fitted lines, logarithm on logarithm")] = _shown(labels, scores, ["r2"])
     return tables
 
 
-def comparison(run: Run) -> pd.DataFrame:
+def cross_predictions(run: Run) -> pd.DataFrame:
     """Each unit's count beside its raw 3-fold prediction and beside each reference grid's sum."""
     units = run.sql("SELECT unit, name, population, area_km2 FROM units WHERE population > 0")
     for density, chosen in density_groups(units.population.to_numpy(), units.area_km2.to_numpy()).items():

@@ -1,1 +1,5 @@
 """What drives the estimate of a run, a unit or a cell."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,5 @@
 """The accuracy report. Its content is described once, as blocks, and the Accuracy page shows the same ones."""
 
-from popengine.outputs.report.formats import write_report
+import lazy_loader
 
-__all__ = ["write_report"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,13 +5,14 @@ import pandas as pd
 
 from popengine.analysis.accuracy.comparison import Comparison
 from popengine.analysis.accuracy.paper_tests import paper_tables
-from popengine.evaluation.metrics import DENSITIES
+from popengine.evaluation.metrics import DENSITIES, HELD_OUT
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.methods import METHODS
 from popengine.outputs.maps.colours import diverging_scale
 from popengine.outputs.report.blocks import AreaMap, Block, Plot, Plots, Sections, Table, Text
-from popengine.outputs.report.verdict import estimator_label, reference_notes
+from popengine.outputs.report.summary import estimator_label, reference_notes
+from popengine.runs.provenance import settings_of
 from popengine.runs.run import Run
 
 WORST_AREAS = 10
@@ -44,6 +45,19 @@ def evidence(run: Run, comparison: Comparison | None) -> Sections:
         decimals = {name: 3 for name, column in frame.select_dtypes(float).items() if column.abs().max() < 100}
         sections.setdefault(_("The paper's own tests"), []).extend([Text(title), Table(frame, decimals)])
     return sections | {_("Check of totals"): _totals(run)}
+
+
+def run_summary(run: Run) -> dict[str, str]:
+    """A run's own scores in the hold-out, its size and its settings, by label, for comparing runs."""
+    own = {"estimator": run.metrics["method"], "basis": HELD_OUT, "density": "all"}
+    scores = {
+        _(title): "–" if row[measure] is None else f"{row[measure]:z,.{decimals}f}"
+        for row in run.metrics["scores"]
+        if own.items() <= row.items()
+        for measure, (title, decimals, _meaning) in COLUMNS.items()
+    }
+    size = {_("People"): f"{run.record.people:,.0f}", _("Seconds taken"): f"{sum(run.record.seconds.values()):,.0f}"}
+    return scores | size | settings_of(run)
 
 
 def _totals(run: Run) -> list[Block]:

@@ -12,8 +12,8 @@ from popengine.outputs.report.blocks import AreaMap, Block, GridMap, Plots, Poin
 from popengine.outputs.report.method import method_blocks
 from popengine.outputs.report.picture import svg_of
 from popengine.outputs.report.sources import decision_blocks, source_blocks
+from popengine.outputs.report.summary import no_verdict, verdict
 from popengine.outputs.report.typesetting import render, typeset
-from popengine.outputs.report.verdict import no_verdict, verdict
 from popengine.runs.provenance import byline
 from popengine.runs.run import Run
 from popengine.storage import replacing

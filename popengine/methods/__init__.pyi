@@ -1,0 +1,7 @@
+from .descriptions import LEARNER_LABELS as LEARNER_LABELS
+from .descriptions import META_MODELS as META_MODELS
+from .descriptions import METHODS as METHODS
+from .descriptions import PARAMETER_LABELS as PARAMETER_LABELS
+from .descriptions import SEARCHES as SEARCHES
+from .descriptions import WHOLE as WHOLE
+from .stacking.learners import parameter_names as parameter_names

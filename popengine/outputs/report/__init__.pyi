@@ -1,0 +1,16 @@
+from .accuracy import COLUMNS as COLUMNS
+from .accuracy import evidence as evidence
+from .accuracy import run_summary as run_summary
+from .blocks import AreaMap as AreaMap
+from .blocks import Block as Block
+from .blocks import Figures as Figures
+from .blocks import Plot as Plot
+from .blocks import Plots as Plots
+from .blocks import Points as Points
+from .blocks import Table as Table
+from .blocks import Text as Text
+from .formats import write_report as write_report
+from .picture import svg_of as svg_of
+from .picture import write_map as write_map
+from .summary import no_verdict as no_verdict
+from .summary import verdict as verdict
