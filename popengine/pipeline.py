@@ -29,8 +29,8 @@ from popengine.region import Region, read_region
 from popengine.runs.cell_outputs import Grids
 from popengine.runs.covariates import covariate_table
 from popengine.runs.database import census_tables, create_database, write_tables
-from popengine.runs.run import DATABASE, METRICS, RECORD, REPORT, Record, Run, open_run
-from popengine.runs.staging import input_hashes, record_of, staged, write_json
+from popengine.runs.run import DATABASE, METRICS, REPORT, Record, Run, open_run
+from popengine.runs.staging import input_hashes, record_of, staged, write_json, write_record
 
 Tables = dict[str, pd.DataFrame]
 
@@ -75,7 +75,7 @@ def run(
         with step(N_("Writing the report")):
             record = _record(grids, placed, cells, holdout, clipped.result(), hashes.result())
             report.write_report(Run(folder, record), folder / REPORT)
-        write_json(folder / RECORD, record.model_dump(mode="json") | {"seconds": step.seconds})
+        write_record(folder, record, step.seconds)
     cache.prune()
     return open_run(out)
 

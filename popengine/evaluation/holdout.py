@@ -86,5 +86,6 @@ def _shared_in_groups(
     within = group[scored]
     basis, _total = choose_basis(np.stack([np.bincount(within, mass[scored]) for mass in masses]))
     estimates = np.full(len(group), np.nan)
-    estimates[scored] = share_by_weight(masses[basis[within], scored], within, np.bincount(within, people[scored]))
+    totals = np.bincount(within, people[scored]).astype(float)
+    estimates[scored] = share_by_weight(masses[basis[within], scored], within, totals)
     return estimates

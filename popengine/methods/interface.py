@@ -1,4 +1,4 @@
-"""What a method is to the rest of the engine: fit on census units, then give a weight to each cell."""
+"""The interface of a method: it is fitted on census counts, and its model gives each cell a weight."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol

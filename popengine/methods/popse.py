@@ -65,7 +65,8 @@ class Popse(DensityMethod):
         # This trace of area decides only in a county that has no inhabited cell.
         trace = 1e-90 * self.study.units.area.to_numpy()[:, None]
         weights = towns @ (self.study.total(_unit_weights, model, towns.sum(axis=0)) + trace)
-        return np.array([share_by_weight(own, county, np.bincount(county, people)) for own in weights.T])
+        totals = np.bincount(county, people).astype(float)
+        return np.array([share_by_weight(own, county, totals) for own in weights.T])
 
 
 def _unit_weights(cells: Cells, model: DensityModel, wanted: NDArray) -> NDArray[np.float64]:

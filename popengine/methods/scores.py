@@ -1,6 +1,7 @@
 """Measures of fit between predictions and observations."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 Pair = tuple[NDArray[np.float64], NDArray[np.float64]]
 """Observations, and the predictions of them."""
+Key = TypeVar("Key", bound=tuple[str, ...])
 PAPER_MEASURES = ("mae", "mse", "rmse", "r2", "slope")
 
 
@@ -34,7 +36,7 @@ def fit_scores(observed: NDArray[np.float64], predicted: NDArray[np.float64]) ->
     return {name: float(score) if np.isfinite(score) else np.nan for name, score in scores.items()}
 
 
-def score_table(pairs: Mapping[tuple[str, ...], Pair], keys: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
+def score_table(pairs: Mapping[Key, Pair], keys: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
     """A row for each pair: its key in the columns `keys`, its number of `units`, and the `measures`."""
     rows = [
         {**dict(zip(keys, key, strict=True)), "units": len(pair[0]), **fit_scores(*pair)} for key, pair in pairs.items()

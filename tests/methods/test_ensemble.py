@@ -49,7 +49,7 @@ def test_with_nothing_to_learn_the_prediction_is_the_mean(name):
 
 
 def test_prediction_loads_none_of_the_learners_libraries():
-    program = "import sys, popengine.methods.stack, popengine.methods.bagging; print(*sys.modules)"
+    program = "import sys, popengine.methods.stacking.stack, popengine.methods.trees.random_forest; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "xgboost", "lightgbm", "catboost"} & set(loaded)
 

@@ -86,11 +86,16 @@ def optimise(score: Callable[[Values], float], space: Space, trials: int, seed: 
             return trial.suggest_int(key, low, int(high), log=log)
         return trial.suggest_float(key, low, high, log=log)
 
+    def objective(trial: optuna.Trial) -> float:
+        return score({key: suggest(trial, key, *space[key]) for key in space})
+
+    verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=5))
-    study.optimize(
-        lambda trial: score({key: suggest(trial, key, *space[key]) for key in space}), min(trials, MAX_TRIALS)
-    )
+    try:
+        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=5))
+        study.optimize(objective, min(trials, MAX_TRIALS))
+    finally:
+        optuna.logging.set_verbosity(verbosity)
     return _marked(pd.DataFrame([trial.params | {"rmse": trial.value} for trial in study.trials]))
 
 

@@ -16,30 +16,15 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
 from popengine.messages import _
 from popengine.outputs.report.blocks import Plot, Plots
-from popengine.outputs.report.typesetting import CONTROL_CHARACTERS, FONTS
+from popengine.outputs.report.typesetting import CONTROL_CHARACTERS, FONTS, TEMPLATES
 
 WIDTH_IN = 8.2
 PLOTS_ACROSS = 3
 PLOT_HEIGHT_IN = 2.75
 DOT_STEPS = 200
 """Dots closer than one part in this many of an axis are drawn once, which bounds the size of the file."""
-INK, GREY, RULE, ACCENT, ORANGE = "#1d2b36", "#5b6b78", "#e3e8ec", "#0b6e8a", "#e69f00"
+INK, GREY, ACCENT, ORANGE = "#1d2b36", "#5b6b78", "#0b6e8a", "#e69f00"
 DOT_COLOURS = (ACCENT, ORANGE, "#2a9d6f")
-STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "",
-    "font.sans-serif": FONTS,
-    "font.size": 8.5,
-    "text.color": INK,
-    "text.parse_math": False,
-    "axes.labelcolor": GREY,
-    "axes.titley": 1,
-    "grid.color": RULE,
-    "legend.frameon": False,
-    **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
-    **{f"{axis}tick.major.size": 0 for axis in "xy"},
-    **{f"{axis}tick.labelcolor": GREY for axis in "xy"},
-}
 
 _drawing = threading.Lock()  # matplotlib's settings are global.
 warnings.filterwarnings("ignore", "Glyph .* missing from font")  # Its own fonts only measure the text.
@@ -48,7 +33,7 @@ warnings.filterwarnings("ignore", "Glyph .* missing from font")  # Its own fonts
 @contextmanager
 def drawing(height_in: float) -> Iterator[Figure]:
     """A figure as wide as the page. Callers place their axes, since automatic layout would draw it all twice."""
-    with _drawing, mpl.rc_context(STYLE):
+    with _drawing, mpl.rc_context({"font.sans-serif": FONTS}, TEMPLATES / "charts.mplstyle"):
         yield Figure((WIDTH_IN, height_in))
 
 
