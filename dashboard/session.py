@@ -10,7 +10,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dashboard.navigation import page as page
-from popengine.messages import LANGUAGES
+from popengine.messages import LANGUAGES, _
+from popengine.methods import METHODS
 from popengine.region import Region, read_region
 from popengine.runs.run import Run
 from popengine.workspace import Workspace, run_name
@@ -68,9 +69,7 @@ def current_run() -> Run | None:
 
 
 def usual_run_name(region: Region) -> str:
-    from popengine.outputs.report.method import method_name
-
-    return f"{method_name(region.model.method)}, {region.cell_size_m:,} m"
+    return f"{_(METHODS[region.model.method].title)}, {region.cell_size_m:,} m"
 
 
 def run_labels(slug: str) -> dict[str, str]:

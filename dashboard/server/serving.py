@@ -17,10 +17,7 @@ from starlette.responses import PlainTextResponse
 from streamlit.web.bootstrap import load_config_options
 
 from dashboard import app, session
-from dashboard.maps import layers
-from dashboard.maps.frame import frame_routes
 from dashboard.server.access import guard
-from dashboard.widgets import downloads
 from popengine import messages
 from popengine.errors import PopEngineError
 from popengine.messages import _
@@ -70,7 +67,7 @@ def _application(origins: list[str]) -> st.App:
     messages.default_language = session.language
     return st.App(
         app.main,
-        routes=[*frame_routes(), *layers.ROUTES, *downloads.ROUTES],
+        routes=app.routes(),
         on_script_error=app.show_error,
         exception_handlers=dict.fromkeys((PopEngineError, OSError, Exception), _refuse),
     )

@@ -6,15 +6,11 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard.pages.explain.search import COLUMNS
 from dashboard.pages.train.draft import Draft
 from popengine.messages import _
-from popengine.methods.stacking.learners import parameter_names
-from popengine.outputs.report.method import META_MODELS, SEARCHES
+from popengine.methods import LEARNER_LABELS, META_MODELS, METHODS, PARAMETER_LABELS, SEARCHES, parameter_names
 from popengine.region import Region, Settings
-from popengine.region.settings import CELL_TREES, LEARNER_LABELS, PAPER_STACKS, MethodName, Parameters
-
-CELL_PARAMETERS = ("trees", "depth", "learning_rate", "row_share", "covariate_share")
+from popengine.region.settings import CELL_TREES, MethodName, Parameters
 
 
 def advanced_settings(draft: Draft, region: Region, method: MethodName) -> dict[str, Any]:
@@ -41,15 +37,18 @@ def advanced_settings(draft: Draft, region: Region, method: MethodName) -> dict[
         "layers": layers,
         "seed": seed,
     }
-    if method in PAPER_STACKS:
-        settings |= _stack(draft, method) | {"search": _search(draft, method)}
-    elif method == "cells":
-        settings |= {"parameters": _parameters(draft, CELL_TREES, CELL_PARAMETERS), "search": _search(draft, method)}
-    return settings | (_radii(draft) if method == "yuxi" else {})
+    description = METHODS[method]
+    if description.learners:
+        settings |= _stack(draft, method)
+    if description.cell_parameters:
+        settings["parameters"] = _parameters(draft, CELL_TREES, description.cell_parameters)
+    if "search" in description.settings:
+        settings["search"] = _search(draft, method)
+    return settings | (_radii(draft) if "poi_radii_m" in description.settings else {})
 
 
 def _stack(draft: Draft, method: MethodName) -> dict[str, Any]:
-    last, (usual_learners, usual_meta) = draft.region.model, PAPER_STACKS[method]
+    last, usual_learners, usual_meta = draft.region.model, METHODS[method].learners, METHODS[method].meta_model
     same = last.method == method
     left, right = st.columns([3, 1])
     learners = left.multiselect(
@@ -87,7 +86,7 @@ def _parameters(draft: Draft, learner: Any, keys: Iterable[str]) -> dict[str, Pa
     row, values = st.container(horizontal=True), {}
     for key in keys:
         values[key] = row.number_input(
-            _(COLUMNS[key]),
+            _(PARAMETER_LABELS[key]),
             *_limits(key),
             getattr(last, key),
             placeholder=_("Automatic"),
@@ -118,7 +117,9 @@ def _search(draft: Draft, method: MethodName) -> dict[str, Any]:
     search = dict(last) | {"kind": kind}
     if kind == "grid":
         for column, key in zip(st.columns(2, gap="large"), ("trees", "depth"), strict=True):
-            search[key] = column.slider(_(COLUMNS[key]), *_limits(key), search[key], **draft.widget(f"search-{key}"))
+            search[key] = column.slider(
+                _(PARAMETER_LABELS[key]), *_limits(key), search[key], **draft.widget(f"search-{key}")
+            )
     if kind == "budget":
         search["seconds"] = st.number_input(
             _("Seconds for each search"), 1, 86_400, last.seconds, 10, width=200, **draft.widget("seconds")

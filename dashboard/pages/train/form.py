@@ -12,10 +12,10 @@ from popengine.errors import PopEngineError
 from popengine.grid import gauss_kruger, grid_crs
 from popengine.inputs.census.units import Census
 from popengine.messages import _
-from popengine.outputs.report.method import METHODS, method_name
+from popengine.methods import METHODS
 from popengine.region import Region
 from popengine.region.settings import MethodName
-from popengine.workspace.duration import expected_seconds
+from popengine.workspace.duration import last_duration
 
 CELL_SIZES_M = (25, 50, 100, 250, 500, 1000)
 
@@ -51,9 +51,9 @@ def _choose_method(draft: Draft) -> MethodName:
         METHODS,
         list(METHODS).index(draft.region.model.method),
         format_func=lambda method: (
-            method_name(method) + (" :green-badge[" + _("Recommended") + "]") * (method == "cells")
+            _(METHODS[method].title) + (" :green-badge[" + _("Recommended") + "]") * (method == "cells")
         ),
-        captions=[_(about) for _name, about in METHODS.values()],
+        captions=[_(description.summary) for description in METHODS.values()],
         **draft.widget("method"),
     )
 
@@ -97,8 +97,7 @@ def _show_start(slug: str, draft: Draft, region: Region, census: Census, *, vali
     except PopEngineError as error:
         problem(error)
         return
-    area_km2 = census.units.area.sum() / 1e6
-    seconds = expected_seconds(region, len(census.units), area_km2, validate, workspace.runs(slug).values())
+    seconds = last_duration(region, validate, workspace.runs(slug).values())
     usual_name = session.usual_run_name(region)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input(_("Name"), max_chars=80, placeholder=usual_name, width=300, **draft.widget("name"))
@@ -106,7 +105,7 @@ def _show_start(slug: str, draft: Draft, region: Region, census: Census, *, vali
             _("Make the grid"), f"start-{draft.token}", type="primary", icon=":material/play_arrow:", disabled=not ready
         )
         st.container(height=38, border=False, vertical_alignment="center").caption(
-            f":material/schedule: {_duration(seconds)}"
+            f":material/schedule: {_duration(seconds)}" if seconds else ""
         )
     if region.model.layers is not None:
         st.caption(_("{used} of {all} layers are used.", used=len(region.model.layers), all=len(region.layers)))

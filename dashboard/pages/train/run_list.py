@@ -12,10 +12,9 @@ from dashboard.navigation import page
 from dashboard.pages.explain.search import show_search
 from dashboard.pages.train.draft import start_draft
 from dashboard.widgets.display import number, plain, table
-from popengine.evaluation.metrics import HELD_OUT
 from popengine.messages import _
-from popengine.outputs.report.accuracy import COLUMNS
-from popengine.outputs.report.method import method_name, settings_of
+from popengine.methods import METHODS
+from popengine.outputs.report import COLUMNS, run_summary
 from popengine.runs.run import Run
 from popengine.workspace import rename_run, run_name
 
@@ -41,12 +40,12 @@ def show_runs(slug: str) -> None:
 
 
 def _show_run(slug: str, run: Run) -> None:
-    run_id, region, misplaced = run.folder.name, run.record.region, _scores(run).get("misplaced_pct")
+    run_id, region, misplaced = run.folder.name, run.record.region, run_summary(run).get(_(COLUMNS["misplaced_pct"][0]))
     facts = [
-        method_name(region.model.method),
+        _(METHODS[region.model.method].title),
         f"{region.cell_size_m:,} m",
         _("{people} people", people=number(run.record.people)),
-        _("Not scored") if misplaced is None else _("{share:.1f}% misplaced", share=misplaced),
+        _("Not scored") if misplaced is None else _("{share}% misplaced", share=misplaced),
         f"{run.record.created.astimezone():%Y-%m-%d %H:%M}",
     ]
     with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"run-{run_id}"):
@@ -84,29 +83,10 @@ def _compare(slug: str, runs: dict[str, Run]) -> None:
     chosen = st.multiselect(_("Runs to compare"), labels, list(labels)[:2], format_func=labels.__getitem__)
     if not chosen:
         return
-    columns = pd.DataFrame([_summary(runs[run_id]) for run_id in chosen], [labels[run_id] for run_id in chosen]).T
+    columns = pd.DataFrame([run_summary(runs[run_id]) for run_id in chosen], [labels[run_id] for run_id in chosen]).T
     table(columns.reset_index(names=" "), height="content")
     if len({repr(runs[run_id].metrics["holdout"]) for run_id in chosen if runs[run_id].record.validated}) > 1:
         st.caption(_("These runs were tested on different census units, so their scores do not compare exactly."))
     if len(chosen) == 2:
         left, right = (replace(grid_layer(runs[run_id].grid), label=labels[run_id]) for run_id in chosen)
         show_map(f"compare:{slug}", [replace(left, side="left"), replace(right, side="right")])
-
-
-def _summary(run: Run) -> dict[str, str]:
-    scores = _scores(run)
-    return {
-        **{
-            _(title): number(scores.get(measure), decimals)
-            for measure, (title, decimals, _about) in COLUMNS.items()
-            if scores
-        },
-        _("People"): number(run.record.people),
-        _("Seconds taken"): number(sum(run.record.seconds.values())),
-        **settings_of(run),
-    }
-
-
-def _scores(run: Run) -> dict[str, float]:
-    own = (run.metrics["method"], HELD_OUT, "all")
-    return next((row for row in run.metrics["scores"] if (row["estimator"], row["basis"], row["density"]) == own), {})

@@ -1,3 +1,0 @@
-"""Until the server takes `app.routes`."""
-
-from dashboard.maps.iframe import frame_routes as frame_routes

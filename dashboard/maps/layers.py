@@ -1,3 +1,0 @@
-"""Until the server takes `app.routes`."""
-
-from dashboard.maps.map_layers import ROUTES as ROUTES
