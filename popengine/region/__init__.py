@@ -2,7 +2,24 @@
 
 from popengine.region.census import CensusLevel
 from popengine.region.file import Region, read_region, write_region
-from popengine.region.layers import Layer, Reference
-from popengine.region.settings import Area, Settings
+from popengine.region.layers import COLUMN_KEYS, COLUMN_LABELS, KINDS, RASTER_KINDS, VECTOR_KINDS, Layer, Reference
+from popengine.region.settings import CELL_TREES, Area, MethodName, Parameters, Settings
 
-__all__ = ["Area", "CensusLevel", "Layer", "Reference", "Region", "Settings", "read_region", "write_region"]
+__all__ = [
+    "CELL_TREES",
+    "COLUMN_KEYS",
+    "COLUMN_LABELS",
+    "KINDS",
+    "RASTER_KINDS",
+    "VECTOR_KINDS",
+    "Area",
+    "CensusLevel",
+    "Layer",
+    "MethodName",
+    "Parameters",
+    "Reference",
+    "Region",
+    "Settings",
+    "read_region",
+    "write_region",
+]

@@ -1,1 +1,5 @@
 """The run folder: writing it, opening it and its provenance."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,4 +1,4 @@
-from .duration import expected_seconds as expected_seconds
+from .duration import last_duration as last_duration
 from .jobs import CRASHED as CRASHED
 from .jobs import Job as Job
 from .jobs import Queue as Queue
