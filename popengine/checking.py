@@ -9,12 +9,12 @@ import pandas as pd
 from popengine.errors import PopEngineError
 from popengine.grid.mapped_area import mapped_area
 from popengine.grid.projection import projected
-from popengine.inputs.census.columns import ROLES
 from popengine.inputs.census.join import Join
 from popengine.inputs.census.levels import finest
 from popengine.inputs.census.units import census_outline, finished_census, join_census
-from popengine.inputs.layers.inspection import layer_findings
+from popengine.inputs.layers.inspection import check_layers
 from popengine.region import Region, read_region
+from popengine.region.census import ROLES
 
 
 def check(region: Region | Path | str) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def check(region: Region | Path | str) -> dict[str, Any]:
         problems.append(str(error))
     assert joined.every is not None
     people = float(finest(joined.every)["population"].sum())
-    layers = layer_findings(region, census_outline(region), people) if region.layers or region.references else []
+    layers = check_layers(region, census_outline(region), people) if region.layers or region.references else []
     levels = [_level(join) for join in joined.joins]
     return levels[-1] | {
         "total_population": _count(people),

@@ -8,6 +8,8 @@ from pydantic import Field
 from popengine.region.layers import Datum, Shift
 from popengine.region.section import RegionPath, Section
 
+ROLES = ("id", "name", "parent")
+
 
 class CensusLevel(Section):
     """One level of the census. A column that is left out is worked out, and "" says that there is none."""

@@ -1,1 +1,5 @@
 """Census tables, their boundaries, and the join between them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ import shapely
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import is_ballpark
-from popengine.inputs.files.vectors import polygons_only
+from popengine.inputs.files.polygons import polygons_only
 from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.region import CensusLevel

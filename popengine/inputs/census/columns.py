@@ -13,8 +13,7 @@ from popengine.inputs.files.tables import find_column, folded
 from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import CensusLevel
-
-ROLES = ("id", "name", "parent")
+from popengine.region.census import ROLES
 
 _CODE = "code|^cod|^cd|id$|fips|^pac$|dm$|代码|代碼|编码|編碼|编号|編號|区划码|コード|코드"
 _SERIAL = "^(序号|序號|no\\.?|#\\d*|index|row|[of]id|objectid\\d*|ogcfid)$"

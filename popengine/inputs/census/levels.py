@@ -8,7 +8,7 @@ from popengine.inputs.census.boundaries import containing, merged_shapes
 from popengine.inputs.census.join import Join
 from popengine.inputs.census.keys import code_key, code_stem, name_stem
 from popengine.inputs.census.total_checks import gap_note
-from popengine.inputs.files.vectors import polygons_only
+from popengine.inputs.files.polygons import polygons_only
 from popengine.messages import _
 
 COUNT = "count:"

@@ -14,7 +14,7 @@ from popengine.inputs.census.join import Join, join_level
 from popengine.inputs.census.level_files import level_boundaries
 from popengine.inputs.census.levels import COUNT, finest, nested, with_named_parents
 from popengine.inputs.census.reading import read_level, understand
-from popengine.inputs.files.vectors import polygons_only
+from popengine.inputs.files.polygons import polygons_only
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.region import Region
