@@ -5,11 +5,11 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.regions.editing import Editor
+from dashboard.pages.regions.forms import Editor
 from dashboard.widgets.display import plain
 from dashboard.widgets.downloads import download
 from popengine.messages import _
-from popengine.workspace.region_archive import write_archive
+from popengine.workspace import write_archive
 
 
 def show(editor: Editor) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.regions.editing import Editor
+from dashboard.pages.regions.forms import Editor
 from popengine.messages import _
 
 

@@ -7,15 +7,16 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.maps import shape_layer, show_map
-from dashboard.pages.regions import choices, decisions, upload
-from dashboard.pages.regions.editing import Editor
+from dashboard.pages.regions.census import adding, file_choices, row_decisions
+from dashboard.pages.regions.forms import Editor
 from dashboard.pages.regions.next_step import offer_run
-from dashboard.reading import Reading, reading_of
+from dashboard.reading import reading_of
 from dashboard.widgets.display import number, plain, problem, table
 from popengine.inputs.census.join import Join
 from popengine.inputs.questions import Question
 from popengine.messages import N_, _
-from popengine.outputs.maps.colours import Scale
+from popengine.outputs.maps import Scale
+from popengine.workspace.editing import Review
 
 STATUSES = {
     "unplaced": N_("No boundary"),
@@ -27,15 +28,15 @@ STATUSES = {
 
 
 def show(editor: Editor) -> None:
-    reading = reading_of(editor.region)
-    joins = reading.joined.joins
+    review = reading_of(editor.region)
+    joins = review.joined.joins
     editor = replace(editor, number=_choose_level(editor, joins))
     join = joins[editor.number] if editor.number < len(joins) else None
-    _verdict(editor, reading, join)
+    _verdict(editor, review, join)
     if join:
         _figures(join)
         _map_and_rows(editor, join)
-        notes = reading.census.decisions if reading.census else reading.joined.notes
+        notes = review.census.decisions if review.census else review.joined.notes
         if notes:
             with st.expander(
                 _("Decisions and repairs, as the report will list them ({count})", count=len(notes)), len(notes) < 9
@@ -44,10 +45,10 @@ def show(editor: Editor) -> None:
     sections = {
         "matches": (
             _("Change a match"),
-            partial(decisions.by_hand, editor, join) if join and not join.unplaced_people else None,
+            partial(row_decisions.by_hand, editor, join) if join and not join.unplaced_people else None,
         ),
-        "choices": (_("How the files were read"), partial(choices.show, editor, join)),
-        "files": (_("Replace the census, or add a level"), partial(upload.change_files, editor)),
+        "choices": (_("How the files were read"), partial(file_choices.show, editor, join)),
+        "files": (_("Replace the census, or add a level"), partial(adding.change_files, editor)),
     }
     for name, (title, content) in sections.items():
         is_needed = name == "choices" and join is None
@@ -73,10 +74,10 @@ def _choose_level(editor: Editor, joins: tuple[Join, ...]) -> int:
     )
 
 
-def _verdict(editor: Editor, reading: Reading, join: Join | None) -> None:
-    if census := reading.census:
+def _verdict(editor: Editor, review: Review, join: Join | None) -> None:
+    if census := review.census:
         with st.container(horizontal=True, vertical_alignment="center"):
-            people, units = number(reading.people), number(len(census.units))
+            people, units = number(review.people), number(len(census.units))
             st.success(
                 _("Ready: {people} people in {units} units.", people=people, units=units), icon=":material/check:"
             )
@@ -86,13 +87,13 @@ def _verdict(editor: Editor, reading: Reading, join: Join | None) -> None:
                 _("With no layers, people are spread evenly. Add some under Layers or Open data for a better map.")
             )
     elif join and join.unplaced_people:
-        decisions.show(editor, join)
-    elif isinstance(reading.error, Question) and join is None:
-        editor.ask(reading.error)
+        row_decisions.show(editor, join)
+    elif isinstance(review.error, Question) and join is None:
+        editor.ask(review.error)
     else:
-        problem(reading.error)
+        problem(review.error)
         if join and len(join.uncounted):
-            decisions.offer_to_leave_out(editor, join.uncounted)
+            row_decisions.offer_to_leave_out(editor, join.uncounted)
 
 
 def _figures(join: Join) -> None:
@@ -119,7 +120,7 @@ def _map_and_rows(editor: Editor, join: Join) -> None:
     with left:
         tips = units["name"] + "\n" + units["population"].map(lambda count: _("{people} people", people=number(count)))
         shapes = pd.concat([units.geometry, spare.geometry])
-        tips = [*tips, *(decisions.labels(spare) + "\n" + _("No row"))]
+        tips = [*tips, *(row_decisions.labels(spare) + "\n" + _("No row"))]
         fills = Scale("", (0.5,), ("#a9c9f0", "#ee9447"))
         layer = shape_layer(shapes, tips, [0] * len(units) + [1] * len(spare), fills, weight=0.6)
         show_map(f"join:{editor.slug}:{editor.level.boundaries}", [replace(layer, scale=None)], height=380)

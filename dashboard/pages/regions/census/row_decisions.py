@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard.pages.regions.editing import Editor
+from dashboard.pages.regions.forms import Editor
 from dashboard.widgets.display import number, table
 from popengine.inputs.census.join import Join
 from popengine.inputs.census.keys import references
 from popengine.messages import _
+from popengine.workspace.editing import decided
 
 
 def show(editor: Editor, join: Join) -> None:
@@ -102,19 +103,5 @@ def labels(frame: pd.DataFrame) -> pd.Series:
     return (frame["name"] + " (" + details + ")").mask(details == "", frame["name"]).mask(frame["name"] == "", details)
 
 
-def _decide(
-    editor: Editor,
-    keys: Iterable[str],
-    matches: dict[str, list[str]] | None = None,
-    leave_out: Iterable[str] = (),
-    subtotals: dict[str, bool] | None = None,
-) -> None:
-    """Replace whatever was decided on these rows. A row that is placed or left out stays no subtotal."""
-    level, keys = editor.level, set(keys)
-    stays = bool(matches or leave_out)
-    editor.choose(
-        matches={key: value for key, value in level.matches.items() if key not in keys} | (matches or {}),
-        leave_out=[*(key for key in level.leave_out if key not in keys), *leave_out],
-        subtotals={key: value for key, value in level.subtotals.items() if stays or key not in keys}
-        | (subtotals or {}),
-    )
+def _decide(editor: Editor, keys: Iterable[str], **decision: Any) -> None:
+    editor.choose(**decided(editor.level, keys, **decision))

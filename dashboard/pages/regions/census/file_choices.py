@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard.pages.regions.editing import WORDS, Editor
+from dashboard.pages.regions.forms import WORDS, Editor
 from dashboard.widgets.display import plain, table
 from dashboard.widgets.downloads import download
 from popengine.errors import PopEngineError
@@ -17,9 +17,7 @@ from popengine.inputs.census.join import Join
 from popengine.inputs.census.level_files import level_boundaries, level_table
 from popengine.inputs.census.template import write_template
 from popengine.inputs.census.units import BASES
-from popengine.inputs.files.datum import DATUMS, is_ballpark
-from popengine.inputs.files.tables import sheet_names
-from popengine.inputs.files.vectors import layer_names
+from popengine.inputs.files import DATUMS, is_ballpark, layer_names, sheet_names
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.region import CensusLevel

@@ -12,15 +12,15 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.widgets.display import plain
-from dashboard.widgets.uploads import with_answers
+from dashboard.widgets.uploads import waiting_room, with_answers
 from popengine.errors import PopEngineError
 from popengine.inputs.census.units import BASES
-from popengine.inputs.files.crs import crs_label
-from popengine.inputs.files.datum import DATUMS
+from popengine.inputs.files import DATUMS, crs_label
 from popengine.inputs.questions import Question
 from popengine.messages import N_, _
 from popengine.region import CensusLevel, Region
 from popengine.region.layers import KINDS
+from popengine.workspace.editing import LayerEditor
 
 WORDS: dict[str, dict[Any, str]] = {
     "unit": {1: N_("People"), 1000: N_("Thousands"), 10_000: N_("Ten thousands (万人)"), 1_000_000: N_("Millions")},
@@ -106,6 +106,10 @@ class Editor(Form):
     @property
     def file(self) -> Path:
         return session.workspace().region_file(self.slug)
+
+    @property
+    def layers(self) -> LayerEditor:
+        return LayerEditor(session.workspace(), self.slug, waiting_room(f"layer-{self.slug}"))
 
     @property
     def level(self) -> CensusLevel:

@@ -1,0 +1,78 @@
+"""A region's census as far as it can be read, its outline, and what each file covers of it. Cached in memory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from threading import Condition
+
+from cachetools import LRUCache, cached
+from shapely.geometry.base import BaseGeometry
+
+from popengine.errors import PopEngineError
+from popengine.grid.projection import projected
+from popengine.inputs.census.units import Census, Joined, census_outline, finished_census
+from popengine.inputs.layers.inspection import Inspection, inspect
+from popengine.inputs.open_data.download_area import DownloadArea
+from popengine.messages import current_language
+from popengine.region import Layer, Reference, Region
+
+
+@dataclass(frozen=True)
+class Review:
+    """It has either a `census` or an `error`."""
+
+    region: Region
+    joined: Joined
+    census: Census | None = None
+    error: PopEngineError | None = None
+
+    @cached_property
+    def outline(self) -> BaseGeometry:
+        return census_outline(self.region)
+
+    @cached_property
+    def download_area(self) -> DownloadArea:
+        return DownloadArea.of(self.outline, self.region.year)
+
+    @cached_property
+    def projected(self) -> Census | None:
+        """The census in the region's Albers projection."""
+        return self.census and projected(self.census, None)
+
+    @property
+    def people(self) -> float | None:
+        return float(self.census.units["population"].sum()) if self.census else None
+
+    def inspect(self, file: Layer | Reference) -> Inspection:
+        if not _inspect(self, file).picture.exists():  # The cache on disk has been cleared.
+            _inspect.cache_clear()
+        return _inspect(self, file)
+
+
+def _version(*paths: Path | None) -> tuple[object, ...]:
+    """Outdates a result when one of its files changes, or the language of its messages."""
+    return current_language(), *(path.stat().st_mtime_ns for path in paths if path and path.exists())
+
+
+def _census_key(region: Region) -> tuple[object, ...]:
+    return region.year, *((repr(level), _version(level.table, level.boundaries)) for level in region.census)
+
+
+def _file_key(review: Review, file: Layer | Reference) -> tuple[object, ...]:
+    return repr(file), _version(file.path), review.outline.wkb, review.people
+
+
+@cached(LRUCache(8), _census_key, condition=Condition())
+def review_of(region: Region) -> Review:
+    joined = Joined()
+    try:
+        for _level in region.census:
+            joined = joined.with_level(region)
+        return Review(region, joined, finished_census(joined))
+    except PopEngineError as error:
+        return Review(region, joined, error=error)
+
+
+@cached(LRUCache(128), _file_key, condition=Condition())
+def _inspect(review: Review, file: Layer | Reference) -> Inspection:
+    return inspect(file, review.outline, review.people)
