@@ -14,7 +14,7 @@ from dashboard import session
 from dashboard.widgets.display import plain
 from dashboard.widgets.uploads import waiting_room, with_answers
 from popengine.errors import PopEngineError
-from popengine.inputs.census.units import BASES
+from popengine.inputs.census import BASES
 from popengine.inputs.files import DATUMS, crs_label
 from popengine.inputs.questions import Question
 from popengine.messages import N_, _

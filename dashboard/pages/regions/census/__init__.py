@@ -12,7 +12,7 @@ from dashboard.pages.regions.forms import Editor
 from dashboard.pages.regions.next_step import offer_run
 from dashboard.reading import reading_of
 from dashboard.widgets.display import number, plain, problem, table
-from popengine.inputs.census.join import Join
+from popengine.inputs.census import Join
 from popengine.inputs.questions import Question
 from popengine.messages import N_, _
 from popengine.outputs.maps import Scale

@@ -10,7 +10,7 @@ from dashboard.pages.regions.forms import Editor
 from dashboard.widgets.display import heading, plain
 from dashboard.widgets.downloads import download
 from dashboard.widgets.uploads import drop_box, waiting_room
-from popengine.inputs.census.template import write_template
+from popengine.inputs.census import write_template
 from popengine.messages import _
 from popengine.workspace.editing import SUFFIXES, CensusUpload
 

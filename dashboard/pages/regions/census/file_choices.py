@@ -12,15 +12,12 @@ from dashboard.pages.regions.forms import WORDS, Editor
 from dashboard.widgets.display import plain, table
 from dashboard.widgets.downloads import download
 from popengine.errors import PopEngineError
-from popengine.inputs.census.columns import ROLES, count_columns
-from popengine.inputs.census.join import Join
-from popengine.inputs.census.level_files import level_boundaries, level_table
-from popengine.inputs.census.template import write_template
-from popengine.inputs.census.units import BASES
+from popengine.inputs.census import BASES, Join, count_columns, level_boundaries, level_table, write_template
 from popengine.inputs.files import DATUMS, is_ballpark, layer_names, sheet_names
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.region import CensusLevel
+from popengine.region.census import ROLES
 
 ROLE_LABELS = {"id": N_("Code column"), "name": N_("Name column"), "parent": N_("Parent column")}
 ENCODINGS = ("utf-8", "gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251", "utf-16")

@@ -8,8 +8,7 @@ import streamlit as st
 
 from dashboard.pages.regions.forms import Editor
 from dashboard.widgets.display import number, table
-from popengine.inputs.census.join import Join
-from popengine.inputs.census.keys import references
+from popengine.inputs.census import Join, references
 from popengine.messages import _
 from popengine.workspace.editing import decided
 
