@@ -38,8 +38,9 @@ def count(
     from popengine.analysis.zonal import exposure, hazard
     from popengine.analysis.zonal.areas import read_areas, unplaced
     from popengine.inputs.layers.raster_layers import is_raster
-    from popengine.outputs.export import facts, write_exposure
+    from popengine.outputs.export import write_exposure
     from popengine.outputs.sheets import print_rows
+    from popengine.runs.provenance import facts
     from popengine.runs.run import open_run
 
     run, name = open_run(run_dir), areas_file.name
@@ -67,7 +68,7 @@ def count(
         with replacing(out) as partial:
             write_exposure(counted, partial)
     print_rows(tables[by].round(6))
-    stamps = [f"{label}: {text}" for key, (label, text) in facts(run).items() if key in ("SIMULATED", "YEAR", "BASIS")]
+    stamps = [f"{fact.label}: {fact.text}" for key, fact in facts(run).items() if key in ("SIMULATED", "YEAR", "BASIS")]
     for line in cautions + stamps:
         print(line, file=sys.stderr)
 

@@ -11,8 +11,8 @@ from pyproj import Geod
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import corrected
+from popengine.inputs.files.polygons import polygons_only, repaired
 from popengine.inputs.files.transformers import transformer
-from popengine.inputs.files.vectors import polygons_only
 from popengine.inputs.layers.vector_layers import read_layer
 from popengine.inputs.limits import Limit
 from popengine.inputs.questions import some_of
@@ -77,7 +77,8 @@ def around(features: gpd.GeoSeries, distance_m: float) -> gpd.GeoSeries:
     present = ~(areas.is_empty | areas.isna())
     points = present & (areas.geom_type == "Point")
     if (others := present & ~points).any():
-        flat = areas[others].to_crs(areas[others].estimate_utm_crs()).make_valid()
+        flat = areas[others].to_crs(areas[others].estimate_utm_crs())
+        flat = gpd.GeoSeries(repaired(flat.to_numpy()), flat.index, flat.crs)
         areas[others] = flat.buffer(distance_m, CIRCLE_POINTS // 4).to_crs(4326)
     lon, lat = areas[points].get_coordinates().to_numpy().T[..., None]
     bearings = np.linspace(0, 360, CIRCLE_POINTS, endpoint=False)

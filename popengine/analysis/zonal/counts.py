@@ -22,7 +22,7 @@ from popengine.evaluation.references import people_in as reference_people
 from popengine.grid.coverage import Shapes
 from popengine.grid.tiles import tiles, window_of
 from popengine.inputs.census.units import for_each_person
-from popengine.inputs.files.vectors import polygons_only
+from popengine.inputs.files.polygons import polygons_only
 from popengine.runs.run import Run
 
 SLIVER_M = 0.1

@@ -21,7 +21,7 @@ from popengine.analysis.zonal.counts import cell_units, grid_of, subgrid_around
 from popengine.errors import PopEngineError
 from popengine.grid.resampling import Patch, pixels_per_cell
 from popengine.grid.tiles import tiles
-from popengine.inputs.files.rasters import open_raster
+from popengine.inputs.files.rasters import geobox_of, open_raster
 from popengine.inputs.layers.raster_layers import opened_tiles, usable_raster
 from popengine.messages import _
 from popengine.parallel import Workers
@@ -73,7 +73,7 @@ def read_hazard(run: Run, path: Path, crs: str | None = None) -> Hazard:
     file, grid = Layer(kind="continuous", path=path, crs=crs), grid_of(run)
     outline = shapely.box(*grid.geographic_extent.boundingbox)
     with opened_tiles(file, outline) as rasters:
-        extents = [gpd.GeoSeries([GeoBox(r.shape, r.transform, None).extent.geom], crs=r.crs) for r in rasters]
+        extents = [gpd.GeoSeries([geobox_of(r).extent.geom], crs=r.crs) for r in rasters]
         whole_numbers = np.dtype(rasters[0].dtypes[0]).kind in "iu"
     footprint = shapely.union_all([projected_onto(extent, grid)[0] for extent in extents])
     return Hazard(path.name, usable_raster(file, outline), footprint, whole_numbers)

@@ -15,7 +15,6 @@ import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from pyproj import CRS
-from pyproj.exceptions import CRSError
 from rasterio.warp import transform_bounds
 
 from popengine.analysis.zonal.areas import projected_onto
@@ -24,6 +23,7 @@ from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.regridding import summed_onto
 from popengine.grid.tiles import tiles, window_of
+from popengine.inputs.files.crs import parse_crs
 from popengine.messages import _
 from popengine.outputs.export.notes import metadata
 from popengine.outputs.maps.colours import density_scale
@@ -66,16 +66,6 @@ def check_options(run: Run, options: GridOptions) -> None:
         grid_in(grid_of(run), parse_crs(options.crs))
     if options.clip is not None:
         clipped_pieces(run, options.clip)
-
-
-def parse_crs(text: str) -> CRS:
-    try:
-        crs = CRS(text.strip())
-    except CRSError:
-        crs = None
-    if crs is None or not (crs.is_projected or crs.is_geographic):
-        raise PopEngineError(_("{crs} is not a known coordinate system. Give a code such as EPSG:4490.", crs=text))
-    return crs
 
 
 def grid_in(grid: GeoBox, crs: CRS) -> GeoBox:

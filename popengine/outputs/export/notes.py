@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from popengine.messages import N_, _
-from popengine.outputs.report.sources import credits
+from popengine.runs.provenance import facts
 from popengine.runs.run import Run
 
 LABELS = {
@@ -33,28 +33,17 @@ LABELS = {
 }
 
 
-def facts(run: Run) -> dict[str, tuple[str, str]]:
-    """A label and a text for each fact that is known, by its name in a file's metadata."""
-    region = run.record.region
-    known = {
-        "REGION": (_("Region"), region.name),
-        "SIMULATED": (_("Simulated"), region.simulated and _("Simulated data: these are not real people or places.")),
-        "YEAR": (_("Census year"), region.year),
-        "BASIS": (_("Who is counted"), run.record.basis and _(run.record.basis)),
-        "METHOD": (_("Method"), f"PopEngine, {region.model.method}, {region.cell_size_m} m"),
-        "CREATED": (_("Run made on"), run.record.created.date()),
-        "CREDITS": (_("Credits"), "; ".join(credits(run))),
-    }
-    return {key: (label, str(text)) for key, (label, text) in known.items() if text}
-
-
 def metadata(run: Run) -> dict[str, str]:
-    return {key: text for key, (_label, text) in facts(run).items()}
+    return {key: fact.text for key, fact in facts(run).items()}
+
+
+def labelled_facts(run: Run) -> dict[str, str]:
+    return {fact.label: fact.text for fact in facts(run).values()}
 
 
 def about(run: Run, more: Mapping[str, str]) -> pd.DataFrame:
     """The facts as a sheet."""
-    return pd.DataFrame([*facts(run).values(), *more.items()], columns=[_("About"), ""])
+    return pd.DataFrame([*labelled_facts(run).items(), *more.items()], columns=[_("About"), ""])
 
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:

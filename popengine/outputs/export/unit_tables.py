@@ -11,7 +11,7 @@ import geopandas as gpd
 
 from popengine.analysis.zonal import OVERLAP_NOTE, TABLES, Exposure
 from popengine.messages import _
-from popengine.outputs.export.notes import about, facts, labelled, metadata
+from popengine.outputs.export.notes import about, labelled, labelled_facts, metadata
 from popengine.outputs.sheets import write_csv, write_xlsx
 from popengine.runs.run import Run
 
@@ -58,7 +58,7 @@ def write_units_shapefile(run: Run, path: Path) -> None:
     units = unit_table(run).rename(columns=SHAPEFILE_NAMES)
     long = [name for name in units if len(name.encode()) > 10]
     short = {name: f"count_{number}" for number, name in enumerate(long, 1)}
-    notes = [*facts(run).values(), *((column, name) for name, column in short.items())]
+    notes = [*labelled_facts(run).items(), *((column, name) for name, column in short.items())]
     with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         units.rename(columns=short).to_file(Path(folder, "units.shp"), encoding="utf-8", index=False)
         Path(folder, "about.txt").write_text("".join(f"{key}: {text}\n" for key, text in notes), encoding="utf-8-sig")
