@@ -4,7 +4,7 @@ from typing import Annotated, Final, Literal
 
 from pydantic import AfterValidator, Field
 
-from popengine.messages import N_, _
+from popengine.messages import _
 from popengine.region.section import Section
 
 MethodName = Literal["cells", "popse", "yuxi", "forest", "area"]
@@ -12,20 +12,6 @@ LearnerName = Literal["random_forest", "xgboost", "lightgbm", "gradient_boosting
 CELL_TREES: Final = "cell_trees"
 """The boosted trees of the method `cells`, as a key of `Settings.parameters`."""
 MetaModelName = Literal["linear", "ridge"]
-
-LEARNER_LABELS: dict[LearnerName, str] = {
-    "random_forest": N_("Random forest"),
-    "xgboost": N_("XGBoost"),
-    "lightgbm": N_("LightGBM"),
-    "gradient_boosting": N_("Gradient boosting"),
-    "adaboost": N_("AdaBoost"),
-    "catboost": N_("CatBoost"),
-}
-PAPER_STACKS: dict[MethodName, tuple[tuple[LearnerName, ...], MetaModelName]] = {
-    "popse": (("random_forest", "xgboost", "lightgbm"), "linear"),
-    "yuxi": (tuple(LEARNER_LABELS), "ridge"),
-}
-"""The learners and the meta-model of each paper."""
 
 
 def _rising(ends: tuple[int, int]) -> tuple[int, int]:

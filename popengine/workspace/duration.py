@@ -14,10 +14,6 @@ def last_duration(region: Region, validate: bool, earlier: Iterable[Run]) -> flo
     return None
 
 
-def expected_seconds(region: Region, units: int, area_km2: float, validate: bool, earlier: Iterable[Run]) -> float:
-    return last_duration(region, validate, earlier) or 60
-
-
 def _workload(region: Region) -> tuple[object, ...]:
     """The settings that change a run's time most."""
     return region.census, region.cell_size_m, region.model.method, region.model.learners, region.model.search

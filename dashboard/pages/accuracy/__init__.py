@@ -12,8 +12,7 @@ from dashboard.widgets.downloads import download
 from popengine.analysis.accuracy import Comparison, holdout_comparison
 from popengine.messages import N_, _
 from popengine.outputs.report import evidence, no_verdict, verdict, write_report
-from popengine.runs.provenance import byline
-from popengine.runs.run import Run
+from popengine.runs import Run, byline
 
 TESTS = {N_("Hidden census counts"): holdout_comparison, N_("My own finer counts"): uploaded_comparison}
 

@@ -10,7 +10,7 @@ from dashboard.widgets.uploads import read_asking, upload, with_answers
 from popengine.analysis.accuracy import Comparison, survey_comparison
 from popengine.messages import _, current_language
 from popengine.region import CensusLevel
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 
 def uploaded_comparison(run: Run) -> Comparison | None:

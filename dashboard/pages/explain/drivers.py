@@ -10,7 +10,7 @@ from popengine.analysis.accuracy import member_label
 from popengine.analysis.explain import drivers
 from popengine.messages import N_, _
 from popengine.methods import METHODS, WHOLE
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 SETTINGS = {"all": N_("Everywhere"), "urban": N_("Urban"), "rural": N_("Rural")}
 SHOWN = 12

@@ -12,7 +12,7 @@ from dashboard.widgets.display import chart, section, table
 from popengine.analysis.accuracy import DENSITIES, cross_predictions, paper_tables
 from popengine.messages import _
 from popengine.outputs.report import Plot, Plots
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 
 def show_places(run: Run) -> None:

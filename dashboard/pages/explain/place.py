@@ -11,7 +11,7 @@ from popengine.analysis.explain import drivers
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.outputs.maps import cell_at
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 SHOWN = 9
 

@@ -7,7 +7,7 @@ from dashboard.pages.explain.figures import labelled_bars
 from dashboard.widgets.display import chart, section, table
 from popengine.analysis.explain import building_rates, land_rates
 from popengine.messages import _
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 SHOWN = 15
 

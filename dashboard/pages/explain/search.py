@@ -10,7 +10,7 @@ from dashboard.widgets.display import chart, table
 from popengine.analysis.accuracy import member_label
 from popengine.messages import N_, _
 from popengine.methods import PARAMETER_LABELS
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 COLUMNS = {"learner": N_("Learner"), **PARAMETER_LABELS, "rmse": N_("Error (RMSE)")}
 STAR = {"symbol": "star", "size": 15, "color": HIGH, "line": {"color": "white", "width": 1}}

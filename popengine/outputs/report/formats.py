@@ -9,9 +9,8 @@ from popengine.errors import PopEngineError
 from popengine.messages import _, current_language
 from popengine.outputs.report.accuracy import evidence
 from popengine.outputs.report.blocks import AreaMap, Block, GridMap, Plots, Points, Sections, Table, Text
-from popengine.outputs.report.method import method_blocks
 from popengine.outputs.report.picture import svg_of
-from popengine.outputs.report.sources import decision_blocks, source_blocks
+from popengine.outputs.report.sources import decision_blocks, method_blocks, source_blocks
 from popengine.outputs.report.summary import no_verdict, verdict
 from popengine.outputs.report.typesetting import render, typeset
 from popengine.runs.provenance import byline
