@@ -35,8 +35,8 @@ def count(
     datum: Annotated[Literal["wgs84", "gcj02", "bd09"] | None, Option(help="gcj02 for Amap, bd09 for Baidu.")] = None,
 ) -> None:
     """Count the people in areas, near points, or by the classes of a raster. The answer is CSV when piped."""
-    from popengine.analysis.zonal import exposure, hazard
-    from popengine.analysis.zonal.areas import read_areas, unplaced
+    from popengine.analysis.zonal import exposure, grid_of, hazard
+    from popengine.analysis.zonal.areas import read_areas, uncounted
     from popengine.inputs.layers.raster_layers import is_raster
     from popengine.outputs.export import write_exposure
     from popengine.outputs.sheets import print_rows
@@ -55,13 +55,16 @@ def count(
             counted = exposure.in_raster(run, hazard.read_hazard(run, areas_file, crs), _limits(bands))
             tables, by, cautions = counted.tables, by or "class", counted.cautions
         else:
-            rows = read_areas(areas_file, layer=layer, sheet=sheet, x=x, y=y, crs=crs, swap_axes=swap_axes, datum=datum)
-            by, cautions = by or ("class" if class_column else "area"), unplaced(rows)
+            rows = read_areas(
+                areas_file, grid_of(run), layer=layer, sheet=sheet, x=x, y=y, crs=crs, swap_axes=swap_axes, datum=datum
+            )
+            by = by or ("class" if class_column else "area")
             if by == "area" and not out:
                 tables = {"area": exposure.by_row(run, rows, name, within or ())}
+                cautions = uncounted(rows, bool(within))
             else:
                 counted = exposure.in_areas(run, rows, name, class_column, within or ())
-                tables, cautions = counted.tables, cautions + counted.cautions
+                tables, cautions = counted.tables, counted.cautions
     if by not in tables:
         raise PopEngineError(_("There is no table by {by} here. Choose from: {all}.", by=by, all=", ".join(tables)))
     if out:

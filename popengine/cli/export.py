@@ -26,7 +26,7 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files that exist.")] = False,
 ) -> None:
     """Save a run's grid, tables, map or report."""
-    from popengine.analysis.zonal.areas import read_areas
+    from popengine.analysis.zonal import grid_of, read_areas
     from popengine.inputs.questions import Question
     from popengine.outputs.export.formats import exports
     from popengine.outputs.export.grids import GridOptions, unit_shapes
@@ -36,7 +36,7 @@ def export(
     if unit and clip:
         raise PopEngineError(_("Give --unit or --clip, not both."))
     try:
-        shapes = read_areas(clip).geometry if clip else unit_shapes(run, unit) if unit else None
+        shapes = read_areas(clip, grid_of(run)).geometry if clip else unit_shapes(run, unit) if unit else None
     except Question as question:
         raise PopEngineError(_("{problem} Save it from a GIS as one layer.", problem=question.text)) from question
     sources = exports(run, GridOptions(crs, shapes, whole_numbers))

@@ -24,8 +24,6 @@ Rows: TypeAlias = "pd.DataFrame | pa.RecordBatchReader"
 EXCEL_ROWS = 1_048_575
 FORMULA = r"^\s*([=+@]|-.*[^0-9.])"
 """Text that a spreadsheet might run."""
-CODE = "[0-9][0-9.,:/eE+ -]*"
-"""Text that a spreadsheet would take for a number or a date, losing zeros or digits."""
 
 
 def print_rows(rows: Rows) -> None:
@@ -34,14 +32,14 @@ def print_rows(rows: Rows) -> None:
         with duckdb.connect() as database:
             _relation(database, rows).show(max_rows=100)
     else:
-        _stream_csv(rows, sys.stdout.buffer, keep_codes=False)
+        _stream_csv(rows, sys.stdout.buffer)
 
 
 def write_csv(rows: Rows, path: Path) -> None:
-    """A CSV file for Excel, which needs a byte order mark to read Chinese and `="007"` to leave a code alone."""
+    """A CSV file in UTF-8, with the byte order mark that Excel needs to read Chinese."""
     with path.open("wb") as file:
         file.write(codecs.BOM_UTF8)
-        _stream_csv(rows, file, keep_codes=True)
+        _stream_csv(rows, file)
 
 
 def write_xlsx(sheets: Mapping[str, "pd.DataFrame"], path: Path) -> None:
@@ -82,12 +80,12 @@ def _relation(database: duckdb.DuckDBPyConnection, rows: Rows) -> duckdb.DuckDBP
     )
 
 
-def _stream_csv(rows: Rows, stream: BinaryIO, *, keep_codes: bool) -> None:
+def _stream_csv(rows: Rows, stream: BinaryIO) -> None:
     with duckdb.connect() as database, tempfile.TemporaryDirectory() as folder:
         relation = _relation(database, rows)
         columns = []
         for number, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
-            column = _as_text(f"#{number}", keep_codes) if kind.id == "varchar" else f"#{number}"
+            column = _as_text(f"#{number}") if kind.id == "varchar" else f"#{number}"
             columns.append(duckdb.SQLExpression(column).alias(f"'{name}" if re.match(FORMULA, name) else name))
         path = Path(folder) / "rows.csv"
         relation.select(*columns).write_csv(str(path))
@@ -95,9 +93,8 @@ def _stream_csv(rows: Rows, stream: BinaryIO, *, keep_codes: bool) -> None:
             shutil.copyfileobj(file, stream)
 
 
-def _as_text(column: str, keep_codes: bool) -> str:
+def _as_text(column: str) -> str:
     """SQL that puts an apostrophe before anything that a spreadsheet would run."""
     return f"""CASE
-        WHEN {keep_codes} AND regexp_full_match({column}, '{CODE}') THEN '="' || {column} || '"'
         WHEN regexp_matches({column}, '{FORMULA}', 's') THEN '''' || {column}
         ELSE nullif({column}, '') END"""

@@ -108,10 +108,29 @@ def test_count_keeps_the_files_order_and_columns(plain_run, zones, command, tmp_
 def test_count_reads_a_spreadsheet_of_points(plain_run, boxes, command, tmp_path):
     point = boxes((400, 400, 600, 600)).centroid.to_crs(4326)[0]
     (path := tmp_path / "clinics.csv").write_text(f"name,lon,lat\nunknown,,\nnorth,{point.x},{point.y}\n")
-    assert "left out: 1." in command("count", plain_run.folder, path, "--within", 200, "--by", "unit")[2]
+    assert "no position: 1 of 2 (row 1)" in command("count", plain_run.folder, path, "--within", 200, "--by", "unit")[2]
     assert "Give a distance" in command("count", plain_run.folder, path)[2]
     rows = pd.read_csv(io.StringIO(command("count", plain_run.folder, path, "--within", 200)[1]))
     assert rows.people.tolist() == pytest.approx([np.nan, 40 * np.pi], rel=0.01, nan_ok=True)
+
+
+def test_points_and_lines_among_polygons_are_named_and_not_counted_as_empty(plain_run, zones):
+    zones.loc[1, "geometry"] = zones.geometry[1].centroid
+    zones.loc[2, "geometry"] = zones.geometry[2].boundary
+    found = in_areas(plain_run, zones, "zones.gpkg", "risk")
+    assert found.tables["area"].people.tolist() == pytest.approx([550, np.nan, np.nan], nan_ok=True)
+    assert people(found, "class", "class") == {"=high()": 550}
+    assert "points or lines, which hold nobody: 2 of 3 (row 2, 3)" in found.cautions[0]
+    assert in_areas(plain_run, zones, "zones.gpkg", within_m=[100]).left_out == ()
+
+
+def test_count_offers_to_swap_latitude_and_longitude(plain_run, boxes, command, tmp_path):
+    point = boxes((400, 400, 600, 600)).centroid.to_crs(4326)[0]
+    (path := tmp_path / "clinics.csv").write_text(f"name,lon,lat\nnorth,{point.y},{point.x}\n")
+    code, _printed, message = command("count", plain_run.folder, path, "--within", 200)
+    assert code == 2 and "wrong way round. Add --swap-axes" in message
+    rows = pd.read_csv(io.StringIO(command("count", plain_run.folder, path, "--within", 200, "--swap-axes")[1]))
+    assert rows.people[0] == pytest.approx(40 * np.pi, rel=0.01)
 
 
 def test_count_names_the_flag_that_settles_a_question(plain_run, zones, command, tmp_path):

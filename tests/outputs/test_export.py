@@ -1,4 +1,4 @@
-import csv
+import codecs
 import json
 import shutil
 import subprocess
@@ -13,7 +13,8 @@ import pytest
 import rasterio
 
 from popengine.errors import PopEngineError
-from popengine.outputs.export.formats import exports
+from popengine.messages import language
+from popengine.outputs.export.formats import exports, file_name
 from popengine.outputs.export.grids import GridOptions, unit_shapes, write_grid
 from popengine.outputs.sheets import write_xlsx
 
@@ -97,15 +98,28 @@ def test_text_that_xlsxwriter_treats_specially_stays_text(tmp_path):
     ]
 
 
-def test_csv_is_made_for_excel(saved):
-    text = saved("units.csv").read_text(encoding="utf-8")
-    rows = {row["name"]: row for row in csv.DictReader(text[1:].splitlines())}
-    assert text[0] == "\ufeff"
-    assert {name: row["id"] for name, row in rows.items()} == {
-        "'=1+1": '="007"',
-        "<b>x</b>": '="530402001001"',
-        "红星村": "x",
-    }
+def test_csv_codes_are_plain_and_formulas_are_harmless(saved):
+    path = saved("units.csv")
+    expected = {"'=1+1": "007", "<b>x</b>": "530402001001", "红星村": "x"}
+    assert path.read_bytes().startswith(codecs.BOM_UTF8)
+    assert pd.read_csv(path, dtype=str).set_index("name")["id"].to_dict() == expected
+
+
+def test_csv_headers_follow_the_language(saved):
+    chosen = language.set("zh")
+    try:
+        columns = pd.read_csv(saved("units.csv")).columns
+    finally:
+        language.reset(chosen)
+    assert [name for name in columns if name.isascii()] == []
+
+
+def test_a_files_name_says_what_is_in_it(plain_run):
+    options = GridOptions("EPSG:4326", unit_shapes(plain_run, ["West", "007"]), clip_name="West/../007")
+    assert file_name(plain_run, "units.csv", options) == "O-Plain-simulated-2020-area-100m-units.csv"
+    grid, style = (file_name(plain_run, kind, options) for kind in ("population.tif", "population.qml"))
+    assert grid == "O-Plain-simulated-2020-area-100m-West-007-EPSG-4326-population.tif"
+    assert style == grid.replace(".tif", ".qml")
 
 
 @pytest.mark.parametrize(("name", "column"), [("units.gpkg", "六十岁以上"), ("units.shp.zip", "count_1")])

@@ -15,7 +15,7 @@ from popengine.inputs.files.polygons import polygons_only, repaired
 from popengine.inputs.files.transformers import transformer
 from popengine.inputs.layers.vector_layers import read_layer
 from popengine.inputs.limits import Limit
-from popengine.inputs.questions import some_of
+from popengine.inputs.questions import Question, some_of
 from popengine.messages import N_, _
 from popengine.region import Layer
 
@@ -27,24 +27,43 @@ EDGE_M = 10_000
 """Longer edges are divided, so that they run as they did in their own CRS."""
 
 
-def read_areas(path: Path, **answers: object) -> gpd.GeoDataFrame:
-    """Every row of a vector file or a table of points, in order. `answers` are keys of a layer, such as `crs`."""
+def read_areas(path: Path, near: GeoBox | None = None, **answers: object) -> gpd.GeoDataFrame:
+    """Every row of a vector file or a table of points, in order. `answers` are keys of a layer, such as `crs`.
+
+    If the shapes miss the grid that they should be `near`, and would meet it with their axes swapped, this asks.
+    """
     layer = Layer.model_validate({"kind": "pois", "path": path, **answers})
     features = read_layer(layer, SHAPES.most + 1)
     SHAPES.enforce(len(features), path.name)
     if features.empty:
         raise PopEngineError(_("{file} has no shapes in it.", file=path.name))
     shapes = features.geometry.where(np.isfinite(features.bounds).all(axis=1), None)
+    if near is not None and not layer.swap_axes and _looks_swapped(shapes, near):
+        raise Question(_("{file} has its two coordinates the wrong way round.", file=path.name), "swap_axes", [True])
     features[shapes.name] = corrected(shapes, layer.datum or features.attrs.get("datum"))
     return features.reset_index(drop=True)
 
 
-def unplaced(features: gpd.GeoDataFrame) -> list[str]:
-    """A caution, if any rows have no shape."""
-    rows = np.flatnonzero(features.geometry.isna()) + 1
-    if not len(rows):
-        return []
-    return [_("These rows of data have no position, and are left out: {rows}.", rows=some_of(rows))]
+def countable(features: gpd.GeoDataFrame, buffered: bool) -> NDArray[np.bool_]:
+    """The rows that can hold people: polygons, or once `buffered`, points and lines too."""
+    return shapely.get_dimensions(features.geometry) >= (0 if buffered else 2)
+
+
+def uncounted(features: gpd.GeoDataFrame, buffered: bool) -> list[str]:
+    """A caution for each reason why some rows cannot be counted."""
+    missing = features.geometry.isna().to_numpy()
+    reasons = {
+        N_("Rows left out because they have no position: {count:,} of {total:,} (row {rows})."): missing,
+        N_(
+            "Rows left out because they are points or lines, which hold nobody: {count:,} of {total:,} (row {rows})."
+            " Give a distance to count the people near them."
+        ): ~missing & ~countable(features, buffered),
+    }
+    return [
+        _(message, count=rows.sum(), total=len(rows), rows=some_of(np.flatnonzero(rows) + 1))
+        for message, rows in reasons.items()
+        if rows.any()
+    ]
 
 
 def projected_onto(areas: gpd.GeoSeries, grid: GeoBox) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
@@ -86,3 +105,12 @@ def around(features: gpd.GeoSeries, distance_m: float) -> gpd.GeoSeries:
     ring_lon, ring_lat, _back = Geod(ellps="WGS84").fwd(lon, lat, bearings, distances_m)
     areas[points] = shapely.polygons(np.stack([lon + (ring_lon - lon + 180) % 360 - 180, ring_lat], axis=-1))
     return areas
+
+
+def _looks_swapped(shapes: gpd.GeoSeries, grid: GeoBox) -> bool:
+    west, south, east, north = transformer(str(grid.crs), shapes.crs).transform_bounds(*grid.boundingbox)
+    if not (west < east and np.isfinite([west, south, east, north]).all()):
+        return False
+    boxes = shapes.envelope
+    as_given, swapped = shapely.box(west, south, east, north), shapely.box(south, west, north, east)
+    return bool(boxes.intersects(swapped).any() and not boxes.intersects(as_given).any())

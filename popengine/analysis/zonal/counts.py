@@ -48,6 +48,8 @@ def count_people(run: Run, areas: gpd.GeoSeries, *, references: bool = False) ->
     covered_m2 = np.bincount(pieces["area"], shapely.area(pieces["shape"]), len(areas))
     counts.insert(4, "covered_share", (covered_m2 / pd.Series(areas_m2).replace(0, np.nan)).clip(upper=1).round(4))
     if references:
+        if (drawn := _drawn_area(run)) is not None:
+            shapes = shapely.intersection(shapes, drawn)
         for name, path in run.references.items():
             counts[name] = reference_people(path, gpd.GeoSeries(shapes, crs=run.record.crs))
     return counts.set_axis(areas.index)
@@ -153,10 +155,17 @@ def _units_near(run: Run, shapes: NDArray[np.object_]) -> tuple[NDArray[np.int64
     # In one query, or with a plain list, DuckDB would unpack every boundary.
     near = run.sql("SELECT unit, boundary FROM units WHERE unit IN (SELECT unnest(?::INTEGER[])) ORDER BY unit", ids)
     units = shapely.from_wkb([bytes(boundary) for boundary in near["boundary"]])
-    if drawn := run.record.region.model.area.shape:
-        (outline,), _area_m2 = projected_onto(gpd.GeoSeries.from_wkt([drawn], crs=4326).segmentize(0.01), grid)
-        units = polygons_only(gpd.GeoSeries(units).intersection(outline)).to_numpy()
+    if (drawn := _drawn_area(run)) is not None:
+        units = polygons_only(gpd.GeoSeries(units).intersection(drawn)).to_numpy()
     return near["unit"].to_numpy(np.int64), units
+
+
+def _drawn_area(run: Run) -> shapely.Geometry | None:
+    """The shape that the run was cut to, if any."""
+    if not (drawn := run.record.region.model.area.shape):
+        return None
+    (shape,), _area_m2 = projected_onto(gpd.GeoSeries.from_wkt([drawn], crs=4326).segmentize(0.01), grid_of(run))
+    return shape
 
 
 def _intersections(shapes: NDArray[np.object_], units: NDArray[np.object_]) -> NDArray[np.object_]:

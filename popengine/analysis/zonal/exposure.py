@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from popengine.analysis.zonal.areas import around, projected_onto
+from popengine.analysis.zonal.areas import around, countable, projected_onto, uncounted
 from popengine.analysis.zonal.counts import count_people, cut, grid_of, people_in, sum_by_group
 from popengine.analysis.zonal.hazard import Hazard, people_by_value
 from popengine.errors import PopEngineError
@@ -44,6 +44,8 @@ class Exposure:
     """
     zones: gpd.GeoSeries | None = None
     """Each class's outline, by its label."""
+    left_out: tuple[str, ...] = ()
+    """Cautions about rows of the file that could not be counted."""
 
     @property
     def cautions(self) -> list[str]:
@@ -55,7 +57,9 @@ class Exposure:
             if self.zones is None
             else _("{share}% of your areas lie within the grid. Nobody beyond it is counted.", share=share)
         )
-        cautions = [partly] if total["covered_share"] < FULLY_COVERED else []
+        cautions = list(self.left_out)
+        if total["covered_share"] < FULLY_COVERED:
+            cautions.append(partly)
         if total["extrapolated"] and pd.notna(total["low"]):
             cautions.append(_("This is less than one census unit, so the range is extrapolated."))
         return cautions
@@ -65,7 +69,7 @@ def in_areas(
     run: Run, features: gpd.GeoDataFrame, source: str, classes: str | None = None, within_m: Sequence[float] = ()
 ) -> Exposure:
     """The people inside polygons, or within each distance of any features, optionally by a column of `classes`."""
-    labels = _classes(features, classes, source) if classes else None
+    labels = _classes(features, classes, source).where(countable(features, bool(within_m))) if classes else None
     zones = {}
     for distance_m in sorted(within_m) if within_m else (None,):
         areas = _areas(features, source, distance_m)
@@ -85,7 +89,8 @@ def in_areas(
         by_class = by_class.assign(**{"class": pd.Categorical.from_codes(by_class["area"], list(zones))})
         total = _total(run, once, shapely.area(once["shape"]).sum() / whole_m2 if whole_m2 else 0)
         tables = _tables(run, by_class, once) | {"area": by_row(run, features, source, within_m)}
-    return Exposure(run, source, {"total": total} | tables, gpd.GeoSeries(zones, crs=run.record.crs))
+    left_out = tuple(uncounted(features, bool(within_m)))
+    return Exposure(run, source, {"total": total} | tables, gpd.GeoSeries(zones, crs=run.record.crs), left_out)
 
 
 def in_raster(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> Exposure:
@@ -101,7 +106,7 @@ def in_raster(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> Exposure
 def by_row(run: Run, features: gpd.GeoDataFrame, source: str, within_m: Sequence[float] = ()) -> pd.DataFrame:
     """The file's own columns, then the people in each row's area or within the largest distance of it."""
     counts = count_people(run, _areas(features, source, max(within_m, default=None)))
-    counts.loc[features.geometry.isna(), counts.select_dtypes(float).columns] = np.nan
+    counts.loc[~countable(features, bool(within_m)), counts.select_dtypes(float).columns] = np.nan
     own = pd.DataFrame(features.drop(columns=features.geometry.name))
     own = own.astype(dict.fromkeys(own.select_dtypes(exclude=["number", "bool"]), "str"))
     taken = {name.casefold() for name in counts}
@@ -109,16 +114,16 @@ def by_row(run: Run, features: gpd.GeoDataFrame, source: str, within_m: Sequence
 
 
 def _classes(features: gpd.GeoDataFrame, column: str, source: str) -> pd.Series:
-    """Each placed row's class."""
+    """Each row's class."""
     values = features[find_column(features, column, Path(source))].astype(object)
     labels = values.map(cell_text, na_action="ignore").fillna("").str.strip().replace("", _("No class"))
-    return one_spelling(labels).mask(features.geometry.isna())
+    return one_spelling(labels)
 
 
 def _areas(features: gpd.GeoDataFrame, source: str, distance_m: float | None) -> gpd.GeoSeries:
     if distance_m is not None:
         return around(features.geometry, distance_m)
-    if not (shapely.get_dimensions(features.geometry) == 2).any():
+    if not countable(features, buffered=False).any():
         raise PopEngineError(
             _("{file} holds points or lines. Give a distance to count within (--within).", file=source)
         )

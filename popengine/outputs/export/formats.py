@@ -1,11 +1,15 @@
 """Every export by name, for the Export page and the command line alike."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from popengine.outputs.export import grids, unit_tables
 from popengine.runs.run import DATABASE, RELIABILITY, Run
+
+MAX_PART_CHARACTERS = 30
+"""A region's and a clip's names in Chinese then fit the 255 bytes of a file's name."""
 
 Source = Path | Callable[[Path], None]
 """A file of the run, or the function that writes the export at a path."""
@@ -28,6 +32,23 @@ def exports(run: Run, options: grids.GridOptions) -> dict[str, Source]:
         **{f"report.{suffix}": partial(_write_report, run) for suffix in ("html", "pdf", "docx")},
     }
     return {name: source for name, source in sources.items() if callable(source) or source.exists()}
+
+
+def file_name(run: Run, kind: str, options: grids.GridOptions) -> str:
+    """A name for one of `exports` that says what is in it. The style's matches the GeoTIFF's, as QGIS needs."""
+    region = run.record.region
+    parts = [region.name]
+    if region.simulated and "simulated" not in region.name.lower():
+        parts.append("simulated")
+    parts += [str(region.year or ""), region.model.method, f"{region.cell_size_m}m"]
+    if kind.startswith("population."):
+        if options.clip is not None:
+            parts.append(options.clip_name or "clipped")
+        if options.whole_numbers:
+            parts.append("whole-numbers")
+        parts.append(options.crs or "")
+    words = (re.sub(r"\W+", "-", part[:MAX_PART_CHARACTERS]).strip("-") for part in parts)
+    return "-".join([*filter(None, words), kind])
 
 
 def _write_map(run: Run, path: Path) -> None:

@@ -42,6 +42,8 @@ class GridOptions:
     crs: str | None = None
     clip: gpd.GeoSeries | None = None
     whole_numbers: bool = False
+    clip_name: str = ""
+    """What to call the clip in a file's name."""
 
 
 def write_grid(run: Run, path: Path, options: GridOptions) -> None:

@@ -30,6 +30,9 @@ LABELS = {
     "this_run": N_("This run"),
     "other_run": N_("The other run"),
     "fallback": N_("Spread evenly"),
+    "year": N_("Census year"),
+    "basis": N_("Who is counted"),
+    "simulated": N_("Simulated"),
 }
 
 

@@ -10,7 +10,7 @@ import duckdb
 import geopandas as gpd
 
 from popengine.analysis.zonal import OVERLAP_NOTE, TABLES, Exposure
-from popengine.messages import _
+from popengine.messages import _, current_language
 from popengine.outputs.export.notes import about, labelled, labelled_facts, metadata
 from popengine.outputs.sheets import write_csv, write_xlsx
 from popengine.runs.run import Run
@@ -43,7 +43,9 @@ def write_exposure(exposure: Exposure, path: Path) -> None:
 
 
 def write_units_csv(run: Run, path: Path) -> None:
-    write_csv(unit_table(run).drop(columns="geometry"), path)
+    """In English the headers are the database's column names, which scripts rely on."""
+    units = unit_table(run).drop(columns="geometry")
+    write_csv(units if current_language() == "en" else labelled(units), path)
 
 
 def write_units_geopackage(run: Run, path: Path) -> None:
