@@ -4,7 +4,7 @@ A first pass weighs the cells. Then the few cells that several units share are r
 census over each unit. A second pass gives each tile its people.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +88,16 @@ class TilePeople:
 
 
 @dataclass(frozen=True)
+class GridSums:
+    """Three sums of each unit's mapped people."""
+
+    exact: Floats
+    raked: Floats
+    zonal: Floats
+    """What a GIS gets: each raked cell times the fraction that the unit covers. It is short at the region's edge."""
+
+
+@dataclass(frozen=True)
 class Allocation:
     """All that a tile needs to turn its weights into people."""
 
@@ -99,10 +109,27 @@ class Allocation:
     """People for each unit of weight."""
     inner_factor: Floats
     """The raking of the cells that lie in one unit alone."""
-    grid_people: Floats
-    """The raked grid's sum over each unit."""
+    sums: GridSums
     mismatch_pct: float
-    """The people whom those sums put in another unit."""
+    """The people who fall in another unit when each cell is shared by area among the units that cover it."""
+    scale: float = 1.0
+    """What brings the raked cells within a drawn shape back to the people who live in it."""
+
+    @property
+    def grid_people(self) -> Floats:
+        return self.sums.zonal
+
+    def raked_per_person(self, per_person: Floats) -> Floats:
+        """Units by further counts, for each raked person, such that every count keeps its total in the grid.
+
+        Raking takes people from some units and gives them to others. They take their age and sex with them.
+        """
+        exact, raked = self.sums.exact, self.sums.raked
+        taken, given = np.maximum(exact - raked, 0), np.maximum(raked - exact, 0)
+        if not taken.any():
+            return per_person
+        newcomers = np.divide(given, raked, out=np.zeros(len(raked)), where=given > 0)[:, None]
+        return (1 - newcomers) * per_person + newcomers * np.average(per_person, axis=0, weights=taken)
 
     def people(self, cells: Cells) -> TilePeople:
         pieces = _pieces(cells, self.model, self.weights_folder, self.area.units)
@@ -114,7 +141,7 @@ class Allocation:
         cell = (np.cumsum(present) - 1)[pieces.cell[kept]]
         fraction, people = (pieces.fraction * inside)[kept], (pieces.people(self.basis, self.rate) * inside)[kept]
         cells = cells if present.all() else cells.subset(present)
-        return TilePeople(cells, pieces.unit[kept], cell, fraction, people, factor[kept])
+        return TilePeople(cells, pieces.unit[kept], cell, fraction, people, factor[kept] * self.scale)
 
     def _inside(self, cells: Cells, pieces: Pieces) -> Floats:
         """The share of each piece's people within the drawn shape."""
@@ -126,9 +153,10 @@ class Allocation:
 
 def allocate(study: Study, model: Model, people: Floats, area: MappedArea, folder: Path) -> Allocation:
     """Weigh and rake the mapped units. Each tile's weights are kept in `folder`, so an interrupted run resumes."""
-    masses, borders = np.zeros((5, len(people))), []
-    for tile_masses, border in study.stream(_weigh, model, folder, area.units):
+    masses, inner_zonal, borders = np.zeros((5, len(people))), np.zeros((3, len(people))), []
+    for tile_masses, tile_zonal, border in study.stream(_weigh, model, folder, area.units):
         masses += tile_masses
+        inner_zonal += tile_zonal
         borders.append(border)
     people = people * area.units
     basis, mass = choose_basis(masses)
@@ -147,9 +175,17 @@ def allocate(study: Study, model: Model, people: Floats, area: MappedArea, folde
     factor = rake(shares.tocsr(), before, people)
     for tile, start, end in zip(study.tiles, starts[:-1], starts[1:], strict=True):
         cached_object(tile_file(folder, tile, ".raking"), factor[start:end].copy)
-    sums = shares @ (before * factor)
-    mismatch_pct = 50 * np.abs(sums - people).sum() / max(people.sum(), 1)
-    return Allocation(model, folder, area, basis, rate, factor[starts[-1] :], sums, mismatch_pct)
+    after, inner_factor = before * factor, factor[starts[-1] :]
+    mismatch_pct = 50 * np.abs(shares @ after - people).sum() / max(people.sum(), 1)
+    fraction = np.concatenate([border.fraction for border in borders])
+    sums = GridSums(
+        exact=people,
+        raked=np.bincount(unit, border_people * factor[cell], len(people)) + inner_people * inner_factor,
+        zonal=np.bincount(unit, fraction * after[cell], len(people))
+        + np.choose(basis, inner_zonal) * rate * inner_factor,
+    )
+    allocation = Allocation(model, folder, area, basis, rate, inner_factor, sums, mismatch_pct)
+    return allocation if area.shape is None else _within_shape(study, allocation)
 
 
 def choose_basis(masses: Floats) -> tuple[NDArray[np.int64], Floats]:
@@ -184,6 +220,23 @@ def _pieces(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_])
     return Pieces.of(cells, cached_object(tile_file(folder, cells.tile), lambda: model.weights(cells)), mapped)
 
 
-def _weigh(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_]) -> tuple[Floats, Pieces]:
+def _weigh(cells: Cells, model: Model, folder: Path, mapped: NDArray[np.bool_]) -> tuple[Floats, Floats, Pieces]:
+    """A tile's masses, the three weights of its inner cells as a GIS would sum them, and its shared pieces."""
     pieces = _pieces(cells, model, folder, mapped)
-    return pieces.masses(len(mapped)), pieces.where(pieces.shared)
+    shared = pieces.shared
+    inner_fraction = pieces.fraction * ~shared
+    inner_zonal = np.stack([np.bincount(pieces.unit, row * inner_fraction, len(mapped)) for row in pieces.weights])
+    return pieces.masses(len(mapped)), inner_zonal, pieces.where(shared)
+
+
+def _within_shape(study: Study, allocation: Allocation) -> Allocation:
+    """Raking keeps the total of whole units. Where a drawn shape cuts them, one more pass restores it."""
+    exact, raked, zonal = study.total(_grid_sums, allocation)
+    scale = exact.sum() / raked.sum() if raked.any() else 1.0
+    return replace(allocation, sums=GridSums(exact, raked * scale, zonal * scale), scale=scale)
+
+
+def _grid_sums(cells: Cells, allocation: Allocation) -> Floats:
+    placed, units = allocation.people(cells), len(allocation.rate)
+    exact, raked = (np.bincount(placed.unit, placed.people * factor, units) for factor in (1, placed.factor))
+    return np.stack([exact, raked, placed.cells.overlap @ placed.per_cell()])

@@ -86,6 +86,7 @@ def _rows(
     row, col = np.divmod(cells.index, cells.tile.width)
     row, col = row + window.row_off, col + window.col_off
     further = {str(name): rate.to_numpy()[placed.unit] for name, rate in per_person.items()}
+    raked_further = dict(zip(further, allocation.raked_per_person(per_person.to_numpy(float)).T, strict=True))
     people = placed.per_cell().astype(np.float32)
     (x, y), (lon, lat) = cells.xy, cells.lon_lat
     by_cell = {
@@ -98,7 +99,7 @@ def _rows(
     }
     by_cell |= {"people": people, "people_per_ha": people * np.float32(1e4 / grid.transform.a**2)}
     by_cell |= {"elevation_m": cells.column(elevation)} if elevation else {}
-    by_cell |= {name: placed.per_cell(rate).astype(np.float32) for name, rate in further.items()}
+    by_cell |= {name: placed.per_cell(rate[placed.unit]).astype(np.float32) for name, rate in raked_further.items()}
     by_piece = {"row": row[placed.cell], "col": col[placed.cell], "unit": placed.unit}
     by_piece |= {"fraction": placed.fraction.astype(np.float32), "people": placed.people}
     by_piece |= {name: placed.people * rate for name, rate in further.items()}
