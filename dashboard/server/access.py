@@ -4,26 +4,33 @@ import asyncio
 import ipaddress
 import secrets
 from dataclasses import dataclass, field
-from urllib.parse import SplitResult
+from urllib.parse import SplitResult, quote, urlencode
 
+from cachetools import LRUCache
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from dashboard.server.accounts import Address, is_own_connection
 from dashboard.session import language_of
-from popengine.messages import _, language
+from popengine.messages import N_, _, language
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 HEALTH_PATH = "/_stcore/health"
 MAX_FORM_BYTES = 4096
+MAX_CONNECTIONS = 256
 WRONG_PASSWORD_DELAY_S = 1
 
+OTHER_ACCOUNT = N_(
+    "Another account on this computer started this PopEngine. Start your own, or enter the token that this one printed "
+    "when it started."
+)
 LOGIN_PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>PopEngine</title><link rel="icon" href="data:,">
 <body style="font: 15px system-ui, sans-serif; color: #1d2b36; background: #f3f6f8">
 <form method="post" style="display: grid; gap: 12px; width: 300px; margin: 22vh auto">
-<h1>PopEngine</h1><label for="token">{prompt}</label>
+<h1>PopEngine</h1><p style="margin: 0">{note}</p><label for="token">{prompt}</label>
 <input id="token" name="token" type="password" required autofocus style="font: inherit; padding: 8px">
 <button style="font: inherit; padding: 9px; border: 0; border-radius: 6px; color: #fff; background: #0b6e8a">
 {button}</button><p role="alert" style="color: #b2182b">{fault}</p></form>"""
@@ -31,7 +38,10 @@ LOGIN_PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" conte
 
 @dataclass(frozen=True)
 class Gate:
-    """Lets through requests that name this server, come from its own pages and, if it has a password, know it."""
+    """Lets through requests that name this server, come from its own pages and know its password.
+
+    With no password, the account that runs the server needs nothing, and any other needs `token`.
+    """
 
     app: ASGIApp
     password: str | None
@@ -40,8 +50,10 @@ class Gate:
     public: SplitResult
     """The address that a proxy serves it at, which may be empty."""
     cookie: str
+    token: str = field(default_factory=secrets.token_urlsafe)
     ticket: str = field(default_factory=secrets.token_urlsafe)
     _one_guess_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _own_clients: LRUCache[Address, Address] = field(default_factory=lambda: LRUCache(MAX_CONNECTIONS))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -56,7 +68,7 @@ class Gate:
             answer = PlainTextResponse("Unknown host or origin. Behind a proxy, start with --public-url.", 403)
         elif is_http and scope["path"] == prefix:
             answer = RedirectResponse(f"{prefix}/")
-        elif self._is_known(connection) or scope["path"] == HEALTH_PATH:
+        elif scope["path"] == HEALTH_PATH or self._is_signed_in(connection) or await self._is_owner(scope):
             return await self.app(scope, receive, send)
         elif is_http:
             answer = await self._log_in(Request(scope, receive))
@@ -69,26 +81,38 @@ class Gate:
         exposed = self.password is None and any(header in connection.headers for header in PROXY_HEADERS)
         return named and not exposed and origin in (host, self.public.netloc or host)
 
-    def _is_known(self, connection: HTTPConnection) -> bool:
-        return self.password is None or _same(connection.cookies.get(self.cookie, ""), self.ticket)
+    def _is_signed_in(self, connection: HTTPConnection) -> bool:
+        return _same(connection.cookies.get(self.cookie, ""), self.ticket)
+
+    async def _is_owner(self, scope: Scope) -> bool:
+        """Asked once for each connection, whose requests share one `client` object. An equal one may not be ours."""
+        client, server = scope["client"], scope["server"]
+        if self.password or not (client and server):
+            return False
+        if self._own_clients.get(client) is not client and await asyncio.to_thread(is_own_connection, client, server):
+            self._own_clients[client] = client
+        return self._own_clients.get(client) is client
 
     async def _log_in(self, request: Request) -> Response:
         guess = request.query_params.get("token")
         if request.method == "POST" and 0 < int(request.headers.get("content-length", 0)) <= MAX_FORM_BYTES:
             guess = str((await request.form()).get("token", ""))
         if guess and await self._is_right(guess):
-            response = RedirectResponse("./", 303)
+            query = urlencode([(key, value) for key, value in request.query_params.multi_items() if key != "token"])
+            page = quote(request.scope["path"].rpartition("/")[2])  # Relative, so that it holds behind a proxy.
+            response = RedirectResponse(f"./{page}?{query}".removesuffix("?"), 303)
             response.set_cookie(self.cookie, self.ticket, httponly=True, secure=self.public.scheme == "https")
             return response
         chosen = language.set(language_of(request.cookies.get("language") or request.headers.get("accept-language")))
         fault = _("That is not the password.") if guess else ""
-        page = LOGIN_PAGE.format(prompt=_("Password or token"), button=_("Sign in"), fault=fault)
+        note = "" if self.password else _(OTHER_ACCOUNT)
+        page = LOGIN_PAGE.format(note=note, prompt=_("Password or token"), button=_("Sign in"), fault=fault)
         language.reset(chosen)
         return HTMLResponse(page, 401)
 
     async def _is_right(self, guess: str) -> bool:
         async with self._one_guess_at_a_time:
-            right = _same(guess, self.password or "")
+            right = _same(guess, self.password or self.token)
             await asyncio.sleep(0 if right else WRONG_PASSWORD_DELAY_S)
         return right
 

@@ -40,6 +40,11 @@ def no_delay(monkeypatch):
     monkeypatch.setattr(access, "WRONG_PASSWORD_DELAY_S", 0)
 
 
+@pytest.fixture(autouse=True)
+def as_the_owner(monkeypatch):
+    monkeypatch.setattr(access, "is_own_connection", lambda client, server: True)
+
+
 @pytest.mark.parametrize("host", ["localhost", "localhost:8501", "127.0.0.1:8501", "[::1]:8501", "[::1]"])
 def test_loopback_names_need_no_password(host):
     assert client().get("/", headers={"host": host}).text == "secret /"
@@ -88,3 +93,20 @@ def test_a_sub_path_works_whether_or_not_the_proxy_strips_it():
     visitor.post("/people/", data={"token": "abc"})
     assert visitor.get("/people/export").text == visitor.get("/export").text == "secret /export"
     assert str(visitor.get("/people").url) == "https://office.example/people/"
+
+
+def test_another_account_on_this_computer_needs_the_token(monkeypatch):
+    monkeypatch.setattr(access, "is_own_connection", lambda client, server: False)
+    visitor = client()
+    assert {visitor.request(verb, path).status_code for path in PATHS for verb in ("GET", "PUT")} == {401}
+    assert "Another account" in visitor.get("/?token=").text
+    assert not hears(visitor)
+    assert visitor.post("/", data={"token": visitor.app.token}).text == "secret /"
+    assert hears(visitor)
+
+
+@pytest.mark.parametrize("public", ["", "https://office.example/people"])
+def test_signing_in_leads_to_the_address_that_was_asked_for(public):
+    asked = f"{public or 'http://localhost:8501'}/export?region=%E7%8E%89&run=2"
+    assert str(client("abc", public=public).post(asked, data={"token": "abc"}).url) == asked
+    assert str(client("abc", public=public).get(f"{asked}&token=abc").url) == asked
