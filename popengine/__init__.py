@@ -1,14 +1,12 @@
 """Dasymetric mapping: spread a census over a grid, and see how far to trust the result."""
 
-import os
 from pkgutil import resolve_name
 from typing import Any
 
+from popengine import startup
 from popengine.errors import PopEngineError
 
-# QGIS, ArcGIS and PostGIS leave these pointing at their own versions of what the wheels already carry.
-for _name in ("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH"):
-    os.environ.pop(_name, None)
+startup.place_compiled_kernels()
 
 # Loaded on first use, so that importing any one module does not import the whole engine.
 _API = {
@@ -29,4 +27,10 @@ __all__ = ["PopEngineError", *_API]
 def __getattr__(name: str) -> Any:
     if name not in _API:
         raise AttributeError(name)
-    return resolve_name(f"{__name__}.{_API[name]}:{name}")
+    with startup.without_gis_variables():
+        value = resolve_name(f"{__name__}.{_API[name]}:{name}")
+    if not isinstance(value, type):
+        value = startup.without_gis_variables()(value)
+        value.__module__ = __name__  # So that pickle finds this function, and not the one inside it.
+    globals()[name] = value
+    return value

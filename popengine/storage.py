@@ -1,40 +1,123 @@
-"""Atomic writes, content hashes and the location of the cache."""
+"""Atomic and durable writes, checksums, and the location of the cache."""
 
 import errno
 import hashlib
 import os
+import re
 import shutil
+import socket
+import sys
+import tempfile
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
+import psutil
 from platformdirs import user_cache_path
+
+from popengine.errors import PopEngineError
+from popengine.messages import _
+
+PRIVATE = 0o700
+"""The mode of a folder that other accounts cannot enter."""
+RENAME_PATIENCE_S = 20 if sys.platform == "win32" else 0
+"""Windows refuses a rename while a virus scanner, or the map, is reading the file."""
+ABANDONED_S = 24 * 3600
+BLOCK_BYTES = 2**20
+PROBE_BYTES = 4 * 2**20
+
+_HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+_PARTIAL = re.compile(r"\.popengine-(?P<host>\w{8})-(?P<pid>\d+)-\w{8}\.")
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name beside `path`. The file or folder made there takes the real name once the block succeeds."""
+def replacing(path: Path, *, sweep: bool = True) -> Iterator[Path]:
+    """A temporary name beside `path`. What is made there is flushed and renamed once the block succeeds.
+
+    With `sweep`, whatever killed processes left in the same folder is removed first.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The process id lets whoever finds this process killed sweep up after it.
-    partial = path.with_name(f".{os.getpid()}-{uuid.uuid4().hex[:8]}.{path.name}")
+    if sweep:
+        remove_abandoned(path.parent.glob(".popengine-*"))
+    partial = partial_path(path)
     try:
         yield partial
-        partial.replace(path)
+        publish(partial, path)
+    except OSError as error:
+        if error.errno and (error.filename is None or partial.name in str(error.filename)):
+            error.filename = str(path)
+        raise
     finally:
-        if partial.is_dir():
-            shutil.rmtree(partial, ignore_errors=True)
-        partial.unlink(missing_ok=True)
+        remove(partial)
 
 
-def not_written(path: Path) -> OSError:
-    """What a library's failed write means, since neither GDAL nor DuckDB passes on the system's own error."""
-    return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+def partial_path(path: Path) -> Path:
+    """A hidden name beside `path`, from which `remove_abandoned` can tell whether its maker is still running."""
+    return path.with_name(f".popengine-{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:8]}.{path.name}")
 
 
-def cache_folder() -> Path:
-    """Where everything that can be made again is kept."""
-    return Path(os.environ.get("POPENGINE_CACHE") or user_cache_path("popengine", appauthor=False)).absolute()
+def remove_abandoned(paths: Iterable[Path]) -> None:
+    """Remove those that are the unfinished files of a dead process. Another computer's are given a day."""
+    for path in list(paths):
+        if maker := _PARTIAL.match(path.name):
+            with suppress(OSError):
+                is_old = time.time() - path.stat().st_ctime > ABANDONED_S
+                if is_old or (maker["host"] == _HOST and not _is_running(int(maker["pid"]))):
+                    remove(path)
+
+
+def publish(source: Path, target: Path) -> None:
+    """Flush a file or folder to the disk and then rename it, so that a power cut leaves all of it or none."""
+    for path in (*source.rglob("*"), source) if source.is_dir() else (source,):
+        _flush(path)
+    rename(source, target)
+    _flush(target.parent)
+
+
+def rename(source: Path, target: Path) -> None:
+    deadline = time.monotonic() + RENAME_PATIENCE_S
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.05)
+    source.replace(target)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or folder, as far as the system allows."""
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+
+
+def not_written(path: Path, cause: Exception | None = None) -> OSError:
+    """The error for a library's failed write. GDAL and DuckDB drop the system's reason, so a trial write finds it."""
+    try:
+        with tempfile.TemporaryFile(dir=path if path.is_dir() else path.parent) as probe:
+            probe.write(os.urandom(PROBE_BYTES))
+            probe.flush()
+    except OSError as error:
+        return OSError(error.errno, error.strerror, str(path))
+    reason = str(cause.__cause__ or cause) if cause else _("it was incomplete when read back")
+    if os.strerror(errno.ENOSPC) in reason:
+        return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+    return OSError(_("{file} could not be written: {cause}", file=path, cause=reason))
+
+
+def checksum(path: Path) -> str:
+    """A file's CRC-32. A process reads each file for it only once, unless the file changes."""
+    return _checksum(path, file_version(path))
+
+
+def file_version(path: Path) -> tuple[int, ...]:
+    """Differs after any write to a file."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def content_hash(path: Path) -> str:
@@ -50,3 +133,53 @@ def content_hash(path: Path) -> str:
         with file.open("rb") as stream:
             hashlib.file_digest(stream, lambda: digest)
     return digest.hexdigest()
+
+
+def cache_folder() -> Path:
+    """Where everything that can be made again is kept: among the temporary files, if the home folder is read-only."""
+    if chosen := os.environ.get("POPENGINE_CACHE"):
+        return Path(chosen).absolute()
+    if is_writable(usual := user_cache_path("popengine", appauthor=False)):
+        return usual
+    account = os.getuid() if sys.platform != "win32" else 0  # Windows has a temporary folder for each account.
+    folder = Path(tempfile.gettempdir(), f"popengine-{account}")
+    folder.mkdir(PRIVATE, exist_ok=True)
+    if folder.lstat().st_uid != account:  # The cache holds pickles, so whoever can write to it can run code.
+        raise PopEngineError(_("{folder} belongs to another account. Set POPENGINE_CACHE to a folder.", folder=folder))
+    return folder
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether files can be made in a folder, once it has been made itself."""
+    return os.access(next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK)), os.W_OK)
+
+
+@lru_cache(maxsize=2**16)
+def _checksum(path: Path, version: tuple[int, ...]) -> str:
+    crc = 0
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(BLOCK_BYTES):
+            crc = zlib.crc32(block, crc)
+    return f"{crc:08x}"
+
+
+def _flush(path: Path) -> None:
+    """Windows cannot open a folder, and some network drives cannot flush one. Any other failure means lost data."""
+    try:
+        descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    except PermissionError:
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return not isinstance(error, psutil.NoSuchProcess)

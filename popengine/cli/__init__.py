@@ -20,7 +20,7 @@ app.command(hidden=True)(job.job)
 
 
 def main() -> None:
-    startup.for_one_job()
+    startup.for_a_command()
     try:
         app()
     except (PopEngineError, OSError) as error:

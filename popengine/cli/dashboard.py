@@ -1,6 +1,7 @@
 """`popengine dashboard`."""
 
 from pathlib import Path
+from threading import Thread
 from typing import Annotated
 
 from typer import Option
@@ -22,13 +23,15 @@ def dashboard(
     """Open the dashboard."""
     print("Starting PopEngine. Press Ctrl+C to stop it.", flush=True)
     startup.for_a_server()
-    from popengine.workspace import FIRST_RUN, Workspace
+    from popengine.runs import FIRST_RUN
+    from popengine.workspace import Workspace
 
     space = Workspace(workspace.expanduser().absolute())
     # On the first start, the grids of the bundled regions are made while the server loads.
     bundled = {slug: space.regions()[slug] for slug in space.install_bundled()}
     for slug, region in sorted(bundled.items(), key=lambda item: not item[1].simulated):
         space.start_run(slug, region, FIRST_RUN)
+    Thread(target=space.tidy, daemon=True).start()
 
     from dashboard.server.serving import serve
 

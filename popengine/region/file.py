@@ -11,12 +11,12 @@ from tomlkit.items import AoT
 from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.region.census import CensusLevel
+from popengine.region.formats import FORMAT, check_format, migrate
 from popengine.region.layers import Layer, Reference
-from popengine.region.section import BACKSLASH_HINT, Section
+from popengine.region.section import BACKSLASH_HINT, Section, with_paths
 from popengine.region.settings import Settings
 from popengine.storage import replacing
 
-FORMAT = 1
 REGION_FILE = "region.toml"
 
 
@@ -45,6 +45,12 @@ class Region(Section):
             raise PopEngineError(problem)
         return {name: layer for name, layer in self.layers.items() if name in chosen}
 
+    def files(self) -> list[Path]:
+        """Every file or folder that the region names."""
+        paths: dict[Path, Path] = {}
+        with_paths(self, lambda path: paths.setdefault(path, path))
+        return list(paths)
+
     def changed(self, **changes: object) -> "Region":
         """A validated copy with other values for some keys."""
         return _validated({**dict(self), **changes}, self.name)
@@ -66,7 +72,8 @@ def read_region(path: Path | str) -> Region:
         problem = _("{file} is not TOML saved as UTF-8: {cause}.", file=path, cause=error)
         is_escape = "\\" in str(error) or "hex value" in str(error)
         raise PopEngineError(f"{problem} {_(BACKSLASH_HINT)}" if is_escape else problem) from error
-    check_format(values.pop("format", FORMAT), FORMAT, path)
+    check_format(stored_format := values.pop("format", FORMAT), path)
+    migrate(values, stored_format)
     return _validated(values, str(path), {"folder": path.parent})
 
 
@@ -76,6 +83,7 @@ def write_region(region: Region, path: Path | str) -> None:
     try:
         old = _stored_values(read_region(path), path)
         document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+        migrate(document, document.get("format", FORMAT))
     except PopEngineError:
         old, document = {}, tomlkit.document()
     document["format"] = FORMAT
@@ -91,7 +99,7 @@ def _stored_values(region: Region, path: Path) -> dict[str, JsonValue]:
     return region.model_dump(mode="json", exclude_defaults=True, context={"folder": path.parent})
 
 
-def _edit(table: MutableMapping, old: dict[str, JsonValue], new: dict[str, JsonValue]) -> None:
+def _edit(table: MutableMapping, old: dict, new: dict) -> None:
     """Touch only the keys whose values change, since a key that is written anew loses the comments inside it."""
     for key in old.keys() - new.keys():
         del table[key]
@@ -106,19 +114,6 @@ def _edit(table: MutableMapping, old: dict[str, JsonValue], new: dict[str, JsonV
                 _edit(*level)
         else:
             table[key] = value
-
-
-def check_format(found: object, newest: int, path: Path) -> None:
-    """Refuse a region file or run that a later release wrote."""
-    if found not in range(1, newest + 1):
-        raise PopEngineError(
-            _(
-                "{file} has format {found}, but this release reads formats up to {newest}. Install a newer PopEngine.",
-                file=path,
-                found=found,
-                newest=newest,
-            )
-        )
 
 
 def _validated(values: dict[str, object], source: str, context: dict[str, Path] | None = None) -> Region:

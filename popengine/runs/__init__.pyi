@@ -1,8 +1,9 @@
 from .covariates import covariate_labels as covariate_labels
 from .covariates import covariate_raster as covariate_raster
+from .folders import staging_folder as staging_folder
 from .provenance import byline as byline
+from .run import FIRST_RUN as FIRST_RUN
 from .run import GRID as GRID
 from .run import RELIABILITY as RELIABILITY
 from .run import Run as Run
 from .run import open_run as open_run
-from .run import staging_folder as staging_folder

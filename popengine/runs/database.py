@@ -26,7 +26,7 @@ def create_database(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
             yield database
             database.checkpoint()  # Closing would do it too, but keeps quiet when it fails.
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-        raise not_written(path) from error
+        raise not_written(path, error) from error
 
 
 class Appender:
@@ -63,8 +63,7 @@ def census_tables(census: Census, allocation: Allocation, placed: NDArray[np.flo
         "parent": units.parent.where(has_parent).astype("Int64"),
         "parent_name": units.parent.map(census.parents["name"]).astype("string"),
         "people": placed,
-        "grid_people": allocation.grid_people
-        * np.divide(placed, units.population, out=np.zeros(len(units)), where=placed > 0),
+        "grid_people": allocation.grid_people,
         "area_km2": units.area / 1e6,
         "fallback": (allocation.basis != MODEL) & (placed > 0),
     }

@@ -2,58 +2,30 @@
 
 import json
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
-from pydantic import BaseModel
 
 from popengine.errors import PopEngineError
-from popengine.messages import _
-from popengine.region import Region
-from popengine.region.file import check_format
+from popengine.messages import N_, _
+from popengine.runs.folders import final_folder, name_file, workspace_of
+from popengine.runs.folders import staging_folder as staging_folder
+from popengine.runs.record import Record, read_record
 
 if TYPE_CHECKING:
     import geopandas as gpd
     import pandas as pd
 
-FORMAT = 1
 GRID = "population.tif"
 RELIABILITY = "reliability.tif"
 UNMAPPED = "unmapped.tif"
 DATABASE = "results.duckdb"
 METRICS = "metrics.json"
 REPORT = "report.html"
-RECORD = "run.json"
-
-
-class Record(BaseModel, frozen=True):
-    """What `run.json` says of how a run was made."""
-
-    format: int = FORMAT
-    created: datetime
-    region: Region
-    """The region file as it was run, with the settings and the seed."""
-    validated: bool
-    crs: str
-    people: float
-    cells: int
-    counts: tuple[str, ...] = ()
-    """The further counts: bands 2 onwards of the grid, and columns of `cells`, `cell_units` and `units`."""
-    basis: str | None = None
-    decisions: tuple[str, ...] = ()
-    mismatch_pct: float
-    """Per cent of people who fall in another unit when the grid is summed over the census units."""
-    references: dict[str, str] = {}
-    """Each reference grid's clipped copy, in people per cell, by its path within the run."""
-    inputs: dict[str, str]
-    """The hash of each input file."""
-    sizes: dict[str, int]
-    """The bytes in each file that readers rely on, which show a copy that was cut short."""
-    versions: dict[str, str]
-    seconds: dict[str, float]
+FIRST_RUN = N_("First grid")
+"""The name of a bundled region's run, which starts before any browser's language is known."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +45,17 @@ class Run:
         return next(self.folder.glob(UNMAPPED), None)
 
     @property
+    def given_name(self) -> str | None:
+        """The name that the planner gave it in a workspace."""
+        folder = final_folder(self.folder)
+        if not (workspace_of(folder) and name_file(folder).exists()):
+            return None
+        name = name_file(folder).read_text(encoding="utf-8", errors="replace")
+        return _(name) if name == FIRST_RUN else name
+
+    @property
     def name(self) -> str:
-        """The name that the planner gave it in the workspace, or else its folder's."""
-        folder = self.folder.with_name(self.folder.name.removeprefix(".").removesuffix(".partial"))
-        file = folder.with_name(f"{folder.name}.txt")
-        return file.read_text(encoding="utf-8", errors="replace") if file.exists() else folder.name
+        return self.given_name or final_folder(self.folder).name
 
     @property
     def references(self) -> dict[str, Path]:
@@ -110,24 +88,9 @@ class Run:
 
 
 def open_run(folder: Path | str) -> Run:
-    """The run in a folder."""
+    """The run in a folder, once its files have been checked."""
     folder = Path(folder).absolute()
     try:
-        values = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        check_format(values["format"], FORMAT, folder / RECORD)
-        record = Record.model_validate(values)
-        for name, size in file_sizes(folder).items():
-            if size != record.sizes.get(name):
-                raise ValueError(_("{file} has changed since it was written.", file=name))
-        return Run(folder, record)
-    except (OSError, ValueError, LookupError, TypeError) as error:
+        return Run(folder, read_record(folder))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise PopEngineError(_("{folder} is not a whole run: {cause}", folder=folder, cause=error)) from error
-
-
-def file_sizes(folder: Path) -> dict[str, int]:
-    return {name: (folder / name).stat().st_size for name in (GRID, DATABASE, METRICS)}
-
-
-def staging_folder(folder: Path) -> Path:
-    """Where a run is written until it is whole. The grid appears there before the hold-out starts."""
-    return folder.with_name(f".{folder.name}.partial")

@@ -1,27 +1,27 @@
 """A run folder while it is written, and the record of how it was made."""
 
-import hashlib
 import json
-import shutil
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
+from popengine.cache import entry
 from popengine.errors import PopEngineError
 from popengine.inputs.census.units import Census
 from popengine.messages import _
 from popengine.region import Region
-from popengine.runs.run import RECORD, Record, file_sizes, staging_folder
-from popengine.storage import cache_folder, content_hash
+from popengine.runs.folders import STAGING, staging_folder
+from popengine.runs.record import RECORD, Record, stored_values
+from popengine.runs.run import REPORT
+from popengine.storage import content_hash, publish, remove, replacing
 
-RENAME_ATTEMPTS = 200
+SYSTEM_FILES = ("lost+found", ".DS_Store", "desktop.ini", "System Volume Information", "$RECYCLE.BIN")
+"""What an empty folder or disk may hold."""
 LIBRARIES = (
     "popengine",
     "numpy",
@@ -40,46 +40,61 @@ LIBRARIES = (
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
     """The folder to write a run in. It becomes `out` when the block succeeds, and is removed when it fails."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise PopEngineError(
-            _("{folder} is not empty, and a run never replaces anything. Name a new folder.", folder=out)
-        )
+    _need_empty(out)
+    if out.is_symlink():
+        out.resolve().mkdir(parents=True, exist_ok=True)
     folder = staging_folder(out)
-    lock = FileLock(cache_folder() / "locks" / hashlib.sha256(bytes(folder)).hexdigest()[:24], blocking=False)
+    lock = FileLock(entry(out.resolve(), source=folder) / "lock", blocking=False)
     try:
         lock.acquire()
     except Timeout as error:
         raise PopEngineError(_("Another run is writing {folder}. Name a new folder.", folder=out)) from error
     try:
-        shutil.rmtree(folder, ignore_errors=True)  # Left by a run that was killed.
+        remove(folder)  # Left by a run that was killed.
         folder.mkdir(parents=True)
-        yield folder
-        if out.exists():
-            out.rmdir()
-        _rename(folder, out)
+        try:
+            yield folder
+        except BaseException:
+            remove(folder)
+            raise
+        _move_into_place(folder, out)
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
         lock.release()
 
 
-def _rename(folder: Path, out: Path) -> None:
-    """Windows refuses while the map is reading a tile of the early grid, which is never for long."""
-    for _attempt in range(RENAME_ATTEMPTS):
-        with suppress(PermissionError):
-            folder.rename(out)
+def _need_empty(out: Path) -> None:
+    if out.exists() and not (out.is_dir() and all(path.name in (STAGING, *SYSTEM_FILES) for path in out.iterdir())):
+        raise PopEngineError(
+            _("{folder} is not empty, and a run never replaces anything. Name a new folder.", folder=out)
+        )
+
+
+def _move_into_place(folder: Path, out: Path) -> None:
+    """If this fails, the finished work stays where it is."""
+    try:
+        if folder.parent != out:
+            publish(folder, out)
             return
-        time.sleep(0.1)
-    folder.rename(out)
+        for file in sorted(folder.iterdir(), key=lambda file: file.name == RECORD):  # The record makes it a run.
+            publish(file, out / file.name)
+        folder.rmdir()
+    except OSError as error:
+        problem = _(
+            "The run is finished, but is still in {staging}. It could not be moved to {folder}: {cause}.",
+            staging=folder,
+            folder=out,
+            cause=error.strerror,
+        )
+        raise PopEngineError(problem) from error
 
 
-def write_json(path: Path, values: dict[str, Any]) -> None:
-    path.write_text(json.dumps(values, indent=1, ensure_ascii=False), encoding="utf-8")
+def write_json(path: Path, values: Mapping[str, object]) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(values, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
 def input_hashes(region: Region) -> dict[str, str]:
-    paths = [path for level in region.census for path in (level.boundaries, level.table) if path]
-    paths += [source.path for source in region.layers.values()] + [source.path for source in region.references.values()]
-    return {str(path): content_hash(path) for path in paths if path.exists()}
+    return {str(path): content_hash(path) for path in region.files() if path.exists()}
 
 
 def record_of(
@@ -110,12 +125,15 @@ def record_of(
         mismatch_pct=mismatch_pct,
         references=references,
         inputs=inputs,
-        sizes=file_sizes(folder),
         versions={name: version(name) for name in (*LIBRARIES, xgboost)},
         seconds=seconds,
     )
 
 
 def write_record(folder: Path, record: Record, seconds: dict[str, float]) -> None:
-    """The last file of a run. `seconds` has the steps that ended after the record was made, too."""
-    write_json(folder / RECORD, record.model_dump(mode="json") | {"seconds": seconds})
+    """Seal a run whose other files are written. `seconds` includes the steps that ended after the record was made.
+
+    The report has no checksum: nothing reads it, and it can be written again.
+    """
+    files = sorted(file for file in folder.iterdir() if file.is_file() and file.name not in (RECORD, REPORT))
+    write_json(folder / RECORD, stored_values(record.model_copy(update={"seconds": seconds}), folder, files))

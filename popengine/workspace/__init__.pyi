@@ -4,7 +4,7 @@ from .jobs import Job as Job
 from .jobs import Queue as Queue
 from .region_archive import open_archive as open_archive
 from .region_archive import write_archive as write_archive
-from .store import FIRST_RUN as FIRST_RUN
+from .run_options import RunOptions as RunOptions
 from .store import Workspace as Workspace
 from .store import rename_run as rename_run
 from .store import run_name as run_name

@@ -8,11 +8,11 @@ import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal, cast
 
 import psutil
 from filelock import FileLock
@@ -20,15 +20,18 @@ from pydantic import BaseModel
 
 from popengine.errors import PopEngineError
 from popengine.messages import N_, current_language, language
-from popengine.storage import cache_folder, replacing
+from popengine.runs.folders import name_file, staging_folder
+from popengine.storage import cache_folder, remove, remove_abandoned, replacing
 
-State = Literal["waiting", "running", "done", "failed"]
+State = Literal["waiting", "running", "done", "failed", "cancelled"]
 
 STATUS = "status.json"
-TASK = "task.pickle"
+TEMPORARY = "temporary"
 LOG = "log.txt"
 NICENESS = 10
 POLL_S = 0.25
+KEPT_S = {"done": 3600, "failed": 7 * 24 * 3600, "cancelled": 7 * 24 * 3600}
+"""How long a job stays listed after it has ended."""
 NEARLY_FULL_BYTES = 20e6
 FULL_DISK_SIGNS = (os.strerror(errno.ENOSPC), "not enough space on the disk", "Write failed")
 """As the C library, Windows and rasterio put it. Tidying up frees the space again before anyone looks."""
@@ -52,12 +55,15 @@ class Job(BaseModel, frozen=True):
     pid: int
     out: Path | None = None
     """The folder of the run that it makes."""
+    inputs: tuple[Path, ...] = ()
+    """The files that must stay until it has ended."""
     state: State = "waiting"
     steps: tuple[str, ...] = ()
     """The steps begun so far, as catalogue messages. `done` and `total` are the parts of the last."""
     done: int = 0
     total: int = 0
     started: float | None = None
+    ended: float | None = None
     error: str = ""
     """Why it failed, to be shown through the catalogue."""
 
@@ -72,38 +78,64 @@ class Queue:
 
     folder: Path
 
-    def submit(self, slug: str, title: str, task: Callable[..., object], out: Path | None = None) -> Job:
-        """Call `task(progress=...)` in its turn. It must pickle: a `functools.partial` of a module's function does."""
+    def submit(
+        self, slug: str, title: str, task: Callable[..., object], out: Path | None = None, inputs: Iterable[Path] = ()
+    ) -> Job:
+        """Call `task(progress=...)` in its turn. It must pickle: a `functools.partial` of a module's function does.
+
+        The task reaches its process through a pipe and never touches the disk, so it may hold a password.
+        """
         with self._lock():
             last = max((int(path.name) for path in self.folder.glob("[0-9]*")), default=0)
             folder = self.folder / str(max(last + 1, time.time_ns()))
-            folder.mkdir()
-            (folder / TASK).write_bytes(pickle.dumps(task))
-            job = Job(id=folder.name, slug=slug, title=title, language=current_language(), pid=_detach(folder), out=out)
-            return self._save(job)
+            pid = _detach(folder, pickle.dumps(task))
+            return self._save(
+                Job(
+                    id=folder.name,
+                    slug=slug,
+                    title=title,
+                    language=current_language(),
+                    pid=pid,
+                    out=out,
+                    inputs=tuple(inputs),
+                )
+            )
 
     def jobs(self, slug: str | None = None) -> list[Job]:
         """The jobs of a region, or all, oldest first. Those whose process has died are tidied and marked failed."""
         with self._lock():
-            found = [job for path in sorted(self.folder.glob("[0-9]*")) if (job := self._load(path.name))]
-            return [self._checked(job) for job in found if slug in (None, job.slug)]
+            jobs = [job for path in sorted(self.folder.glob("[0-9]*")) if (job := self._load(path.name))]
+            return [self._checked(job) for job in jobs if slug in (None, job.slug)]
 
     def cancel(self, job_id: str) -> None:
-        """Stop a job if it is going, remove what it had half written, and forget it."""
+        """Stop a job and remove what it had half written. It stays listed. One that has already ended is left alone."""
         with self._lock():
             if (job := self._load(job_id)) and job.active:
                 _kill(job.pid, self.folder / job.id)
-                self._sweep(job)
-            shutil.rmtree(self.folder / job_id, ignore_errors=True)
+                self._close(job, "cancelled")
+
+    def dismiss(self, job_id: str) -> None:
+        """Forget a job that has ended."""
+        with self._lock():
+            if (job := self._load(job_id)) and not job.active:
+                remove(self.folder / job_id)
+
+    def tidy(self) -> None:
+        """Forget the jobs that ended long ago, or never started."""
+        for job in self.jobs():
+            if not job.active and time.time() - (job.ended or 0) > KEPT_S[job.state]:
+                self.dismiss(job.id)
+        with self._lock():
+            for folder in self.folder.glob("[0-9]*"):
+                if not (folder / STATUS).exists():
+                    remove(folder)
 
     def log(self, job_id: str) -> str:
         return (self.folder / job_id / LOG).read_text(encoding="utf-8", errors="replace")
 
-    def work(self, job_id: str) -> None:
+    def work(self, job_id: str, pickled_task: bytes) -> None:
         """Run a job in this process. An unexpected error ends the process, and `jobs` finds the cause in its log."""
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else NICENESS)
-        with suppress(OSError):  # Linux shares the cores among sessions first, and this process has its own.
-            Path("/proc/self/autogroup").write_text(str(NICENESS))
+        _lower_priority()
         while (job := next(job for job in self.jobs() if job.active or job.id == job_id)).id != job_id:
             time.sleep(POLL_S)
         language.set(job.language)
@@ -121,15 +153,15 @@ class Queue:
         with self._lock():
             self._save(job)
         try:
-            pickle.loads((self.folder / job_id / TASK).read_bytes())(progress=progress)
+            pickle.loads(pickled_task)(progress=progress)
             error = ""
         except PopEngineError as mistake:
             error = str(mistake)
-        except OSError:  # The command line would print it with no traceback.
+        except OSError as failure:
             traceback.print_exc()
-            return
+            error = DISK_FULL if failure.errno == errno.ENOSPC else str(failure)
         with self._lock():
-            self._close(job, error)
+            self._close(job, "failed" if error else "done", error)
 
     def _lock(self) -> FileLock:
         """Held to read a status as well as to write it, because Windows cannot replace a file that is open."""
@@ -153,45 +185,50 @@ class Queue:
         log = self.log(job.id)
         free_bytes = min(shutil.disk_usage(path).free for path in (self.folder, cache_folder()) if path.exists())
         if any(sign in log for sign in FULL_DISK_SIGNS) or free_bytes < NEARLY_FULL_BYTES:
-            return self._close(job, DISK_FULL)
-        return self._close(job, CRASHED if "Traceback" in log and "MemoryError" not in log else KILLED)
+            return self._close(job, "failed", DISK_FULL)
+        return self._close(job, "failed", CRASHED if "Traceback" in log and "MemoryError" not in log else KILLED)
 
-    def _close(self, job: Job, error: str) -> Job:
+    def _close(self, job: Job, state: State, error: str = "") -> Job:
         """Remove whatever a job left half-written, and record how it ended."""
+        remove(self.folder / job.id / TEMPORARY)
         if job.out and job.out.exists():  # It was stopped only after its run became whole.
-            error = ""
-        if error:
-            self._sweep(job)
-        job = job.model_copy(update={"state": "failed" if error else "done", "error": error})
+            state, error = "done", ""
+        elif job.out:
+            remove(staging_folder(job.out))
+            remove(name_file(job.out))
+        if state != "done":
+            for folder in (self.folder.parent, cache_folder()):
+                remove_abandoned(folder.rglob(".popengine-*"))
+        job = job.model_copy(update={"state": state, "error": error, "ended": time.time()})
         with suppress(OSError):  # On a full disk, the next look comes to the same end.
             self._save(job)
         return job
 
-    def _sweep(self, job: Job) -> None:
-        folders = (self.folder.parent, cache_folder())
-        partials = [path for folder in folders for path in folder.rglob(f".{job.pid}-*")]
-        if job.out:
-            partials += job.out.parent.glob(f".{job.out.name}.*")
-        for path in [*partials, self.folder / job.id / "temporary"]:
-            shutil.rmtree(path, ignore_errors=True)
-            with suppress(OSError):
-                path.unlink()
+
+def _lower_priority() -> None:
+    """Only an administrator may raise a priority, so one that is already lower stays."""
+    process = psutil.Process()
+    with suppress(psutil.AccessDenied):
+        process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else max(process.nice(), NICENESS))
+    with suppress(OSError):  # Linux shares the cores among sessions first, and this process has its own.
+        Path("/proc/self/autogroup").write_text(str(NICENESS))
 
 
-def _detach(folder: Path) -> int:
+def _detach(folder: Path, pickled_task: bytes) -> int:
     """Start a job's process, which outlives this one."""
-    temporary = folder / "temporary"
-    temporary.mkdir()
+    (folder / TEMPORARY).mkdir(parents=True)
     with (folder / LOG).open("wb") as log:
         worker = subprocess.Popen(
             [sys.executable, "-P", "-X", "utf8", "-m", "popengine", "job", str(folder)],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            env={**os.environ, "TMPDIR": str(temporary)},
+            env={**os.environ, "TMPDIR": str(folder / TEMPORARY), "POPENGINE_CACHE": str(cache_folder())},
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+    with suppress(BrokenPipeError), cast(BinaryIO, worker.stdin) as pipe:  # If it has died, its log says why.
+        pipe.write(pickled_task)
     while worker.poll() is None and not _process(worker.pid, folder):  # Its command line shows a moment later.
         time.sleep(0.005)
     return worker.pid

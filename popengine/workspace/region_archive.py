@@ -1,18 +1,15 @@
 """A region with all its files as one zip, to be opened on another machine."""
 
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-from pydantic import BaseModel
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import RASTER_PARTS, SHAPEFILE_PARTS, check_file, unpack
 from popengine.messages import _
 from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE
+from popengine.region.section import with_paths
 from popengine.storage import replacing
 
 
@@ -20,7 +17,7 @@ def write_archive(region: Region, path: Path) -> None:
     """Pack the region file and the files that it names, wherever they are."""
     folders: dict[Path, str] = {}
     with TemporaryDirectory() as scratch, replacing(path) as partial:
-        packed = _with_paths(
+        packed = with_paths(
             region, lambda source: Path(scratch, folders.setdefault(source, f"files/{len(folders)}"), source.name)
         )
         write_region(packed, Path(scratch, REGION_FILE))
@@ -46,21 +43,10 @@ def open_archive(path: Path, folder: Path) -> Region:
                 raise PopEngineError(problem)
             return source
 
-        write_region(_with_paths(read_region(file), inside), partial / REGION_FILE)
+        write_region(with_paths(read_region(file), inside), partial / REGION_FILE)
         if folder.exists():
             folder.rmdir()
     return read_region(folder)
-
-
-def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
-    """A copy of a region, or of a part of one, with each of its paths changed."""
-    if isinstance(value, BaseModel):
-        return value.model_copy(update=_with_paths(dict(value), change))
-    if isinstance(value, dict):
-        return {key: _with_paths(item, change) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return tuple(_with_paths(item, change) for item in value)
-    return change(value) if isinstance(value, Path) else value
 
 
 def _files_of(source: Path) -> list[Path]:

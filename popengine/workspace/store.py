@@ -1,9 +1,12 @@
 """The folder in which the dashboard keeps regions, their runs and the jobs that make them."""
 
+import json
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -12,19 +15,22 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from popengine import cache
 from popengine.errors import PopEngineError
-from popengine.messages import N_, _
+from popengine.messages import _
 from popengine.progress import Progress
 from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE
+from popengine.runs.folders import name_file
 from popengine.runs.run import Run, open_run
-from popengine.storage import replacing
+from popengine.storage import PRIVATE, partial_path, remove, remove_abandoned, rename, replacing
 from popengine.workspace.jobs import Job, Queue
+from popengine.workspace.region_files import remove_unused_files
 
 PACKAGE = Path(__file__).parents[1]
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "data"
-FIRST_RUN = N_("First grid")
-"""The name of a bundled region's run, which starts before any browser's language is known."""
+RUN_NUMBERS = "numbers.json"
+UNFINISHED_REGION_S = 24 * 3600
 WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
@@ -51,6 +57,27 @@ class Workspace:
         found = {folder.name: _attempt(open_run, folder) for folder in self._run_folders(slug)}
         runs = {run_id: run for run_id, run in found.items() if isinstance(run, Run)}
         return dict(sorted(runs.items(), key=lambda item: item[1].record.created, reverse=True))
+
+    def run_numbers(self, slug: str) -> dict[str, int]:
+        """A number for each whole run by id, oldest first. It is given once, and never to another run."""
+        file = self.folder / "runs" / slug / RUN_NUMBERS
+        run_ids = list(reversed(self.runs(slug)))
+        with self._lock():
+            try:
+                numbers = json.loads(file.read_bytes())
+            except (FileNotFoundError, ValueError):
+                numbers = {}
+            if new := [run_id for run_id in run_ids if run_id not in numbers]:
+                numbers |= {run_id: number for number, run_id in enumerate(new, len(numbers) + 1)}
+                with replacing(file) as staged:
+                    staged.write_text(json.dumps(numbers), encoding="ascii")
+        return {run_id: numbers[run_id] for run_id in run_ids}
+
+    def held_files(self, slug: str) -> set[Path]:
+        """What stays even if the region no longer names it: its jobs' inputs, and the layers that explain its runs."""
+        inputs = {path for job in self.queue.jobs(slug) if job.active for path in job.inputs}
+        regions = [run.record.region for run in self.runs(slug).values()]
+        return inputs | {layer.path for region in regions for layer in region.layers.values()}
 
     def damaged(self) -> dict[Path, str]:
         """The folders of regions and runs that cannot be opened, each with the reason."""
@@ -81,7 +108,8 @@ class Workspace:
     def change_region(self, slug: str, change: Callable[[Region], Region]) -> Region:
         """Apply a change to the region as it now is on disk, so that two people's edits both hold."""
         with self._lock():
-            region = change(read_region(self.region_file(slug)))
+            saved = read_region(self.region_file(slug))
+            region = _with_chosen_layers(saved, change(saved))
             write_region(region, self.region_file(slug))
         return region
 
@@ -96,25 +124,45 @@ class Workspace:
         return copy
 
     def delete_region(self, slug: str) -> None:
-        """Delete a region with its runs, after stopping its jobs."""
+        """Delete a region with its runs, uploads and cache entries, after stopping its jobs."""
         for job in reversed(self.queue.jobs(slug)):
             self.queue.cancel(job.id)
+            self.queue.dismiss(job.id)
         with self._lock():
             _delete(self.folder / "runs" / slug)
             _delete(self.region_file(slug).parent)
+            for folder in self.folder.glob(f"uploads/*/region-{slug}"):
+                _delete(folder)
+        cache.prune()
 
     def start_run(self, slug: str, region: Region, name: str, *, validate: bool = True) -> Job:
         """Queue a run of `region`, which is the saved region or a changed copy. The job's `out` is its folder."""
         out = self.folder / "runs" / slug / f"{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
-        return self.queue.submit(slug, name, partial(_run, region, out, name, validate), out)
+        return self.queue.submit(slug, name, partial(_run, region, out, name, validate), out, region.files())
 
     def delete_run(self, folder: Path) -> None:
         """Delete a run, whole or damaged."""
+        self.run_numbers(folder.parent.name)  # The others keep theirs.
         _delete(folder)
-        _name_file(folder).unlink(missing_ok=True)
+        name_file(folder).unlink(missing_ok=True)
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Remove old jobs, what killed processes left, and the uploads and cache entries that nothing needs."""
+        self.queue.tidy()
+        with suppress(FileNotFoundError):  # A folder was deleted during the search.
+            remove_abandoned(self.folder.rglob(".popengine-*"))
+        with self._lock():
+            for folder in self.folder.glob("regions/[!.]*/"):
+                is_old = time.time() - folder.stat().st_mtime > UNFINISHED_REGION_S
+                if is_old and not any(path.is_file() for path in folder.rglob("*")):
+                    remove(folder)
+        for slug in self.regions():
+            remove_unused_files(self, slug)
+        cache.prune()
 
     def _lock(self) -> FileLock:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self.folder.mkdir(PRIVATE, parents=True, exist_ok=True)
         return FileLock(self.folder / "regions.lock")
 
     def _region_files(self) -> list[Path]:
@@ -126,27 +174,33 @@ class Workspace:
 
 def run_name(run: Run) -> str:
     """The name that the planner gave a run, or else its method and cell size."""
-    if _name_file(run.folder).exists():
-        name = _name_file(run.folder).read_text(encoding="utf-8", errors="replace")
-        return _(name) if name == FIRST_RUN else name
-    return f"{run.record.region.model.method}, {run.record.region.cell_size_m} m"
+    return run.given_name or f"{run.record.region.model.method}, {run.record.region.cell_size_m} m"
 
 
 def rename_run(folder: Path, name: str) -> None:
-    """Name a run. The name is kept beside its folder, which never changes."""
-    with replacing(_name_file(folder)) as staged:
+    with replacing(name_file(folder)) as staged:
         staged.write_text(name, encoding="utf-8")
-
-
-def _name_file(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.txt")
 
 
 def _run(region: Region, out: Path, name: str, validate: bool, progress: Progress) -> None:
     from popengine import pipeline
 
+    rename_run(out, name)  # First, so that its report has the name.
     pipeline.run(region, out, validate=validate, progress=progress)
-    rename_run(out, name)
+
+
+def _with_chosen_layers(saved: Region, changed: Region) -> Region:
+    """Keep `model.layers` in step with an edit of the layers: only those that were left out stay out."""
+    if saved.model.layers is None or changed.model != saved.model or changed.layers == saved.layers:
+        return changed
+    left_out = [layer for name, layer in saved.layers.items() if name not in saved.model.layers]
+    return changed.with_settings(
+        layers=[
+            name
+            for name, layer in changed.layers.items()
+            if name in saved.model.layers or not (name in saved.layers or layer in left_out)
+        ]
+    )
 
 
 def _attempt(read: Callable[[Path], object], path: Path) -> object:
@@ -158,12 +212,12 @@ def _attempt(read: Callable[[Path], object], path: Path) -> object:
 
 def _delete(folder: Path) -> None:
     """Hide a folder in one step before emptying it, so that half of it is never listed."""
-    hidden = folder.with_name(f".deleted-{uuid.uuid4().hex[:8]}")
+    hidden = partial_path(folder)
     try:
-        folder.rename(hidden)
+        rename(folder, hidden)
     except FileNotFoundError:
         return
     except PermissionError as error:
         message = _("{folder} cannot be deleted. Close any program that has its files open.", folder=folder)
         raise PopEngineError(message) from error
-    shutil.rmtree(hidden, ignore_errors=True)
+    remove(hidden)

@@ -31,7 +31,7 @@ def test_a_file_typed_on_windows(typed, tmp_path):
         (LEVEL + r'boundaries = "C:\Users\a.zip"', "utf-8", "line 3.* with /"),
         (LEVEL + 'boundaries = "a.zip"', "gbk", "saved as UTF-8"),
         (LEVEL + 'boundarys = "a.zip"', "utf-8", "boundarys"),
-        ("format = 2", "utf-8", "newer PopEngine"),
+        ("format = 99", "utf-8", "newer PopEngine"),
         (LEVEL + 'boundaries = "a.zip"\n[model]\nlayers = ["raods"]', "utf-8", "no layer called raods"),
     ],
 )

@@ -32,6 +32,9 @@ def hold(path, progress):
 def fail(kind, progress):
     raise {"mistake": PopEngineError("Mend row 3."), "full": OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))}[kind]
 
+def pass_word(word, path, progress):
+    path.write_text(word[::-1])
+
 def stop_at(step, region, out, progress):
     from popengine import pipeline
 
@@ -90,7 +93,10 @@ def test_jobs_wait_in_order_and_a_cancelled_one_leaves_nothing(workspace, tasks,
     assert sys.platform == "win32" or psutil.Process(first.pid).nice() > 0
     queue.cancel(later[1].id)
     queue.cancel(first.id)
-    assert [job.state for job in wait(workspace)] == ["done", "done"]
+    assert [job.state for job in wait(workspace)] == ["cancelled", "done", "cancelled", "done"]
+    queue.cancel(later[0].id)  # A click that came too late.
+    queue.dismiss(first.id)
+    assert [(job.title, job.state) for job in queue.jobs()] == [("1", "done"), ("2", "cancelled"), ("3", "done")]
     assert (notes.read_text(), files(workspace)) == ("1:zh 3:zh ", [])
 
 
@@ -137,11 +143,30 @@ def test_deleting_a_region_stops_its_job(workspace, tasks):
 
 def test_a_killed_run_leaves_nothing_and_the_next_one_finishes(workspace, tasks, small_region):
     region = read_region(small_region).with_settings(method="area", layers=())
-    out = workspace.folder / "runs" / "small" / "killed"
+    out = workspace.folder / "runs" / workspace.new_region("small") / "killed"
     workspace.queue.submit(
         "small", "Killed", partial(tasks.stop_at, "Comparing with reference grids", region, out), out
     )
     assert (wait(workspace)[0].error, files(workspace)) == (jobs.KILLED, [])
     workspace.start_run("small", region, "a/b 试验", validate=False)
+    assert workspace.held_files("small") == set(region.files())
     assert wait(workspace)[1].state == "done"
     assert [run_name(run) for run in workspace.runs("small").values()] == ["a/b 试验"]
+
+
+def test_a_task_never_touches_the_disk_and_old_jobs_are_forgotten(workspace, tasks, tmp_path, monkeypatch):
+    workspace.queue.submit("a", "Fetch", partial(tasks.pass_word, "user:s3cret@proxy", tmp_path / "heard"))
+    (job,) = wait(workspace)
+    assert (tmp_path / "heard").read_text() == "user:s3cret@proxy"[::-1]
+    assert not [path for path in workspace.folder.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+    workspace.tidy()
+    assert workspace.queue.jobs() == [job]
+    monkeypatch.setitem(jobs.KEPT_S, "done", 0)
+    workspace.tidy()
+    assert not (workspace.queue.folder / job.id).exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness.")
+def test_a_job_keeps_a_priority_that_is_already_lower():
+    script = "import os; os.nice(19); from popengine.workspace import jobs; jobs._lower_priority(); print(os.nice(0))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, start_new_session=True).strip() == "19"

@@ -4,7 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from popengine.runs.run import DATABASE, GRID, RECORD
+import popengine
+from popengine.runs import covariate_labels, covariate_raster
+from popengine.runs.record import RECORD
+from popengine.runs.run import DATABASE, GRID
+from popengine.workspace import RunOptions
 from popengine.workspace import store as workspaces
 from popengine.workspace.store import Workspace, rename_run, run_name
 
@@ -32,7 +36,7 @@ def test_a_runs_name_is_kept_outside_it(workspace):
     rename_run(run.folder, "a/b 试验")
     assert (run_name(run), sorted(run.folder.iterdir())) == ("a/b 试验", before)
     workspace.delete_run(run.folder)
-    assert not list(run.folder.parent.iterdir())
+    assert [path.name for path in run.folder.parent.iterdir()] == [workspaces.RUN_NUMBERS]
 
 
 @pytest.mark.parametrize(
@@ -76,3 +80,46 @@ def test_bundled_regions_are_installed_once(workspace, tmp_path, monkeypatch):
     assert fresh.install_bundled() == ["small"]
     fresh.delete_region("small")
     assert (fresh.install_bundled(), fresh.regions()) == ([], {})
+
+
+def test_a_runs_number_is_never_shifted_or_given_again(workspace, small_run):
+    runs = workspace.folder / "runs" / "small"
+    assert workspace.run_numbers("small") == {"good": 1}
+    for run_id in ("second", "third"):
+        shutil.copytree(small_run.folder, runs / run_id)
+        workspace.run_numbers("small")
+    workspace.delete_run(runs / "good")
+    workspace.delete_run(runs / "third")
+    shutil.copytree(small_run.folder, runs / "fourth")
+    assert workspace.run_numbers("small") == {"second": 2, "fourth": 4}
+
+
+def test_run_options_outlast_changes_to_the_layers_and_leave_the_region_alone(workspace):
+    region = workspace.regions()["small"]
+    first, second, *rest = region.layers
+    options = RunOptions.of(region).model_copy(update={"cell_size_m": 250, "left_out": (first,)})
+    assert RunOptions.of(options.applied_to(region)) == options
+    edited = region.changed(
+        layers={name: region.layers[name] for name in (first, *rest)} | {"new": region.layers[second]}
+    )
+    assert list(options.applied_to(edited).used_layers()) == [*rest, "new"]
+    assert RunOptions.of(region).applied_to(region) == region
+
+
+def test_a_region_that_lists_its_layers_follows_an_edit_of_them(workspace):
+    first, second, *rest = layers = workspace.regions()["small"].layers
+    workspace.change_region("small", lambda region: region.with_settings(layers=[second, *rest]))
+    edited = {"renamed": layers[first], "added": layers[second]} | {name: layers[name] for name in rest}
+    workspace.change_region("small", lambda region: region.changed(layers=edited))
+    assert list(workspace.regions()["small"].used_layers()) == ["added", *rest]
+
+
+def test_a_deleted_region_leaves_nothing_in_the_cache(workspace, tmp_path, monkeypatch):
+    monkeypatch.setenv("POPENGINE_CACHE", str(tmp_path / "cache"))
+    region = workspace.regions()["small"].with_settings(method="yuxi", learners=["lightgbm"])
+    popengine.check(region)
+    run = popengine.run(region, workspace.folder / "runs" / "small" / "new", validate=False)
+    covariate_raster(run, next(iter(covariate_labels(run, mappable=True))))
+    assert list((tmp_path / "cache" / "entries").iterdir())
+    workspace.delete_region("small")
+    assert [path.name for path in (tmp_path / "cache").rglob("*")] in (["entries", "pruned"], ["pruned", "entries"])

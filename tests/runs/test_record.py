@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+
+import popengine
+from popengine.runs.covariates import study_of
+from popengine.runs.run import REPORT
+
+
+def test_one_altered_byte_in_any_file_is_noticed(small_run, tmp_path):
+    names = [path.name for path in small_run.folder.iterdir() if path.name != REPORT]
+    assert len(names) > 5
+    for name in names:
+        copy = shutil.copytree(small_run.folder, tmp_path / name)
+        before, _digit, after = (copy / name).read_bytes().rpartition(b"1")
+        (copy / name).write_bytes(before + b"2" + after)
+        with pytest.raises(popengine.PopEngineError, match="has changed"):
+            popengine.open_run(copy)
+
+
+def test_a_run_names_no_folder_and_finds_its_inputs_after_a_move(small_region, tmp_path):
+    office = tmp_path / "Wang Fang"
+    shutil.copytree(small_region.parent, office / "secret plan")
+    region = popengine.read_region(office / "secret plan").with_settings(method="area")
+    run = popengine.run(region, office / "results" / "first", validate=False)
+    assert run.record.region == region
+    for file in run.folder.iterdir():
+        for name in ("Wang Fang", "secret plan", tmp_path.name):
+            assert name.encode() not in file.read_bytes(), file
+
+    alone = shutil.copytree(run.folder, tmp_path / "elsewhere")
+    assert popengine.open_run(alone).record.region == region
+
+    moved = office.rename(tmp_path / "new disk")
+    run = popengine.open_run(moved / "results" / "first")
+    assert run.record.region.files() == popengine.read_region(moved / "secret plan").files()
+    assert set(region.layers) <= {covariate.layer for covariate in study_of(run).covariates.values()}
+    assert not any(path.exists() for path in popengine.open_run(alone).record.region.files())
