@@ -35,3 +35,10 @@ class Published(Generic[T]):
         if item is None:
             raise HTTPException(404, _("This link has expired. Reload the page that it came from."))
         return item
+
+    def take(self, request: Request) -> T:
+        """An item that can be fetched only once."""
+        item = self.find(request)
+        with self._lock:
+            self._items.pop(request.path_params["id"], None)
+        return item

@@ -1,23 +1,17 @@
-"""What one browser tab has chosen: its language, region and run."""
+"""The region and the run that one browser tab has open."""
 
 import os
-import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-from uuid import uuid4
-
-import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dashboard.navigation import page as page
-from popengine.messages import LANGUAGES, _
-from popengine.methods import METHODS
+from dashboard.state import WORKSPACE_VARIABLE, current_visit, forget, recall, remember
+from dashboard.state import language_of as language_of
 from popengine.region import Region, read_region
-from popengine.runs.run import Run
-from popengine.workspace import Workspace, run_name
+from popengine.runs import Run
+from popengine.workspace import Job, Workspace, run_name
 
-WORKSPACE_VARIABLE = "POPENGINE_WORKSPACE"
-BY_FOLDER: dict[Any, Any] = {Run: lambda run: str(run.folder)}
+BY_FOLDER: dict[str | type, Callable[[Run], str]] = {Run: lambda run: str(run.folder)}
 """How caches tell runs apart, since a run never changes."""
 
 
@@ -33,43 +27,42 @@ def workspace() -> Workspace:
     return Workspace(Path(os.environ[WORKSPACE_VARIABLE]))
 
 
-def visitor() -> str:
-    """This browser's own id. A cookie carries it over a reload, and over a restart of the server."""
-    earlier = re.fullmatch("[0-9a-f]{32}", st.context.cookies.get("visitor", ""))
-    return st.session_state.setdefault("visitor", earlier[0] if earlier else uuid4().hex)
-
-
-def language() -> str:
-    """The language last switched to, or else the browser's. Fragments and callbacks find it here too."""
-    if get_script_run_ctx(suppress_warning=True) is None:
-        return "en"
-    return language_of(st.session_state.get("language") or st.context.cookies.get("language") or st.context.locale)
-
-
-def language_of(locale: str | None) -> str:
-    return next((code for code in LANGUAGES if (locale or "").lower().startswith(code)), "en")
-
-
 def select(slug: str | None, run_id: str | None = None) -> None:
-    """Choose a region and one of its runs. With no run id, the choice follows the newest run."""
-    st.session_state.update(slug=slug, run_id=run_id)
+    """Open a region, at a run or else at the one last seen there. A run that is still being made opens when it ends."""
+    current_visit().slug = slug
+    remember("region", slug, shared=True)
+    if run_id and run_id != chosen_run_id():
+        remember("run", run_id)
+        forget("map/show")
 
 
-def follows_newest() -> bool:
-    return st.session_state.get("run_id") is None
+def go_to(page_name: str) -> None:
+    current_visit().next_page = page_name
+
+
+def notify(text: str) -> None:
+    """Show Markdown for a moment when the page is next drawn."""
+    current_visit().notices.append(text)
 
 
 def current_slug() -> str | None:
-    return st.session_state.get("slug")
+    return current_visit().slug
+
+
+def chosen_run_id() -> str:
+    return recall("run", "")
 
 
 def current_run() -> Run | None:
+    """The chosen run, or the newest while that one is not there."""
     runs = workspace().runs(slug) if (slug := current_slug()) else {}
-    return runs.get(st.session_state.get("run_id", "")) or next(iter(runs.values()), None)
+    return runs.get(chosen_run_id()) or next(iter(runs.values()), None)
 
 
-def usual_run_name(region: Region) -> str:
-    return f"{_(METHODS[region.model.method].title)}, {region.cell_size_m:,} m"
+def awaited_job() -> Job | None:
+    """The job that is making the chosen run, or else the region's first."""
+    jobs = {job.out.name: job for job in workspace().queue.jobs(need_slug()) if job.active and job.out}
+    return jobs.get(chosen_run_id()) or (None if current_run() else next(iter(jobs.values()), None))
 
 
 def run_labels(slug: str) -> dict[str, str]:
@@ -98,3 +91,10 @@ def need_run() -> Run:
     if run := current_run():
         return run
     raise NoRunError(need_slug())
+
+
+def usual_run_name(region: Region) -> str:
+    from popengine.messages import _
+    from popengine.methods import METHODS
+
+    return f"{_(METHODS[region.model.method].title)}, {region.cell_size_m:,} m"

@@ -1,15 +1,19 @@
 """The Streamlit end of the map: layers go down to the frame, clicks and drawings come back."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import cast
 
 import geopandas as gpd
 import streamlit as st
+from pydantic import JsonValue
 from shapely.geometry import shape
 
+from dashboard import session
 from dashboard.maps.iframe import STATIC
 from dashboard.maps.map_layers import MapLayer
+from dashboard.state import recall, remember
+from dashboard.widgets.actions import callback
 from popengine.analysis.zonal import MAX_DISTANCE_M, around
 from popengine.messages import _
 from popengine.outputs.maps import LON_LAT, Bounds
@@ -17,26 +21,45 @@ from popengine.outputs.maps import LON_LAT, Bounds
 BRIDGE = (STATIC / "bridge.js").read_text(encoding="utf-8")
 
 
+Drawing = dict[str, JsonValue]
+"""A GeoJSON geometry. A circle is a point with a `radius_m`."""
+
+
 @dataclass
 class MapState:
-    """What a planner has done on one map. It outlives changes of layer and page."""
+    """What a planner has done on one map. It is kept like any other choice."""
 
-    point: tuple[float, float] | None = None
-    """The longitude and latitude last clicked."""
-    drawings: list[dict[str, Any]] = field(default_factory=list)
-    """GeoJSON geometries. A circle is a point with a `radius_m`."""
+    key: str
+
+    @property
+    def point(self) -> tuple[float, float] | None:
+        """The longitude and latitude last clicked."""
+        point: list[float] = recall(f"maps/{self.key}/point", [])
+        return (point[0], point[1]) if point else None
+
+    @point.setter
+    def point(self, point: tuple[float, float] | None) -> None:
+        remember(f"maps/{self.key}/point", [float(degrees) for degrees in point or ()])
+
+    @property
+    def drawings(self) -> list[Drawing]:
+        return recall(f"maps/{self.key}/drawings", [])
+
+    @drawings.setter
+    def drawings(self, drawings: list[Drawing]) -> None:
+        remember(f"maps/{self.key}/drawings", drawings)
 
 
 def map_state(key: str) -> MapState:
-    return st.session_state.setdefault(f"map-state:{key}", MapState())
+    return MapState(key)
 
 
-def drawn_shapes(drawings: Sequence[dict[str, Any]]) -> gpd.GeoSeries:
+def drawn_shapes(drawings: Sequence[Drawing]) -> gpd.GeoSeries:
     """Drawings as polygons, with circles true on the ground."""
     shapes = gpd.GeoSeries([shape(drawing) for drawing in drawings], crs=LON_LAT)
     for index, drawing in enumerate(drawings):
         if "radius_m" in drawing:
-            shapes[index] = around(shapes[[index]], drawing["radius_m"]).to_crs(LON_LAT).iloc[0]
+            shapes[index] = around(shapes[[index]], cast(float, drawing["radius_m"])).to_crs(LON_LAT).iloc[0]
     return shapes
 
 
@@ -50,21 +73,24 @@ def show_map(
     basemap: Sequence[MapLayer] = (),
     opacity: float = 1,
     focus: Bounds | None = None,
+    in_address: bool = False,
 ) -> MapState:
     """A map that opens on its first layer, and moves to `focus` when that changes. `height` may be CSS."""
     state = map_state(key)
     element = f"map:{key}".replace("__", "_ _")  # Streamlit reserves double underscores
 
+    @callback
     def clicked() -> None:
         state.point = tuple(st.session_state[element]["click"])
 
+    @callback
     def drawn() -> None:
         drawing = st.session_state[element]["drawing"]
         if 0 < drawing.get("radius_m", 1) <= MAX_DISTANCE_M:
-            state.drawings.append(drawing)
+            state.drawings = [*state.drawings, drawing]
             state.point = None
         else:
-            st.toast(_("A circle's radius can be up to {most:,} m. Draw a polygon instead.", most=MAX_DISTANCE_M))
+            session.notify(_("A circle's radius can be up to {most:,} m. Draw a polygon instead.", most=MAX_DISTANCE_M))
 
     scales = dict.fromkeys(layer.scale for layer in layers if layer.scale)
     data = {
@@ -75,6 +101,7 @@ def show_map(
         "legends": [{"title": scale.title, "ticks": scale.ticks, "colours": scale.colours} for scale in scales],
         "home": next((layer.bounds for layer in layers if layer.bounds), None),
         "focus": focus,
+        "inAddress": in_address,
         "opacity": opacity,
         "point": state.point,
         "click": click,

@@ -11,7 +11,7 @@ from dashboard.widgets.uploads import read_asking, upload
 from popengine.analysis.zonal import read_areas
 from popengine.messages import N_, _
 from popengine.outputs.export import GridOptions, check_options, every_unit, exports
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 BUTTONS = {
     "population.tif": (N_("GeoTIFF"), N_("People per cell, for QGIS, ArcGIS and other GIS programs.")),

@@ -16,11 +16,12 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from streamlit.web.bootstrap import load_config_options
 
-from dashboard import app, session
+from dashboard import app
 from dashboard.server.access import guard
-from popengine import messages
+from dashboard.state import WORKSPACE_VARIABLE, language_of
+from dashboard.widgets.display import explained
 from popengine.errors import PopEngineError
-from popengine.messages import _
+from popengine.messages import _, language
 
 DEFAULT_PORT = 8501
 
@@ -33,7 +34,7 @@ def serve(workspace: Path, host: str, port: int | None, public_url: str, *, open
     listener = _listen(host, port)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a small tile waits 40 ms for an ACK
     address, port = listener.getsockname()[:2]
-    os.environ[session.WORKSPACE_VARIABLE] = str(workspace)
+    os.environ[WORKSPACE_VARIABLE] = str(workspace)
     password = os.environ.get("POPENGINE_PASSWORD")
     gate = guard(
         _application([f"{public.scheme}://{public.netloc}"] if public_url else []), address, port, public, password
@@ -64,7 +65,6 @@ def _listen(host: str, port: int | None) -> socket.socket:
 def _application(origins: list[str]) -> st.App:
     options = tomllib.loads((app.THEME / "streamlit.toml").read_text(encoding="utf-8"))
     load_config_options({**options, "server.corsAllowedOrigins": origins})
-    messages.default_language = session.language
     return st.App(
         app.main,
         routes=app.routes(),
@@ -74,4 +74,5 @@ def _application(origins: list[str]) -> st.App:
 
 
 def _refuse(request: Request, error: Exception) -> PlainTextResponse:
-    return PlainTextResponse(app.explained(error), 422 if isinstance(error, PopEngineError) else 500)
+    language.set(language_of(request.cookies.get("language")))
+    return PlainTextResponse(explained(error), 422 if isinstance(error, PopEngineError) else 500)

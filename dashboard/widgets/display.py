@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import streamlit as st
 
+from dashboard import session
 from dashboard.navigation import page
+from popengine.errors import PopEngineError
 from popengine.messages import _
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+ADDRESS = re.compile(r"(https?://[!#-;=?-~]*[\w/=])", re.ASCII)
 
 
 def plain(text: object) -> str:
@@ -19,6 +23,20 @@ def plain(text: object) -> str:
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", str(text))
     # Streamlit finds icons, emoji and links after it undoes escapes. An invisible word joiner hides them.
     return re.sub(r"(\\:(?=[\w\\])|\\@|www)", "\\1\u2060", escaped).replace("\n", "  \n")
+
+
+def linked(text: str) -> str:
+    """Like `plain`, for the engine's own messages, whose addresses become links that can be copied."""
+    parts = ADDRESS.split(text)
+    return "".join(f"<{part}>" if index % 2 else plain(part) for index, part in enumerate(parts))
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, PopEngineError):
+        return str(error)
+    if isinstance(error, OSError):
+        return _("A file could not be read or written: {cause}", cause=error)
+    return _("Something went wrong. Reload the page to try again. The window that runs PopEngine shows the details.")
 
 
 def number(value: float | None, decimals: int = 0) -> str:
@@ -56,7 +74,7 @@ def empty_state(title: str, hint: str, page_name: str | None = None) -> None:
         st.subheader(title, anchor=False, text_alignment="center")
         st.caption(hint, text_alignment="center")
         if page_name and st.button(_("Go to {page}", page=page(page_name).title), type="primary", key=f"go-{title}"):
-            st.switch_page(page(page_name))
+            session.go_to(page_name)
 
 
 def table(frame: pd.DataFrame, **options: Any) -> Any:

@@ -2,52 +2,79 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-import streamlit as st
 from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from dashboard.published import Published
+from dashboard.state import current_visit
+from dashboard.widgets.actions import action
 from popengine.messages import current_language, language
 
 Source = Path | Callable[[Path], object]
 """An existing file, or a function that writes one at the path it is given."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Download:
     file_name: str
     source: Source
     language: str
+    folder: TemporaryDirectory[str] = field(default_factory=partial(TemporaryDirectory, prefix="popengine-"))
+
+    @cached_property
+    def file(self) -> Path:
+        if isinstance(self.source, Path):
+            return self.source
+        path = Path(self.folder.name, self.file_name)
+        self.source(path)
+        return path
 
 
 _downloads = Published[Download](size=512)
 
 
-def download(label: str, file_name: str, source: Source, *, primary: bool = False, help: str | None = None) -> None:
-    """A button that downloads `source`."""
-    offer = Download(re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", file_name), source, current_language())
-    key = _downloads.add(offer, st.session_state.setdefault("tab-id", uuid4()), label, file_name)
-    st.link_button(
-        label, f"downloads/{key}", icon=":material/download:", type="primary" if primary else "secondary", help=help
+def download(
+    label: str, file_name: str, source: Source, *, primary: bool = False, help: str | None = None, key: str = ""
+) -> None:
+    """A button that downloads `source`. The page goes on working while the file is being written."""
+
+    def offer() -> None:
+        offered = Download(re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", file_name), source, current_language())
+        current_visit().downloads.append(_downloads.add(offered, uuid4()))
+
+    action(
+        label,
+        f"download:{key or label}",
+        offer,
+        icon=":material/download:",
+        type="primary" if primary else "secondary",
+        help=help,
     )
 
 
+def _write(request: Request) -> Response:
+    """The page asks for this first, so that it can show why a file could not be made."""
+    offered = _downloads.find(request)
+    language.set(offered.language)
+    try:
+        offered.file.stat()
+    except BaseException:
+        offered.folder.cleanup()
+        raise
+    return Response(status_code=204)
+
+
 def _send(request: Request) -> Response:
-    offer = _downloads.find(request)
-    language.set(offer.language)
-    if isinstance(offer.source, Path):
-        return FileResponse(offer.source, filename=offer.file_name, stat_result=offer.source.stat())
-    folder = TemporaryDirectory(prefix="popengine-")  # removes itself too if the writer fails
-    path = Path(folder.name, offer.file_name)
-    offer.source(path)
-    return FileResponse(path, filename=offer.file_name, background=BackgroundTask(folder.cleanup))
+    offered = _downloads.take(request)
+    return FileResponse(offered.file, filename=offered.file_name, background=BackgroundTask(offered.folder.cleanup))
 
 
-ROUTES = [Route("/downloads/{id}", _send)]
+ROUTES = [Route("/downloads/{id}", _write, methods=["POST"]), Route("/downloads/{id}", _send)]

@@ -1,26 +1,39 @@
 """A region's background jobs: their steps and progress, and why any of them failed."""
 
 import time
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from dashboard import session
-from dashboard.widgets.display import plain, problem
+from dashboard.widgets.actions import action, in_language
+from dashboard.widgets.display import linked, plain
+from dashboard.widgets.downloads import download
 from popengine.messages import _
-from popengine.runs.run import GRID, staging_folder
+from popengine.runs import GRID, staging_folder
 from popengine.workspace import CRASHED, Job, Queue
+
+CANCELLED_SHOWN_S = 600
 
 
 def show(slug: str) -> None:
-    """List the jobs that are going or have failed. The whole page is drawn again when one ends or its grid appears."""
+    """List the jobs that are going, failed or were cancelled. The page is redrawn when one ends or its grid appears.
+
+    The newest comes first. Jobs end oldest first, so none moves into the place of one that was about to be cancelled.
+    """
     queue = session.workspace().queue
     jobs = queue.jobs(slug)
-    if active := {job.id: early_grid(job) for job in jobs if job.active}:
-        _watch(queue, active)
-    for job in jobs:
-        if job.state == "failed":
-            _failure(queue, job)
+    with st.container(key="jobs"):
+        for job in reversed(jobs):
+            if job.active:
+                with st.container(border=True, key=f"job-{job.id}"):
+                    _watch(queue, job, early_grid(job))
+            elif job.state == "cancelled" and time.time() - (job.ended or 0) < CANCELLED_SHOWN_S:
+                _show_cancelled(queue, job)
+            elif job.state == "failed" and not _was_repeated(job, jobs):
+                _show_failed(queue, job)
 
 
 def early_grid(job: Job) -> Path | None:
@@ -28,38 +41,51 @@ def early_grid(job: Job) -> Path | None:
     return next(staging_folder(job.out).glob(GRID), None) if job.out else None
 
 
+def _was_repeated(job: Job, jobs: list[Job]) -> bool:
+    return any(later.title == job.title and later.state == "done" for later in jobs[jobs.index(job) + 1 :])
+
+
 @st.fragment(run_every=1)
-def _watch(queue: Queue, watched: dict[str, Path | None]) -> None:
+@in_language
+def _watch(queue: Queue, watched: Job, grid: Path | None) -> None:
     line = {job.id: job for job in queue.jobs() if job.active}
-    if any(job_id not in line or early_grid(line[job_id]) != grid for job_id, grid in watched.items()):
+    if (job := line.get(watched.id)) is None or early_grid(job) != grid:
         st.rerun()
-    for job_id in watched:
-        with st.container(border=True):
-            _heading(line[job_id], _("Cancel"), queue)
-            if line[job_id].state != "running" and (ahead := list(line).index(job_id)):
-                st.caption(_("Waiting for its turn. Jobs ahead of it: {count}.", count=ahead))
-            else:
-                _steps(line[job_id])
+    st.markdown(f"**{plain(_(job.title))}**")
+    label = _("Cancel “{job}”", job=plain(_(job.title)))
+    action(label, f"cancel-{job.id}", partial(queue.cancel, job.id), wrap=True)
+    if job.state != "running" and (ahead := list(line).index(job.id)):
+        st.caption(_("Waiting for its turn. Jobs ahead of it: {count}.", count=ahead))
+    else:
+        _show_steps(job)
 
 
-def _heading(job: Job, button: str, queue: Queue) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{plain(_(job.title))}**", width="stretch")
-        st.button(button, key=f"job-{job.state == 'failed'}-{job.id}", on_click=queue.cancel, args=(job.id,))
-
-
-def _steps(job: Job) -> None:
+def _show_steps(job: Job) -> None:
     *finished, current = [_(step) for step in job.steps] or [_("Starting")]
-    if finished:
-        st.caption("&ensp; ".join(f"✓ {step}".replace(" ", "&nbsp;") for step in finished))
     st.progress(min(job.done / max(job.total, 1), 1.0), text=current)
     minutes, seconds = divmod(int(time.time() - (job.started or time.time())), 60)
     st.caption(_("Going for {time}. You can leave this page or close the browser.", time=f"{minutes}:{seconds:02}"))
+    if finished:
+        st.caption("&ensp; ".join(f"✓ {step}".replace(" ", "&nbsp;") for step in finished))
 
 
-def _failure(queue: Queue, job: Job) -> None:
-    with st.container(border=True):
-        _heading(job, _("Dismiss"), queue)
-        problem(_(job.error))
-        if job.error == CRASHED:
-            st.download_button(_("Download the log"), queue.log(job.id), "popengine-log.txt", key=f"log-{job.id}")
+def _show_cancelled(queue: Queue, job: Job) -> None:
+    """Laid out like a waiting job, so that the list does not move."""
+    with st.container(border=True, key=f"job-{job.id}"):
+        st.markdown(f"**{plain(_(job.title))}**")
+        action(_("Dismiss"), f"dismiss-{job.id}", partial(queue.dismiss, job.id))
+        st.caption(_("Cancelled at {time:%H:%M}.", time=datetime.fromtimestamp(job.ended or 0)))
+
+
+def _show_failed(queue: Queue, job: Job) -> None:
+    with st.container(border=True, key=f"job-{job.id}"):
+        st.markdown(f"**{plain(_(job.title))}**")
+        st.error(linked(_(job.error)), icon=":material/error:")
+        with st.container(horizontal=True):
+            action(_("Dismiss"), f"dismiss-{job.id}", partial(queue.dismiss, job.id))
+            if job.error == CRASHED:
+                download(_("Download the log"), "popengine-log.txt", partial(_write_log, queue, job), key=job.id)
+
+
+def _write_log(queue: Queue, job: Job, path: Path) -> None:
+    path.write_text(queue.log(job.id), encoding="utf-8")

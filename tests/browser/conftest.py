@@ -126,13 +126,43 @@ def visit(served, new_tab, settle):
     return visit
 
 
+@pytest.fixture(scope="session")
+def go_to(settle):
+    """Opens a page from the sidebar."""
+
+    def go_to(page, title):
+        page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+        expect(page).to_have_title(f"{title} · PopEngine")
+        return settle(page)
+
+    return go_to
+
+
+@pytest.fixture(scope="session")
+def wander(settle, go_to):
+    """Leaves the page at once and comes back, switches the language and back, and reloads."""
+
+    def wander(page):
+        title = page.title().partition(" · ")[0]
+        go_to(page, "Export" if title == "Train" else "Train")
+        go_to(page, title)
+        for label, code in (("简体中文", "zh"), ("English", "en")):
+            page.get_by_test_id("stSidebar").get_by_text(label, exact=True).click()
+            expect(page.locator("html")).to_have_attribute("lang", code)
+            settle(page)
+        page.reload()
+        return settle(page)
+
+    return wander
+
+
 @pytest.fixture
 def download(tmp_path):
     """Clicks a download button, and gives the saved file."""
 
     def download(page, label):
         with page.expect_download() as started:
-            page.get_by_role("link", name=label).first.click()
+            page.get_by_role("button", name=label).first.click()
         started.value.save_as(path := tmp_path / started.value.suggested_filename)
         return path
 

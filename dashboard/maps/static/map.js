@@ -15,6 +15,18 @@ function start(map) {
 
   function remember(changes) {
     sessionStorage.setItem(`map:${data.key}`, JSON.stringify(Object.assign(view, changes)));
+    if (!data.inAddress || !frameElement?.isConnected) return;
+    const [query, { lat, lng }] = [new URLSearchParams(parent.location.search), map.getCenter()];
+    query.set("view", [lat.toFixed(5), lng.toFixed(5), map.getZoom()].join("_"));
+    parent.history.replaceState(parent.history.state, "", `${parent.location.pathname}?${query}`);
+  }
+
+  // The view that the page's address holds, as latitude_longitude_zoom.
+  function openLinkedView() {
+    const numbers = new URLSearchParams(parent.location.search).get("view")?.split("_").map(Number) ?? [];
+    if (!data.inAddress || numbers.length !== 3 || !numbers.every(Number.isFinite)) return false;
+    map.setView(numbers.slice(0, 2), numbers[2], { animate: false });
+    return true;
   }
 
   function place() {
@@ -22,7 +34,9 @@ function start(map) {
     if (!view) {
       view = JSON.parse(sessionStorage.getItem(`map:${data.key}`)) ?? {};
       const stillThere = view.bounds && data.home && corners(view.bounds).intersects(corners(data.home));
-      stillThere ? map.setView(view.centre, view.zoom, { animate: false }) : goHome();
+      if (openLinkedView()) view.focus = String(data.focus);
+      else if (stillThere) map.setView(view.centre, view.zoom, { animate: false });
+      else goHome();
     }
     if (data.focus && String(data.focus) !== view.focus) map.fitBounds(corners(data.focus).pad(0.3), { maxZoom: 16, animate: false });
     remember({ focus: String(data.focus) });

@@ -13,16 +13,15 @@ from dashboard.pages.map.views import View, difference_layer, views_of
 from dashboard.widgets import job_panel
 from dashboard.widgets.display import heading, number, plain
 from popengine.messages import _
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 PANEL_PX = 290
 
 
 def show() -> None:
     slug = session.need_slug()
-    early = [grid for job in session.workspace().queue.jobs(slug) if job.active and (grid := job_panel.early_grid(job))]
-    if early and session.follows_newest():
-        _show_early(slug, early[0])
+    if (job := session.awaited_job()) and (grid := job_panel.early_grid(job)):
+        _show_early(slug, grid)
     else:
         _show_run(slug, session.need_run())
 

@@ -8,7 +8,7 @@ from dashboard.maps import ACCENT, MapLayer, shape_layer
 from dashboard.session import BY_FOLDER
 from dashboard.widgets.display import number
 from popengine.messages import _
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=BY_FOLDER)

@@ -16,7 +16,7 @@ from dashboard.widgets.display import number, plain
 from popengine.analysis.zonal import count_people
 from popengine.messages import _
 from popengine.outputs.maps import LON_LAT, Cell, cell_at
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 
 def show_hints() -> None:
@@ -66,7 +66,7 @@ def show_drawings(run: Run, state: MapState) -> list[MapLayer]:
 
 
 def _remove(state: MapState, drawing: dict[str, Any]) -> None:
-    state.drawings = [other for other in state.drawings if other is not drawing]
+    state.drawings = [other for other in state.drawings if other != drawing]
 
 
 @st.cache_data(max_entries=256, show_spinner=False, hash_funcs=BY_FOLDER)

@@ -19,8 +19,7 @@ from popengine.outputs.maps import (
     raster_sample,
     reliability_scale,
 )
-from popengine.runs.covariates import covariate_labels, covariate_raster
-from popengine.runs.run import RELIABILITY, Run
+from popengine.runs import RELIABILITY, Run, covariate_labels, covariate_raster
 
 _sample = st.cache_resource(max_entries=16, show_spinner=False)(raster_sample)
 

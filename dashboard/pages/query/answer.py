@@ -16,7 +16,7 @@ from popengine.errors import PopEngineError
 from popengine.messages import N_, _
 from popengine.outputs.export import LABELS, write_csv
 from popengine.outputs.maps import quantile_scale
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 SHOWN_ROWS = 5_000
 SHOWN_CHARACTERS = 300

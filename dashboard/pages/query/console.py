@@ -8,7 +8,7 @@ from dashboard.pages.query.answer import show_answer
 from dashboard.widgets.display import plain, table
 from popengine.analysis.sql import Limits, ready_questions, schema
 from popengine.messages import _
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 FIRST_SQL = "SELECT name, population, area_km2\nFROM units\nORDER BY population DESC\nLIMIT 20"
 

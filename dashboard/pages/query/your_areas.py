@@ -29,7 +29,7 @@ from popengine.inputs.files import CHINA, DATUMS, is_raster, parse_numbers
 from popengine.messages import N_, _, current_language
 from popengine.outputs.export import labelled, write_exposure
 from popengine.outputs.maps import quantile_scale
-from popengine.runs.run import Run
+from popengine.runs import Run
 
 DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
 DEPTHS = ("0", "0.15", "0.3", "0.5", "1", "2", "3", "5")

@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.maps import ACCENT, drawn_shapes, map_state, shape_layer, show_map
 from dashboard.pages.train.draft import Draft
-from popengine.inputs.census.units import Census
+from popengine.inputs.census import Census
 from popengine.messages import N_, _
 from popengine.region import Area
 

@@ -10,12 +10,12 @@ from dashboard.reading import reading_of
 from dashboard.widgets.display import empty_state, plain, problem
 from popengine.errors import PopEngineError
 from popengine.grid import gauss_kruger, grid_crs
-from popengine.inputs.census.units import Census
+from popengine.inputs.census import Census
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.region import Region
 from popengine.region.settings import MethodName
-from popengine.workspace.duration import last_duration
+from popengine.workspace import last_duration
 
 CELL_SIZES_M = (25, 50, 100, 250, 500, 1000)
 

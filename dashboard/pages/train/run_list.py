@@ -15,7 +15,7 @@ from dashboard.widgets.display import number, plain, table
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.outputs.report import COLUMNS, run_summary
-from popengine.runs.run import Run
+from popengine.runs import Run
 from popengine.workspace import rename_run, run_name
 
 

@@ -1,0 +1,72 @@
+"""The choice of region, run and language, which every page shares."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from dashboard import session
+from dashboard.state import current_visit, recall, remember
+from popengine.messages import LANGUAGES, _
+from popengine.region import Region
+
+
+def settle_region(regions: dict[str, Region]) -> None:
+    """Open another region, or run, if the chosen one is not there."""
+    visit = current_visit()
+    for slug in visit.choices.keys() - {None, *regions}:
+        del visit.choices[slug]  # or a new region of the same name would inherit them
+    if visit.slug not in regions:
+        if visit.slug:
+            visit.problems.append(_("The region that you had open has been deleted, or can no longer be read."))
+        jobs = session.workspace().queue.jobs()
+        recent = [job.slug for job in jobs if job.active] + [job.slug for job in reversed(jobs)]
+        wishes = (recall("region", "", shared=True), *recent, *regions)
+        session.select(next((wish for wish in wishes if wish in regions), None))
+    if (run := session.current_run()) and run.folder.name != session.chosen_run_id() and not session.awaited_job():
+        # It is looked up again, since its job may have ended in between.
+        remember("run", session.need_run().folder.name)
+
+
+def show(regions: dict[str, Region], corner: DeltaGenerator) -> None:
+    """`corner` is seen only while the sidebar is closed."""
+    if slug := session.current_slug():
+        _choose_region(regions, slug)
+        run = session.current_run()
+        if run and (chosen := _selectbox(_("Run"), session.run_labels(slug), run.folder.name)) != run.folder.name:
+            session.select(slug, chosen)
+            st.rerun()
+        if regions[slug].simulated or (run and run.record.region.simulated):
+            for place in (st.container(), corner):
+                place.badge(_("Simulated data"), icon=":material/science:", color="orange")
+    _choose_language()
+
+
+def _choose_region(regions: dict[str, Region], slug: str) -> None:
+    names = [region.name for region in regions.values()]
+    labels = {
+        key: f"{region.name} ({key})" if names.count(region.name) > 1 else region.name
+        for key, region in regions.items()
+    }
+    if (chosen := _selectbox(_("Region"), labels, slug)) != slug:
+        session.select(chosen)
+        st.rerun()
+
+
+def _selectbox(label: str, labels: dict[str, str], chosen: str) -> str:
+    """It has no key, so it follows a choice that a page made."""
+    return st.selectbox(label, labels, list(labels).index(chosen), format_func=labels.__getitem__)
+
+
+def _choose_language() -> None:
+    visit = current_visit()
+    chosen = st.segmented_control(
+        _("Language"),
+        LANGUAGES,
+        default=visit.language,
+        format_func=LANGUAGES.__getitem__,
+        key="language",
+        required=True,
+        width="stretch",
+    )
+    if chosen != visit.language:
+        visit.language = chosen
+        st.rerun()

@@ -1,0 +1,87 @@
+"""The button that starts a run, with what that run will use."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from dashboard import session
+from dashboard.widgets.actions import action
+from dashboard.widgets.display import plain
+from popengine.messages import _
+from popengine.methods import METHODS
+from popengine.region import Region, Settings
+from popengine.workspace import last_duration
+
+TUNING = ("learners", "meta_model", "parameters", "search", "seed", "poi_radii_m", "road_radius_m")
+
+
+def run_button(
+    slug: str,
+    region: Region,
+    *,
+    primary: bool = True,
+    name: str = "",
+    validate: bool = True,
+    not_ready: str = "",
+    then: Callable[[], object] = lambda: session.go_to("map"),
+) -> None:
+    """It runs `region`, which is the saved region or a changed copy, and never saves it."""
+
+    def start() -> None:
+        job = session.workspace().start_run(slug, region, name or usual_name(region), validate=validate)
+        session.select(slug, job.out and job.out.name)
+        then()
+
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        action(
+            _("Make the grid"),
+            f"start:{slug}",
+            start,
+            type="primary" if primary else "secondary",
+            icon=":material/play_arrow:",
+            disabled=bool(not_ready),
+        )
+        seconds = last_duration(region, validate, session.workspace().runs(slug).values())
+        sentences = [_("It will use: {settings}.", settings=" · ".join(_settings(region, validate))), _took(seconds)]
+        st.caption(plain(not_ready or " ".join(sentences)), width="stretch")
+
+
+def usual_name(region: Region) -> str:
+    return f"{_(METHODS[region.model.method].title)}, {region.cell_size_m:,} m"
+
+
+def _settings(region: Region, validate: bool) -> list[str]:
+    model = region.model
+    parts = [_(METHODS[model.method].title), _("{size:,} m cells", size=region.cell_size_m)]
+    if region.crs:
+        parts.append(region.crs)
+    if model.area.shape:
+        parts.append(_("a drawn shape"))
+    elif model.area.units:
+        parts.append(_("chosen districts ({count})", count=len(model.area.units)))
+    else:
+        parts.append(_("the whole region"))
+    parts.append(_layers(region))
+    if any(getattr(model, key) != getattr(Settings(), key) for key in TUNING):
+        parts.append(_("changed model settings"))
+    if not validate:
+        parts.append(_("no scoring"))
+    return parts
+
+
+def _layers(region: Region) -> str:
+    used = [name for name in region.layers if region.model.layers is None or name in region.model.layers]
+    if not used:
+        return _("no layers")
+    if len(used) == len(region.layers):
+        return _("every layer ({count})", count=len(used))
+    left_out = [name for name in region.layers if name not in used]
+    return _("every layer but {names}", names=", ".join(left_out))
+
+
+def _took(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 90:
+        return _("The last such run took {count} s.", count=max(1, round(seconds)))
+    return _("The last such run took {count} min.", count=round(seconds / 60))
