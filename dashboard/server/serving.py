@@ -44,6 +44,8 @@ def serve(workspace: Path, host: str, port: int | None, public_url: str, *, open
     url = (public_url or f"http://{name}:{port}").rstrip("/") + "/"
     url += f"?token={gate.password}" if gate.password and not password else ""
     print(_("PopEngine is at {url}", url=url), _("Its files are in {folder}", folder=workspace), sep="\n", flush=True)
+    if not gate.password:
+        print(_("From another account on this computer, sign in with the token {token}", token=gate.token), flush=True)
     if open_browser:
         Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     config = uvicorn.Config(gate, log_level="warning", timeout_graceful_shutdown=2, ws_per_message_deflate=False)

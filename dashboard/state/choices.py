@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from popengine.workspace.visitors import Visitor
+from popengine.workspace import Visitor
 
 
 @dataclass

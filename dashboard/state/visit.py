@@ -15,7 +15,7 @@ from pydantic import JsonValue
 
 from dashboard.state.choices import Binding, Choices
 from popengine.messages import LANGUAGES, language
-from popengine.workspace.visitors import Visitor
+from popengine.workspace import Visitor
 
 WORKSPACE_VARIABLE = "POPENGINE_WORKSPACE"
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from pyproj import Transformer
 
 from popengine.analysis.zonal.counts import count_people
-from popengine.runs.run import file_sizes
+from popengine.runs.staging import write_record
 
 AWKWARD_NAME = "<b>x</b> **=1+1** {{7*7}} :red[a] :smile: $a$ www.a.org"
 LOADED = "document.querySelector('.leaflet-tile') && !document.querySelector('.leaflet-tile:not(.leaflet-tile-loaded)')"
@@ -132,8 +132,7 @@ def test_a_units_name_stays_text(served, visit, settle, small_run):
     run = shutil.copytree(served.workspace / "runs" / "small" / "first", served.workspace / "runs" / "awkward" / "one")
     with duckdb.connect(run / "results.duckdb") as database:
         database.execute("UPDATE units SET name = ? WHERE people = (SELECT max(people) FROM units)", [AWKWARD_NAME])
-    record = small_run.record.model_copy(update={"sizes": file_sizes(run)})  # or the edit would count as damage
-    (run / "run.json").write_text(record.model_dump_json(), encoding="utf-8")
+    write_record(run, small_run.record, {})  # or the edit would count as damage
     page = visit(region="awkward")
     choose(page, "Find a place", AWKWARD_NAME)
     map_of(page).wait_for_function("map.getZoom() > 14")

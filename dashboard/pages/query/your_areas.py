@@ -22,7 +22,6 @@ from popengine.analysis.zonal import (
     in_raster,
     read_areas,
     read_hazard,
-    unplaced,
 )
 from popengine.errors import PopEngineError
 from popengine.inputs.files import CHINA, DATUMS, is_raster, parse_numbers
@@ -95,8 +94,6 @@ def _from_shapes(run: Run, path: Path) -> Exposure | None:
         )
     if (features := read_asking(_read_areas, path, datum=datum)) is None:
         return None
-    for caution in unplaced(features):
-        st.warning(caution)
     columns = [name for name in features if name != features.geometry.name]
     classes = st.selectbox(_("Split by"), columns, None, placeholder=_("No classes"), key=f"{path}-classes")
     has_areas = (shapely.get_dimensions(features.geometry) == 2).any()

@@ -9,8 +9,7 @@ import streamlit as st
 from dashboard.pages.train.draft import Draft
 from popengine.messages import _
 from popengine.methods import LEARNER_LABELS, META_MODELS, METHODS, PARAMETER_LABELS, SEARCHES, parameter_names
-from popengine.region import Region, Settings
-from popengine.region.settings import CELL_TREES, MethodName, Parameters
+from popengine.region import CELL_TREES, MethodName, Parameters, Region, Settings
 
 
 def advanced_settings(draft: Draft, region: Region, method: MethodName) -> dict[str, Any]:

@@ -13,8 +13,7 @@ from popengine.grid import gauss_kruger, grid_crs
 from popengine.inputs.census import Census
 from popengine.messages import _
 from popengine.methods import METHODS
-from popengine.region import Region
-from popengine.region.settings import MethodName
+from popengine.region import MethodName, Region
 from popengine.workspace import last_duration
 
 CELL_SIZES_M = (25, 50, 100, 250, 500, 1000)

@@ -1,6 +1,6 @@
 """Zonal statistics: the people in areas and hazard classes."""
 
-from popengine.analysis.zonal.areas import MAX_DISTANCE_M, around, read_areas, unplaced
+from popengine.analysis.zonal.areas import MAX_DISTANCE_M, around, read_areas
 from popengine.analysis.zonal.counts import count_people, grid_of
 from popengine.analysis.zonal.exposure import OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
 from popengine.analysis.zonal.hazard import read_hazard
@@ -17,5 +17,4 @@ __all__ = [
     "in_raster",
     "read_areas",
     "read_hazard",
-    "unplaced",
 ]

@@ -1,6 +1,6 @@
 """The files that a run can be saved as."""
 
-from popengine.outputs.export.formats import exports
+from popengine.outputs.export.formats import exports, file_name
 from popengine.outputs.export.grids import GridOptions, check_options, every_unit
 from popengine.outputs.export.notes import LABELS, facts, labelled
 from popengine.outputs.export.unit_tables import write_exposure
@@ -13,6 +13,7 @@ __all__ = [
     "every_unit",
     "exports",
     "facts",
+    "file_name",
     "labelled",
     "write_csv",
     "write_exposure",
