@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from popengine.runs.run import GRID, staging_folder
+from popengine.runs import staging_folder
+from popengine.runs.run import GRID
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ def run(request, tmp_path):
     level = {"boundaries": tmp_path / "census.gpkg", "population": "pop", "counts": ["males", "females"]}
     drawn = request.param and gpd.GeoSeries([box(*request.param)], crs=CRS).to_crs(4326)[0].wkt
     model = {"method": "area", "area": {"shape": drawn}}
-    return popengine.run(popengine.Region(name="Toy", crs=CRS, census=[level], model=model), tmp_path / "run", validate=False)
+    return popengine.run(
+        popengine.Region(name="Toy", crs=CRS, census=[level], model=model), tmp_path / "run", validate=False
+    )
 
 
 def test_every_band_has_its_total_and_the_groups_add_up_in_every_cell(run):
