@@ -26,6 +26,7 @@ def main() -> None:
     visit = resume_visit()
     with visit.lock:
         visit.save_edits()
+        visit.drop_presses_after_refusal()
     st.set_page_config(page_icon=THEME / "icon.svg", layout="wide", initial_sidebar_state=250)
     shown = st.navigation([page(name) for name in PAGES])
     st.set_page_config(page_title=f"{shown.title} · PopEngine")

@@ -1,7 +1,9 @@
 """One browser tab's stay, from loading the dashboard until it is closed or reloaded."""
 
+import math
 import os
 import re
+import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +20,8 @@ from popengine.messages import LANGUAGES, language
 from popengine.workspace import Visitor
 
 WORKSPACE_VARIABLE = "POPENGINE_WORKSPACE"
+SAME_CLICK_S = 1
+"""Leaving a field and pressing a button may arrive apart, though one click did both."""
 
 T = TypeVar("T")
 
@@ -41,6 +45,8 @@ class Visit:
     lock: RLock = field(default_factory=RLock)
     """Held during an action, so that the page is not drawn from half of it."""
     problems: list[str] = field(default_factory=list)
+    refusal: tuple[float, str] = (-math.inf, "")
+    """When an edit was last refused, and why."""
     notices: list[str] = field(default_factory=list)
     downloads: list[str] = field(default_factory=list)
     taken_files: set[str] = field(default_factory=set)
@@ -55,6 +61,13 @@ class Visit:
             elif (value := st.session_state[key]) != binding.shown:
                 binding.choices.save(binding.name, binding.as_choice(value))
                 binding.shown, binding.on_screen = value, True
+
+    def drop_presses_after_refusal(self) -> None:
+        """Or the action would use the value from before the edit."""
+        refused_at, reason = self.refusal
+        if self.pressed and time.monotonic() - refused_at < SAME_CLICK_S:
+            self.pressed.clear()
+            self.problems.append(reason)
 
 
 _visit: ContextVar[Visit] = ContextVar("visit")

@@ -4,6 +4,7 @@ A text that is typed just before a click reaches the server with that click. A c
 last drawn, and would see the text as it was then. So an action is done in the script run that its click causes.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -52,13 +53,16 @@ def action(label: str, key: str, act: Callable[[], object], **options: Unpack[Bu
 
 
 def callback(function: Callable[P, object]) -> Callable[P, None]:
-    """For `on_change`. It runs before the action of the same click, and its failure becomes a message on the page."""
+    """For `on_change`. It runs before the action of the same click, and its failure stops that action."""
 
     @wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
-        resume_visit()
+        visit = resume_visit()
+        earlier = len(visit.problems)
         with _guarded():
             function(*args, **kwargs)
+        if len(visit.problems) > earlier:
+            visit.refusal = (time.monotonic(), visit.problems[-1])
 
     return guarded
 

@@ -28,19 +28,19 @@ class Visitor:
 
     def choices(self, slug: str | None) -> dict[str, JsonValue]:
         try:
-            return json.loads((self._folder_of(slug) / CHOICES).read_bytes())
+            return json.loads((self.folder_of(slug) / CHOICES).read_bytes())
         except (FileNotFoundError, ValueError):
             return {}
 
     def save_choices(self, slug: str | None, changes: Mapping[str, JsonValue], removed: Sequence[str] = ()) -> None:
         """Other choices stay as they are on disk, since another of the browser's tabs may have made them."""
-        with _saving, replacing(self._folder_of(slug) / CHOICES) as partial:
+        with _saving, replacing(self.folder_of(slug) / CHOICES) as partial:
             kept = {name: value for name, value in self.choices(slug).items() if name not in removed}
             partial.write_text(json.dumps(kept | dict(changes)), encoding="utf-8")
 
     def uploads(self, slug: str | None, name: str) -> list[Path]:
         """The files last saved under a name, with a shapefile's parts."""
-        return sorted((self._folder_of(slug) / name).glob("files/[!.]*/*"))
+        return sorted((self.folder_of(slug) / name).glob("files/[!.]*/*"))
 
     def save_uploads(self, slug: str | None, name: str, streams: Sequence[BinaryIO]) -> None:
         """Replace the files under a name. Further parts of the same shapefile are added to it instead."""
@@ -53,12 +53,12 @@ class Visitor:
         is_addition = not {path.suffix for path in given} & {path.suffix for path in same_shapefile}
         with ExitStack() as stack:
             carried = [stack.enter_context(path.open("rb")) for path in same_shapefile if is_addition]
-            save_uploads([*carried, *streams], self._folder_of(slug) / name)
+            save_uploads([*carried, *streams], self.folder_of(slug) / name)
         for folder in {path.parent for path in earlier}:
             shutil.rmtree(folder, ignore_errors=True)
 
     def remove_uploads(self, slug: str | None, name: str) -> None:
-        shutil.rmtree(self._folder_of(slug) / name, ignore_errors=True)
+        shutil.rmtree(self.folder_of(slug) / name, ignore_errors=True)
 
     def sweep(self) -> None:
         """Remove what any browser has left untouched for a week."""
@@ -67,5 +67,5 @@ class Visitor:
                 if time.time() - folder.stat().st_mtime > KEPT_SECONDS:
                     shutil.rmtree(folder)
 
-    def _folder_of(self, slug: str | None) -> Path:
+    def folder_of(self, slug: str | None) -> Path:
         return self.folder / ("all-regions" if slug is None else f"region-{slug}")
