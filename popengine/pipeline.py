@@ -21,6 +21,7 @@ from popengine.inputs.census.units import Census, read_census
 from popengine.messages import N_
 from popengine.methods import METHODS
 from popengine.methods.interface import Method
+from popengine.methods.refusals import refuse_unused_settings
 from popengine.methods.visible_counts import visible_counts
 from popengine.outputs import report
 from popengine.parallel import in_background, workers_at
@@ -48,6 +49,7 @@ def run(
     `validate=False` gives the same grid sooner, without the hold-out, intervals and explanations.
     """
     region = region if isinstance(region, Region) else read_region(region)
+    refuse_unused_settings(region.model)
     step, out = Steps(progress), Path(out).absolute()
     with staged(out) as folder, workers_at(scheduler) as workers:
         with step(N_("Reading the census")), in_background(input_hashes, region) as hashes:

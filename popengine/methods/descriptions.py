@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from popengine.messages import N_
-from popengine.region.settings import CELL_TREES, LearnerName, MetaModelName, MethodName
+from popengine.region.settings import CELL_TREES, MAX_DEPTH, LearnerName, MetaModelName, MethodName
 
 if TYPE_CHECKING:
     from popengine.methods.interface import Method
@@ -55,6 +55,7 @@ class Description:
     meta_model: MetaModelName | None = None
     cell_parameters: tuple[str, ...] = ()
     """The keys that it reads in `parameters.cell_trees`."""
+    max_depth: int = MAX_DEPTH
     log_base: float = math.e
     """The base of the logarithm that its model predicts."""
     predicts_counts: bool = False
@@ -73,6 +74,7 @@ METHODS: dict[MethodName, Description] = {
         summary=N_("Boosted trees learn on the cells themselves, so that their sums match the census."),
         settings=("parameters", "search"),
         cell_parameters=("trees", "depth", "learning_rate", "row_share", "covariate_share"),
+        max_depth=6,
     ),
     "popse": Description(
         class_path="popse:Popse",
@@ -103,6 +105,13 @@ METHODS: dict[MethodName, Description] = {
         title=N_("Random forest"),
         summary=N_("One random forest learns from the averages of census units, as WorldPop's does."),
         as_baseline=N_("a plain random forest"),
+    ),
+    "by_hand": Description(
+        class_path="by_hand:ByHand",
+        title=N_("Weighting by hand"),
+        summary=N_("People are shared by the buildings' floor area or footprint, or else by built land, as in a GIS."),
+        as_baseline=N_("weighting by hand"),
+        learns=False,
     ),
     "area": Description(
         class_path="area:Even",

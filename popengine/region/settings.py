@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 from popengine.messages import _
 from popengine.region.section import Section
 
-MethodName = Literal["cells", "popse", "yuxi", "forest", "area"]
+MethodName = Literal["cells", "popse", "yuxi", "forest", "by_hand", "area"]
 LearnerName = Literal["random_forest", "xgboost", "lightgbm", "gradient_boosting", "adaboost", "catboost"]
 CELL_TREES: Final = "cell_trees"
 """The boosted trees of the method `cells`, as a key of `Settings.parameters`."""
@@ -20,8 +20,9 @@ def _rising(ends: tuple[int, int]) -> tuple[int, int]:
     return ends
 
 
+MAX_DEPTH = 16
 TreeCount = Annotated[int, Field(ge=1, le=2000)]
-Depth = Annotated[int, Field(ge=1, le=16)]
+Depth = Annotated[int, Field(ge=1, le=MAX_DEPTH)]
 Share = Annotated[float, Field(ge=0.01, le=1)]
 Radius = Annotated[int, Field(ge=50, le=5000)]
 

@@ -77,6 +77,6 @@ def test_the_file_and_the_database_hold_the_scores_of_the_stored_estimates(small
     def by_key(rows):
         return {(row["estimator"], row["basis"]): row["misplaced_pct"] for row in rows}
 
-    assert len(expected) == 5
+    assert len(expected) == 6
     assert by_key(in_file) == pytest.approx(by_key(expected.to_dict("records")))
     assert by_key(in_database) == pytest.approx(by_key(in_file))
