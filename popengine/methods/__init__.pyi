@@ -4,5 +4,6 @@ from .descriptions import METHODS as METHODS
 from .descriptions import PARAMETER_LABELS as PARAMETER_LABELS
 from .descriptions import SEARCHES as SEARCHES
 from .descriptions import WHOLE as WHOLE
+from .descriptions import member_label as member_label
 from .refusals import unread_settings as unread_settings
 from .stacking.learners import parameter_names as parameter_names

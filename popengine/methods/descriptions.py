@@ -1,11 +1,12 @@
 """One description of each method: all that the engine and the dashboard know of it without loading its code."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from popengine.messages import N_
+from popengine.messages import N_, _
 from popengine.region.settings import CELL_TREES, MAX_DEPTH, LearnerName, MetaModelName, MethodName
 
 if TYPE_CHECKING:
@@ -38,6 +39,10 @@ PARAMETER_LABELS = {
 }
 
 
+def member_label(name: str) -> str:
+    return _(MEMBER_LABELS.get(name, name))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Description:
     """Its texts are catalogue messages, to be translated where they are shown."""
@@ -55,6 +60,8 @@ class Description:
     meta_model: MetaModelName | None = None
     cell_parameters: tuple[str, ...] = ()
     """The keys that it reads in `parameters.cell_trees`."""
+    paper_tests: Mapping[str, str] = field(default_factory=dict)
+    """The titles of its tables of scores. The last has each learner's score on the scale that it predicts."""
     max_depth: int = MAX_DEPTH
     log_base: float = math.e
     """The base of the logarithm that its model predicts."""
@@ -85,6 +92,10 @@ METHODS: dict[MethodName, Description] = {
         settings=_STACK_SETTINGS,
         learners=("random_forest", "xgboost", "lightgbm"),
         meta_model="linear",
+        paper_tests={
+            "town_scores": N_("The PopSE paper's test: people in the hidden units of 15% of the parents"),
+            "log_density_scores": N_("The PopSE paper's test: natural logarithm of density"),
+        },
     ),
     "yuxi": Description(
         class_path="yuxi:Yuxi",
@@ -97,6 +108,7 @@ METHODS: dict[MethodName, Description] = {
         settings=(*_STACK_SETTINGS, "poi_radii_m", "road_radius_m", "urban_buildings_per_km2"),
         learners=tuple(LEARNER_LABELS),
         meta_model="ridge",
+        paper_tests={"log_people_scores": N_("The Yuxi paper's 10-fold test: base-10 logarithm of people")},
         log_base=10,
         predicts_counts=True,
     ),

@@ -48,7 +48,11 @@ class Popse(DensityMethod):
         logs = {"train": (train[1], predict(train[0])), "test": (test[1], predict(test[0]))}
         estimates = self._allocated(model, counts.members[hidden], counts.people[hidden], county[hidden])
         towns = {"test": (counts.people[hidden], estimates)}
-        return {"log_density_scores": member_scores(names, logs), "town_scores": member_scores(names, towns)}
+        return {
+            "log_density_scores": member_scores(names, logs),
+            "town_scores": member_scores(names, towns),
+            "test_towns": pd.DataFrame({"unit": counts.members[hidden].indices}),
+        }
 
     def _counties(self, counts: Counts) -> NDArray[np.int64]:
         """For each finest row, the smallest row that holds it and others, or else a group of its neighbours."""

@@ -17,13 +17,14 @@ def fit_scores(observed: NDArray[np.float64], predicted: NDArray[np.float64]) ->
     """Every measure, NaN where it is undefined. The line is that of the predictions fitted on the observations."""
     if not len(observed):
         return {}
-    error, positive = predicted - observed, observed > 0
+    error = predicted - observed
     with np.errstate(divide="ignore", invalid="ignore"):
         mse, slope = np.mean(error**2), _covariance(observed, predicted) / observed.var()
-        relative_errors = np.abs(error[positive]) / observed[positive]
+        # Where nobody was counted, an estimate is right if it rounds to nobody, and infinitely wrong if not.
+        relative_errors = np.where((observed == 0) & (predicted < 0.5), 0, np.abs(error / observed))
         scores = {
             "misplaced_pct": 50 * np.abs(error).sum() / observed.sum(),
-            "median_error_pct": 100 * np.median(relative_errors) if positive.any() else np.nan,
+            "median_error_pct": 100 * np.median(relative_errors),
             "mae": np.abs(error).mean(),
             "mse": mse,
             "rmse": np.sqrt(mse),

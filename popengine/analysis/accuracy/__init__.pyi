@@ -1,7 +1,6 @@
 from .comparison import Comparison as Comparison
 from .comparison import holdout_comparison as holdout_comparison
-from .finer_counts import survey_comparison as survey_comparison
-from .paper_tests import DENSITIES as DENSITIES
-from .paper_tests import cross_predictions as cross_predictions
-from .paper_tests import member_label as member_label
-from .paper_tests import paper_tables as paper_tables
+from .finer_counts import forget_finer_counts as forget_finer_counts
+from .finer_counts import kept_finer_counts as kept_finer_counts
+from .finer_counts import score_finer_counts as score_finer_counts
+from .totals import geotiff_sums as geotiff_sums

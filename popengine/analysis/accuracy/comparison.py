@@ -7,9 +7,22 @@ import geopandas as gpd
 import pandas as pd
 
 from popengine.evaluation.metrics import HELD_OUT, Estimates, Values, scores_by_density
-from popengine.messages import N_, _
-from popengine.region import Area
 from popengine.runs.run import Run
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Where finer counts came from."""
+
+    file: str
+    column: str
+    """The one that was taken for the population."""
+    outside: int
+    """The areas that were left out because they reach outside the grid."""
+    unplaced: list[str]
+    """The rows that were left out because they have no boundary."""
+    key: str
+    """The same for the same files, read in the same way."""
 
 
 @dataclass(frozen=True)
@@ -18,10 +31,10 @@ class Comparison:
 
     run: Run
     areas: gpd.GeoDataFrame
-    """With `name` and `population`, in the grid's CRS."""
+    """With `name` and `population`, in the grid's CRS. Hidden units have a `group`; finer counts `low` and `high`."""
     estimates: Estimates
-    setting: tuple[str, ...]
-    """Sentences that say how the test was made."""
+    survey: Survey | None = None
+    """None in the hold-out, whose estimates are those of the method under test and not of the finished grid."""
 
     @property
     def own(self) -> tuple[str, str]:
@@ -44,23 +57,9 @@ class Comparison:
 
 def holdout_comparison(run: Run) -> Comparison | None:
     """The census units as they were estimated while hidden, if the run was validated."""
-    if not (sizes := run.metrics["holdout"]):
+    if not run.metrics["holdout"]:
         return None
     table = run.sql("FROM holdout")
     people = table.pivot(index="unit", columns=["estimator", "basis"], values="people")
-    message = (
-        N_(
-            "The counts of {units:,} census units were hidden in turn, leaving only the totals of {groups:,} groups of"
-            " about {size:.0f} neighbours. A model trained without them then estimated them."
-        )
-        if sizes["made_groups"]
-        else N_(
-            "The counts of {units:,} census units were hidden in turn, leaving only the totals of their {groups:,}"
-            " parent areas, of about {size:.0f} units each. A model trained without them then estimated them."
-        )
-    )
-    setting = [_(message, units=sizes["units"], groups=sizes["groups"], size=sizes["units"] / sizes["groups"])]
-    if run.record.region.model.area != Area():
-        setting.append(_("The test covers the whole region, of which this grid maps a part."))
-    estimates = {key: column.to_numpy() for key, column in people.items()}
-    return Comparison(run, run.shapes().loc[people.index], estimates, tuple(setting))
+    units = run.shapes().loc[people.index].assign(group=table.groupby("unit").holdout_group.first())
+    return Comparison(run, units, {key: column.to_numpy() for key, column in people.items()})

@@ -1,90 +1,141 @@
-"""Scoring a finished grid against finer counts, such as a survey or a register."""
+"""Scoring a finished grid against finer counts, such as a survey or a register, and keeping the score with its run."""
 
-from dataclasses import replace
+import hashlib
+from contextlib import suppress
+from dataclasses import asdict, replace
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
+from scipy import sparse
 
-from popengine.analysis.accuracy.comparison import Comparison
+from popengine.analysis.accuracy.comparison import Comparison, Survey
 from popengine.analysis.zonal.counts import count_people, cut
+from popengine.covariates.cells import Cells
 from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
-from popengine.inputs.census.units import Census, Joined, finished_census, join_census, refuse_uncounted
+from popengine.grid.coverage import Shapes
+from popengine.inputs.census.join import Join
+from popengine.inputs.census.units import Census, finished_census, join_census, refuse_uncounted
 from popengine.messages import _
-from popengine.region import CensusLevel, Region
+from popengine.methods import METHODS
+from popengine.methods.interface import Counts, Model
+from popengine.region import CensusLevel, Region, Settings
+from popengine.runs.covariates import study_of
 from popengine.runs.run import Run
+from popengine.storage import content_hash, replacing
 
+FINER_COUNTS = "finer-counts.parquet"
+"""Beside a run's own files, which never change."""
+AREA_COLUMNS = ["name", "population", "low", "high", "geometry"]
 MIN_COVERED_SHARE = 0.9
-SLIVER_SHARE = 0.02
+NEARLY_WHOLE = 0.95
+MIN_CUT_SHARE = 0.05
+"""With less of its land than this in parts of units, a file holds the census units themselves."""
 
 
-def survey_comparison(run: Run, survey: CensusLevel) -> Comparison:
-    """The grid in the areas of a survey, which is read like a level of the census and may cover any part of it."""
-    read = _read(run.record.region, survey)
-    areas = read.units.to_crs(run.record.crs)
-    found = count_people(run, areas.geometry)
-    inside = (found.covered_share >= MIN_COVERED_SHARE).to_numpy()
-    areas, found = areas[inside].reset_index(drop=True), found[inside].reset_index(drop=True)
-    file = survey.boundaries.name
+def score_finer_counts(run: Run, survey: CensusLevel) -> Comparison:
+    """The grid in the areas of a survey, which is read like a level of the census and may cover any part of it.
+
+    The score is kept with the run, in place of any earlier one.
+    """
+    files = [(path.name, content_hash(path)) for path in (survey.boundaries, survey.table) if path]
+    key = hashlib.sha256(repr((files, survey.model_dump(exclude={"boundaries", "table"}))).encode()).hexdigest()
+    kept = kept_finer_counts(run)
+    if kept and kept.survey and kept.survey.key == key:
+        return kept
+    comparison = _compare(run, survey, key)
+    _keep(comparison)
+    return comparison
+
+
+def kept_finer_counts(run: Run) -> Comparison | None:
+    if not (path := run.folder / FINER_COUNTS).exists():
+        return None
+    try:
+        table = gpd.read_parquet(path)
+        people = table.drop(columns=AREA_COLUMNS)
+        estimates = {(name, basis): people[f"{name} {basis}"].to_numpy() for name, basis in table.attrs["estimates"]}
+        return Comparison(run, table[AREA_COLUMNS], estimates, Survey(**table.attrs["survey"]))
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        message = _("{file} is damaged. Delete it, and score against the finer counts again.", file=path)
+        raise PopEngineError(message) from error
+
+
+def forget_finer_counts(run: Run) -> None:
+    (run.folder / FINER_COUNTS).unlink(missing_ok=True)
+
+
+def _keep(comparison: Comparison) -> None:
+    assert comparison.survey
+    table = comparison.areas.assign(**{" ".join(key): people for key, people in comparison.estimates.items()})
+    table.attrs = {"estimates": list(comparison.estimates), "survey": asdict(comparison.survey)}
+    with replacing(comparison.run.folder / FINER_COUNTS) as partial:
+        table.to_parquet(partial)
+
+
+def _compare(run: Run, survey: CensusLevel, key: str) -> Comparison:
+    census, join = _read(run.record.region, survey)
+    areas, file = census.units.to_crs(run.record.crs), survey.counts_file.name
+    counts = count_people(run, areas.geometry)
+    inside = (counts.covered_share >= MIN_COVERED_SHARE).to_numpy()
+    areas = areas.join(counts[["people", "low", "high"]])[inside].reset_index(drop=True)
     if not areas.population.any():
         raise PopEngineError(_("{file} counts nobody inside this grid. Check that it is for this region.", file=file))
-
-    units = run.shapes()
-    pieces = cut(run, areas.geometry.to_numpy())
-    shapes = gpd.GeoSeries(pieces["shape"], crs=units.crs)
-    pieces["share"] = shapes.area / units.area.to_numpy()[pieces.unit]
-    if pieces.share.between(SLIVER_SHARE, 1 - SLIVER_SHARE).sum() < len(areas) / 10:
-        raise PopEngineError(
-            _(
-                "{file} has whole census units, which the grid was made to match. Upload counts of smaller areas.",
-                file=file,
-            )
+    units, pieces = run.shapes(), cut(run, areas.geometry.to_numpy())
+    pieces = gpd.GeoDataFrame(pieces, geometry="shape", crs=units.crs)
+    pieces["share"] = pieces.geometry.area / units.area.to_numpy()[pieces.unit]
+    if pieces.geometry.area[pieces.share < NEARLY_WHOLE].sum() < MIN_CUT_SHARE * pieces.geometry.area.sum():
+        message = _(
+            "{file} has whole census units, which the grid was made to match. Upload counts of smaller areas.",
+            file=file,
         )
-
-    def spread(share: Values) -> Values:
-        return np.bincount(pieces["area"], units.population.to_numpy()[pieces.unit] * share, len(areas)).astype(float)
-
-    estimates: Estimates = {(run.record.region.model.method, HELD_OUT): found.people.to_numpy()}
-    estimates.setdefault(("area", HELD_OUT), spread(pieces.share.to_numpy()))
-    for name, path in run.references.items():
-        whole = people_in(path, units.geometry)[pieces.unit]
-        share = np.divide(people_in(path, shapes), whole, out=pieces.share.to_numpy(copy=True), where=whole > 0)
-        estimates[name, RESCALED], estimates[name, PUBLISHED] = spread(share), people_in(path, areas.geometry)
-    return Comparison(
-        run, areas, estimates, _setting(file, areas.population, found, int((~inside).sum())) + read.decisions
-    )
+        raise PopEngineError(message)
+    own = {(str(run.record.region.model.method), HELD_OUT): areas.people.to_numpy()}
+    unplaced = join.having("unplaced").key.tolist()
+    source = Survey(file, str(join.level.population), int((~inside).sum()), unplaced, key)
+    return Comparison(run, areas[AREA_COLUMNS], own | _rivals(run, areas, units, pieces) | own, source)
 
 
-def _read(region: Region, survey: CensusLevel) -> Census:
+def _read(region: Region, survey: CensusLevel) -> tuple[Census, Join]:
     """Rows with no boundary only make the test smaller, so they are left out instead of stopping it."""
     joined = join_census(region.changed(census=[survey]))
     (join,) = joined.joins
     refuse_uncounted(join, _("Or delete these rows."))
-    unplaced = join.having("unplaced")
-    notes = [
-        _("No boundary for row {row}: {unit}, {people} people.", row=row, unit=key, people=f"{people:,.0f}")
-        for row, key, people in unplaced[["key", "population"]].itertuples()
-    ]
-    placed = replace(join, rows=join.rows.drop(unplaced.index))
-    return finished_census(Joined((placed,), joined.every, (*joined.notes, *notes)))
+    placed = replace(join, rows=join.rows.drop(join.having("unplaced").index))
+    return finished_census(replace(joined, joins=(placed,))), join
 
 
-def _setting(file: str, counted: pd.Series, found: pd.DataFrame, left_out: int) -> tuple[str, ...]:
-    sentences = [
-        _(
-            "The finished grid was summed over {count:,} areas of {file}. It has {estimated:,.0f} people in them, and"
-            " the file counts {counted:,.0f}. A different year or way of counting adds to the errors.",
-            count=len(counted),
-            file=file,
-            estimated=found.people.sum(),
-            counted=counted.sum(),
-        )
-    ]
-    if left_out:
-        sentences.append(_("Areas left out because they reach outside the grid: {count:,}.", count=left_out))
-    if found.low.notna().all():
-        within = counted.between(found.low.round(), found.high.round()).mean()
-        sentences.append(_("{share:.0%} of the counts lie within the grid's 80% interval.", share=within))
-    return tuple(sentences)
+def _rivals(run: Run, areas: gpd.GeoDataFrame, units: gpd.GeoDataFrame, pieces: gpd.GeoDataFrame) -> Estimates:
+    """Each baseline's and reference grid's people in the areas, when it shares out the same census."""
+
+    def shared(in_units: Values, in_pieces: Values) -> Values:
+        whole = in_units[pieces.unit]
+        share = np.divide(in_pieces, whole, out=pieces.share.to_numpy(copy=True), where=whole > 0)
+        return np.bincount(pieces["area"], units.population.to_numpy()[pieces.unit] * share, len(areas)).astype(float)
+
+    estimates: Estimates = {}
+    with suppress(PopEngineError):  # The layers have changed since the run, and these baselines need them.
+        for name, weights in _baseline_weights(run, units, pieces).items():
+            estimates[name, HELD_OUT] = shared(*np.split(weights, [len(units)]))
+    estimates["area", HELD_OUT] = shared(units.area.to_numpy(), pieces.geometry.area.to_numpy())
+    for name, path in run.references.items():
+        estimates[name, RESCALED] = shared(people_in(path, units.geometry), people_in(path, pieces.geometry))
+        estimates[name, PUBLISHED] = people_in(path, areas.geometry)
+    return estimates
+
+
+def _baseline_weights(run: Run, units: gpd.GeoDataFrame, pieces: gpd.GeoDataFrame) -> dict[str, Values]:
+    """Each baseline's weight in every unit, and then in every piece."""
+    study, seed = study_of(run), run.record.region.model.seed
+    counts = Counts(sparse.eye_array(len(units), format="csr"), units.population.to_numpy(), np.ones(len(units), bool))
+    names = [name for name, method in METHODS.items() if method.as_baseline]
+    models = [METHODS[name].load()(study, Settings(method=name, seed=seed)).fit(counts) for name in names]
+    return dict(zip(names, study.total(_weights_in, models, Shapes.of(pieces.geometry)).T, strict=True))
+
+
+def _weights_in(cells: Cells, models: list[Model], pieces: Shapes) -> Values:
+    weights, near = np.column_stack([model.weights(cells) for model in models]), pieces.meeting(cells.tile)
+    in_pieces = np.zeros((len(pieces.bounds), len(models)))
+    in_pieces[near] = pieces.cover(cells.tile, near)[:, cells.index] @ weights
+    return np.vstack([cells.overlap @ weights, in_pieces])

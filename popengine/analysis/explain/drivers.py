@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from popengine.analysis.accuracy.paper_tests import member_label
 from popengine.covariates.covariate import Covariate, layer_label
 from popengine.inputs.files.transformers import transformer
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.methods.cells.model import EXPECTED
-from popengine.methods.descriptions import WHOLE
+from popengine.methods.descriptions import WHOLE, member_label
 from popengine.runs.covariates import covariate_labels
 from popengine.runs.run import Run
 

@@ -7,13 +7,31 @@ from typing import Literal
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from babel.lists import format_list
 from numpy.typing import NDArray
 
 from popengine.evaluation.metrics import Values
+from popengine.messages import current_language
 from popengine.outputs.maps.colours import Scale
 from popengine.runs.run import Run
 
 Tone = Literal["good", "level", "bad", "note"]
+
+
+def length(metres: float) -> str:
+    return f"{metres / 1000:g}\N{NO-BREAK SPACE}km" if metres >= 1000 else f"{metres:g}\N{NO-BREAK SPACE}m"
+
+
+def listed(items: list[str]) -> str:
+    """Items as a sentence in the current language joins them."""
+    return format_list(items, locale=current_language())
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The one sentence to be read first."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -30,35 +48,51 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Figures:
-    """Headline numbers, by their labels."""
-
-    numbers: dict[str, str]
-
-
-@dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame
     decimals: dict[str, int] = field(default_factory=dict)
     """For the columns of numbers that have any."""
     meanings: dict[str, str] = field(default_factory=dict)
     """For the columns whose titles do not explain themselves."""
+    all_numeric: bool = False
+    """Whether even the columns of text hold figures, and so are aligned to the right."""
 
     @property
     def numeric(self) -> list[bool]:
-        return [pd.api.types.is_numeric_dtype(kind) for kind in self.frame.dtypes]
+        return [self.all_numeric or pd.api.types.is_numeric_dtype(kind) for kind in self.frame.dtypes]
 
     @property
     def rows(self) -> list[list[str]]:
         """The cells as they are printed."""
-        specs = [
-            f"z,.{self.decimals.get(title, 0)}f" if number else ""
-            for title, number in zip(self.frame, self.numeric, strict=True)
-        ]
+        numbers = {title: f"z,.{self.decimals.get(title, 0)}f" for title in self.frame.select_dtypes("number")}
         return [
-            ["–" if pd.isna(value) else format(value, spec) for value, spec in zip(row, specs, strict=True)]
-            for row in self.frame.itertuples(index=False)
+            ["–" if pd.isna(value) else format(value, numbers.get(title, "")) for title, value in row.items()]
+            for row in self.frame.to_dict("records")
         ]
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    per_cent: float
+    own: bool
+    note: str
+
+
+@dataclass(frozen=True)
+class Bars:
+    title: str
+    bars: list[Bar]
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Pairs of lines in per cent, each pair in one colour, over evenly spaced `ticks`."""
+
+    axis: str
+    ticks: list[str]
+    lines: dict[str, Values]
+    mark_pct: float
 
 
 @dataclass(frozen=True)
@@ -66,7 +100,6 @@ class Plot:
     """Estimates against counts."""
 
     title: str
-    subtitle: str
     counted: Values
     estimated: Values
     line: tuple[float, float] | None = None
@@ -96,7 +129,7 @@ class AreaMap:
     tooltips: list[str]
 
 
-Picture = Plots | GridMap | AreaMap
-Block = Text | Points | Figures | Table | Picture
+Picture = Bars | Curves | Plots | GridMap | AreaMap
+Block = Lead | Text | Points | Table | Picture
 Sections = dict[str, list[Block]]
-"""Blocks under their headings."""
+"""Blocks under their headings, which are catalogue messages."""

@@ -2,28 +2,35 @@
 
 import io
 import math
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
 from popengine.messages import _
-from popengine.outputs.report.blocks import Plot, Plots
+from popengine.outputs.report.blocks import Bars, Curves, Plot, Plots
 from popengine.outputs.report.typesetting import CONTROL_CHARACTERS, FONTS, TEMPLATES
 
 WIDTH_IN = 8.2
 PLOTS_ACROSS = 3
 PLOT_HEIGHT_IN = 2.75
+BAR_HEIGHT_IN = 0.27
+CURVES_HEIGHT_IN = 2.3
+TITLE_LETTERS, LABEL_LETTERS = 30, 58
 DOT_STEPS = 200
 """Dots closer than one part in this many of an axis are drawn once, which bounds the size of the file."""
 INK, GREY, ACCENT, ORANGE = "#1d2b36", "#5b6b78", "#0b6e8a", "#e69f00"
+MUTED, PALE, WITHIN = "#93a3af", "#d5dde3", "#e6f3ec"
 DOT_COLOURS = (ACCENT, ORANGE, "#2a9d6f")
 
 _drawing = threading.Lock()  # matplotlib's settings are global.
@@ -41,6 +48,41 @@ def as_svg(figure: Figure) -> str:
     text = io.StringIO()
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return CONTROL_CHARACTERS.sub("", text.getvalue()[text.getvalue().index("<svg") :])
+
+
+def bar_chart(block: Bars) -> str:
+    rows = len(block.bars) + 1  # The title takes the first.
+    longest = max(bar.per_cent for bar in block.bars) or 1
+    with drawing(rows * BAR_HEIGHT_IN + 0.1) as figure:
+        # The labels stand left of zero, in a space as wide as the longest bar.
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(-1.15 * longest, 1.6 * longest), ylim=(rows - 0.4, -0.6))
+        axes.set_axis_off()
+        axes.text(0.22 * longest, 0, block.title, color=GREY, size=9, ha="center", va="center")
+        for row, bar in enumerate(block.bars, 1):
+            font = {"weight": "bold" if bar.own else "normal", "size": 9, "va": "center"}
+            colour = ACCENT if bar.own else PALE if bar.note else MUTED
+            axes.add_artist(Rectangle((0, row - 0.35), bar.per_cent, 0.7, color=colour, lw=0))
+            label = bar.label if len(bar.label) <= LABEL_LETTERS else "…" + bar.label[1 - LABEL_LETTERS :]
+            axes.text(-0.02 * longest, row, label, ha="right", **font)
+            value = f"{bar.per_cent:.1f}%"
+            axes.text(bar.per_cent + 0.02 * longest, row, f"{value} · {bar.note}" if bar.note else value, **font)
+        return as_svg(figure)
+
+
+def line_chart(block: Curves) -> str:
+    with drawing(CURVES_HEIGHT_IN) as figure:
+        axes = figure.add_axes((0.06, 0.19, 0.93, 0.77), ylim=(0, 104), xlim=(-0.4, len(block.ticks) - 0.6))
+        axes.axhspan(0, block.mark_pct, color=WITHIN, lw=0, zorder=0)
+        for (label, line), (colour, style) in zip(
+            block.lines.items(), product(DOT_COLOURS, ["-o", ":o"]), strict=False
+        ):
+            axes.plot(line, style, color=colour, ms=3.5, lw=1.5, label=label)
+        axes.set_xticks(range(len(block.ticks)), block.ticks)
+        axes.set(xlabel=block.axis, yticks=range(0, 101, 20))
+        axes.yaxis.set_major_formatter("{x}%")
+        axes.yaxis.grid()
+        axes.legend(loc="upper right")
+        return as_svg(figure)
 
 
 def scatter_plots(block: Plots) -> str:
@@ -69,8 +111,8 @@ def _scatter(axes: Axes, plot: Plot, ends: tuple[float, float], logarithmic: boo
         axes.plot(ends, np.polyval(plot.line, ends), color=ORANGE, lw=1.2)
     if len(plot.groups) > 1:
         axes.legend(loc="upper left", fontsize=7, handletextpad=0, borderpad=0)
-    axes.text(0.45, 1.13, plot.title, weight="bold", ha="center", transform=axes.transAxes)
-    axes.text(0.45, 1.04, plot.subtitle, color=GREY, ha="center", transform=axes.transAxes)
+    title = "\n".join(textwrap.wrap(plot.title, TITLE_LETTERS, max_lines=2, placeholder="…"))
+    axes.text(0.42, 1.04, title, weight="bold", size=8, ha="center", transform=axes.transAxes)
     for axis, title, place in ((axes.xaxis, _("Counted"), (0.5, -0.13)), (axes.yaxis, _("Estimated"), (-0.22, 0.5))):
         axis.set(major_formatter=EngFormatter(sep=""), minor_locator=NullLocator(), label_text=title)
         axis.set_label_coords(*place)

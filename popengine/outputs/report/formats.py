@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from popengine.analysis.accuracy.comparison import Comparison, holdout_comparison
+from popengine.analysis.accuracy.finer_counts import kept_finer_counts
 from popengine.errors import PopEngineError
-from popengine.messages import _, current_language
-from popengine.outputs.report.accuracy import evidence
-from popengine.outputs.report.blocks import AreaMap, Block, GridMap, Plots, Points, Sections, Table, Text
+from popengine.messages import N_, _, current_language
+from popengine.outputs.report.blocks import AreaMap, Bars, Block, Curves, GridMap, Plots, Points, Sections, Table, Text
+from popengine.outputs.report.details import evidence
 from popengine.outputs.report.picture import svg_of
 from popengine.outputs.report.sources import decision_blocks, method_blocks, source_blocks
-from popengine.outputs.report.summary import no_verdict, verdict
 from popengine.outputs.report.typesetting import render, typeset
+from popengine.outputs.report.verdict import VERDICT, contest, summary
 from popengine.runs.provenance import byline
 from popengine.runs.run import Run
 from popengine.storage import replacing
@@ -21,17 +22,21 @@ MARKS = {"good": ("▲", "#00795a"), "level": ("●", "#b07800"), "bad": ("▼",
 
 
 def write_report(run: Run, path: Path | str, comparison: Comparison | None = None) -> None:
-    """Write the report in the format of the path's suffix. Its scores are the hold-out's unless others are given."""
+    """Write the report in the format of the path's suffix.
+
+    Unless a comparison is given, it leads with the finer counts that are kept with the run, or else with the hold-out.
+    """
     suffix = Path(path).suffix.lower()
     if suffix not in (".html", ".pdf", ".docx"):
         raise PopEngineError(_("{file} must end in .html, .pdf or .docx.", file=path))
     with run.kept_open():
-        sections = _sections(run, comparison or holdout_comparison(run))
-        printed = [{"title": title, "blocks": list(map(_printed, blocks))} for title, blocks in sections.items()]
+        sections = _sections(run, comparison or kept_finer_counts(run) or holdout_comparison(run))
+        printed = [{"title": _(title), "blocks": list(map(_printed, blocks))} for title, blocks in sections.items()]
     document = {
         "language": current_language(),
         "kind": _("Population grid: accuracy report"),
         "title": run.record.region.name,
+        "run": _("Run: {name}", name=_(run.name)),
         "byline": byline(run),
         "sections": printed,
     }
@@ -47,23 +52,30 @@ def write_report(run: Run, path: Path | str, comparison: Comparison | None = Non
 
 
 def _sections(run: Run, comparison: Comparison | None) -> Sections:
-    warning = Points([("level", _("This region is simulated. Its places and people do not exist."))])
-    summary = verdict(comparison) if comparison else no_verdict(run)
+    opening = summary(run, comparison)
+    if run.record.region.simulated:
+        warning = Points([("level", _("This region is simulated. Its places and people do not exist."))])
+        opening[VERDICT].insert(0, warning)
     people = _("The grid holds {people:,.0f} people. Lines are the borders of census units.", people=run.record.people)
+    sections = opening | {N_("Where people live"): [GridMap(run), Text(people, small=True)]}
+    if comparison and comparison.survey and (holdout := holdout_comparison(run)):
+        later: Sections = {N_("The test on hidden census counts"): contest(holdout)}
+    else:
+        later = {}
     return {
-        _("Verdict"): [warning, *summary] if run.record.region.simulated else summary,
-        _("Where people live"): [GridMap(run), Text(people, small=True)],
+        **sections,
         **evidence(run, comparison),
-        _("Method"): method_blocks(run),
-        _("Inputs"): source_blocks(run),
-        _("Decisions and repairs"): decision_blocks(run),
+        **later,
+        N_("Method"): method_blocks(run),
+        N_("Inputs"): source_blocks(run),
+        N_("Decisions and repairs"): decision_blocks(run),
     }
 
 
 def _printed(block: Block) -> dict[str, Any]:
     """A block as plain data that is ready to print."""
     match block:
-        case GridMap() | AreaMap() | Plots():
+        case GridMap() | AreaMap() | Bars() | Curves() | Plots():
             return {"kind": "picture", "svg": svg_of(block)}
         case Table():
             notes = [_("{term}: {meaning}", term=term, meaning=meaning) for term, meaning in block.meanings.items()]

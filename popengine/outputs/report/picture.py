@@ -16,8 +16,8 @@ from rasterio.enums import Resampling
 from rasterio.features import rasterize
 
 from popengine.outputs.maps.colours import Scale, density_scale
-from popengine.outputs.report.blocks import AreaMap, GridMap, Picture, Plots
-from popengine.outputs.report.charts import GREY, INK, WIDTH_IN, as_svg, drawing, scatter_plots
+from popengine.outputs.report.blocks import AreaMap, Bars, Curves, GridMap, Picture, Plots, length
+from popengine.outputs.report.charts import GREY, INK, WIDTH_IN, as_svg, bar_chart, drawing, line_chart, scatter_plots
 from popengine.outputs.report.typesetting import png_of
 from popengine.runs.provenance import byline
 from popengine.runs.run import Run
@@ -45,6 +45,10 @@ def svg_of(block: Picture) -> str:
             shape, transform = _canvas(*block.shapes.total_bounds)
             labels = _labels(block.shapes, shape, transform)
             return _map(np.append(np.nan, block.values)[labels], labels, block.scale, transform.a)
+        case Bars():
+            return bar_chart(block)
+        case Curves():
+            return line_chart(block)
         case Plots():
             return scatter_plots(block)
 
@@ -112,7 +116,7 @@ def _legend(axes: Axes, scale: Scale, pixel_m: float, left: float, top: float) -
     bar_m = _round_step(pixel_m * SCALE_BAR_PX)
     right = left + bar_m / pixel_m
     axes.plot([left, left, right, right], np.array([12, 0, 0, 12]) - top, color=INK, lw=1)
-    axes.text((left + right) / 2, 16 - top, f"{bar_m / 1000:g} km" if bar_m >= 1000 else f"{bar_m:g} m", ha="center")
+    axes.text((left + right) / 2, 16 - top, length(bar_m), ha="center")
 
 
 def _round_step(most: float) -> float:

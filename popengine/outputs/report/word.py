@@ -35,7 +35,7 @@ def write_word(report: dict[str, Any], path: Path) -> None:
 
     _paragraph(document, report["title"], "Title")
     _paragraph(document, report["kind"], "Subtitle")
-    _paragraph(document, report["byline"], "Caption")
+    _paragraph(document, f"{report['run']}\n{report['byline']}", "Caption")
     for section in report["sections"]:
         _paragraph(document, section["title"], "Heading 1")
         for block in section["blocks"]:
@@ -50,8 +50,8 @@ def _add(document: Document, block: dict[str, Any]) -> None:
         case "points":
             for _mark, _colour, text in block["points"]:
                 _paragraph(document, text, "List Bullet")
-        case "figures":
-            _table(document, [list(block["numbers"]), list(block["numbers"].values())], [False] * len(block["numbers"]))
+        case "lead":
+            _paragraph(document, block["text"], "Heading 2")
         case "table":
             _table(document, [block["head"], *block["rows"]], block["right"])
             if block["notes"]:

@@ -5,14 +5,14 @@
 #set document(title: report.title + " · " + report.kind)
 #set text(font: report.fonts, size: 10pt, fill: rgb("#1d2b36"), lang: report.language)
 #set page(paper: "a4", margin: (x: 20mm, y: 18mm), footer: context small[
-  #report.title · #report.byline #h(1fr) #counter(page).display("1 / 1", both: true)
+  #report.title · #report.run #h(1fr) #counter(page).display("1 / 1", both: true)
 ])
 #show heading: set text(size: 13pt, fill: accent)
 #show heading: set block(above: 1.5em, below: 0.8em)
 
 #text(fill: accent, weight: "bold", report.kind)
 #block(above: 0.9em, below: 1em, text(size: 22pt, weight: "bold", report.title))
-#text(fill: grey, report.byline)
+#text(fill: grey)[#report.run \ #report.byline]
 
 #for section in report.sections {
   heading(section.title)
@@ -20,11 +20,8 @@
     if part.kind == "text" {
       let next = section.blocks.at(index + 1, default: (kind: none)).kind
       block(sticky: next in ("picture", "table"), if part.small { small(part.text) } else { part.text })
-    } else if part.kind == "figures" {
-      let card((label, value)) = block(width: 100%, fill: rgb("#f3f6f8"), inset: 9pt, radius: 4pt, stack(
-        spacing: 8pt, small(label), text(size: 18pt, weight: "bold", value),
-      ))
-      grid(columns: (1fr,) * part.numbers.len(), gutter: 8pt, ..part.numbers.pairs().map(card))
+    } else if part.kind == "lead" {
+      block(text(size: 12pt, weight: "bold", part.text))
     } else if part.kind == "points" {
       let row((mark, colour, point)) = (text(fill: rgb(colour), mark), point)
       grid(columns: (14pt, 1fr), row-gutter: 8pt, ..part.points.map(row).flatten())

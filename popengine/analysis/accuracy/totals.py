@@ -1,0 +1,12 @@
+"""What a GIS gets when it sums a run's GeoTIFF."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popengine.evaluation.references import people_in
+from popengine.runs.run import Run
+
+
+def geotiff_sums(run: Run) -> NDArray[np.float64]:
+    """Each census unit's sum, in which a cell counts by the fraction that the unit covers, as in exactextract."""
+    return people_in(run.grid, run.shapes().geometry)

@@ -1,0 +1,247 @@
+"""The verdict: for which areas a grid can be quoted, and how it did against its rivals."""
+
+import numpy as np
+import pandas as pd
+
+from popengine.analysis.accuracy.area_size import (
+    QUOTABLE_ERROR_PCT,
+    expected_errors,
+    measured_errors,
+    smallest_quotable,
+)
+from popengine.analysis.accuracy.comparison import Comparison, Survey
+from popengine.analysis.accuracy.rivals import Outcome, outcomes, too_few_areas
+from popengine.evaluation.metrics import RESCALED
+from popengine.inputs.questions import some_of
+from popengine.messages import N_, _
+from popengine.outputs.report.blocks import (
+    Bar,
+    Bars,
+    Block,
+    Curves,
+    Lead,
+    Points,
+    Sections,
+    Table,
+    Text,
+    Tone,
+    length,
+    listed,
+)
+from popengine.outputs.report.estimators import estimator_label, rival_phrase
+from popengine.region import Area
+from popengine.runs.run import Run
+
+VERDICT, BY_SIZE = N_("Verdict"), N_("Error by size of area")
+OUTCOMES: dict[Outcome, tuple[Tone, str]] = {
+    "won": ("good", N_("More accurate in this test than {rivals}.")),
+    "level": ("level", N_("Level with {rivals}: the gap is too small, or too uneven, for this test to tell.")),
+    "lost": ("bad", N_("Less accurate in this test than {rivals}.")),
+    "undecided": (
+        "note",
+        N_(
+            "No verdict against {rivals}. Such grids are usually made from the very counts that this test hides, so the"
+            " test favours them: a win over one stands, and a loss decides nothing. To settle it, score both against"
+            " finer counts. Or refine that grid, by adding it to the region as a population layer."
+        ),
+    ),
+}
+NOTABLE_TOTAL_GAP = 0.1
+HIGHEST_ERROR_PCT = 100
+"""Larger errors are all shown as this, since such a figure tells nothing either way."""
+
+
+def summary(run: Run, comparison: Comparison | None) -> Sections:
+    """The sections that open the report and the Accuracy page."""
+    if comparison is None:
+        reason = _(
+            "It was made without the test on hidden counts, or the census has too few units for one. Its totals match"
+            " the census, which says nothing of where people are within a unit."
+        )
+        return {VERDICT: [Lead(_("The accuracy of this grid has not been measured.")), Text(reason)]}
+    expected, measured = expected_errors(run), _measured(comparison)
+    errors = pd.concat([measured, expected]).drop_duplicates("side_m").sort_values("side_m")
+    sections: Sections = {VERDICT: [Lead(_opening(comparison, errors)), *contest(comparison)]}
+    if len(errors):
+        sections[BY_SIZE] = _by_size(errors, expected, measured)
+    return sections
+
+
+def contest(comparison: Comparison) -> list[Block]:
+    """The bar chart against the rivals, what it shows, and how the test was made."""
+    results = outcomes(comparison)
+    bars = [
+        Bar(
+            estimator_label(comparison, key),
+            comparison.score(key).misplaced_pct,
+            own=key == comparison.own,
+            note=_("favoured by this test") if key[1] == RESCALED and not comparison.survey else "",
+        )
+        for key in (comparison.own, *results)
+    ]
+    points = _cautions(comparison)
+    if not too_few_areas(comparison):
+        for outcome, (tone, message) in OUTCOMES.items():
+            if rivals := [rival_phrase(comparison.run, key) for key in results if results[key] == outcome]:
+                points.append((tone, _(message, rivals=listed(rivals))))
+        points += _next_steps(comparison, results)
+    title = _(
+        "People put in the wrong area, of {count:,} areas tested. Shorter is better.", count=len(comparison.areas)
+    )
+    return [Bars(title, bars), Points(points), Text(" ".join(_setting(comparison)), small=True)]
+
+
+def _measured(comparison: Comparison) -> pd.DataFrame:
+    areas = comparison.areas if comparison.survey else comparison.areas[:0]
+    estimated = comparison.estimates[comparison.own][: len(areas)]
+    return measured_errors(areas, estimated, comparison.run.record.region.cell_size_m)
+
+
+def _opening(comparison: Comparison, errors: pd.DataFrame) -> str:
+    if (smallest := smallest_quotable(errors)) is None:
+        quotable = _("Only whole census units can safely be quoted from this grid")
+    else:
+        message = N_("This grid can be quoted to within {error}% for areas of about {side} × {side} or more")
+        quotable = _(message, error=QUOTABLE_ERROR_PCT, side=length(smallest.side_m))
+    results = outcomes(comparison)
+    won, lost = ([key for key in results if results[key] == outcome] for outcome in ("won", "lost"))
+    if too_few_areas(comparison):
+        result = _("there are too few areas to rank it")
+    elif lost:
+        result = _("it lost to {rivals}", rivals=listed([rival_phrase(comparison.run, key) for key in lost]))
+    elif len(won) == len(results):
+        result = _("it beat every rival")
+    elif won:
+        result = _("it beat {won} of its {count} rivals, with no verdict on the rest", won=len(won), count=len(results))
+    else:
+        result = _("there is no clear winner between it and its rivals")
+    if comparison.survey:
+        return _("{quotable}; against finer counts, {result}.", quotable=quotable, result=result)
+    return _("{quotable}; in a test on hidden census counts, {result}.", quotable=quotable, result=result)
+
+
+def _cautions(comparison: Comparison) -> list[tuple[Tone, str]]:
+    cautions = []
+    if too_few_areas(comparison):
+        message = N_("With so few areas ({count}), these figures are mostly chance. They do not show which is better.")
+        cautions.append(_(message, count=len(comparison.areas)))
+    gap = comparison.counted.sum() / max(comparison.estimates[comparison.own].sum(), 1) - 1
+    if comparison.survey and abs(gap) > NOTABLE_TOTAL_GAP:
+        message = N_(
+            "The total of the column {column} differs from the census's in these areas by {gap:+.0%}, which adds to"
+            " every error. Check that it counts all residents, and for the same year."
+        )
+        cautions.append(_(message, column=comparison.survey.column, gap=gap))
+    for name, facts in comparison.run.metrics["references"].items():
+        if not facts["independent"]:
+            message = N_("The comparison with {name} is not independent, because the model also learnt from that grid.")
+            cautions.append(_(message, name=name))
+    return [("level", caution) for caution in cautions]
+
+
+def _next_steps(comparison: Comparison, results: dict[tuple[str, str], Outcome]) -> list[tuple[Tone, str]]:
+    steps = []
+    for (name, basis), outcome in results.items():
+        if outcome == "lost" and basis == RESCALED:
+            steps.append(_("To gain from {name}, refine it: add it to the region as a population layer.", name=name))
+        elif outcome == "lost":
+            steps.append(_("To use that baseline instead, make a grid with the method {name}.", name=name))
+            break
+    if not comparison.run.references:
+        steps.append(_("No published grid, such as WorldPop, was given to compare with."))
+    return [("note", step) for step in steps]
+
+
+def _setting(comparison: Comparison) -> list[str]:
+    """How the test was made."""
+    run, size_km2 = comparison.run, np.median(comparison.areas.area) / 1e6
+    sentences = _survey_setting(comparison, comparison.survey) if comparison.survey else _holdout_setting(run)
+    sentences.append(
+        _(
+            "A typical area tested covers {size} km² and has {people:,.0f} people; smaller areas have larger errors.",
+            size=f"{size_km2:,.0f}" if size_km2 >= 10 else f"{size_km2:.2g}",
+            people=np.median(comparison.counted),
+        )
+    )
+    if run.references:
+        sentences.append(_("Rescaled grids were given the same census totals as this one."))
+    return sentences
+
+
+def _holdout_setting(run: Run) -> list[str]:
+    sizes = run.metrics["holdout"]
+    if sizes["made_groups"]:
+        message = N_(
+            "The counts of {units:,} census units were hidden in turn, leaving only the totals of {groups:,} groups of"
+            " about {size:.0f} neighbours. A model trained without them then estimated them."
+        )
+    else:
+        message = N_(
+            "The counts of {units:,} census units were hidden in turn, leaving only the totals of their {groups:,}"
+            " parent areas, of about {size:.0f} units each. A model trained without them then estimated them."
+        )
+    sentences = [
+        _(message, units=sizes["units"], groups=sizes["groups"], size=sizes["units"] / sizes["groups"]),
+        _("This tests the method: the finished grid gives every census unit its own count."),
+    ]
+    if run.record.region.model.area != Area():
+        sentences.append(_("The test covers the whole region, of which this grid maps a part."))
+    return sentences
+
+
+def _survey_setting(comparison: Comparison, survey: Survey) -> list[str]:
+    areas = comparison.areas
+    sentences = [
+        _(
+            "The finished grid was summed over the areas of {file}. It has {estimated:,.0f} people in them, and the"
+            " column {column} counts {counted:,.0f}.",
+            file=survey.file,
+            column=survey.column,
+            estimated=comparison.estimates[comparison.own].sum(),
+            counted=areas.population.sum(),
+        )
+    ]
+    if survey.outside:
+        sentences.append(_("Areas left out because they reach outside the grid: {count:,}.", count=survey.outside))
+    if survey.unplaced:
+        message = N_("Rows left out because they have no boundary ({count:,}): {rows}.")
+        sentences.append(_(message, count=len(survey.unplaced), rows=some_of(survey.unplaced)))
+    if areas.low.notna().all() and not too_few_areas(comparison):
+        within = areas.population.between(areas.low.round(), areas.high.round()).mean()
+        sentences.append(_("{share:.0%} of the counts lie within the grid's 80% interval.", share=within))
+    return sentences
+
+
+def _by_size(errors: pd.DataFrame, expected: pd.DataFrame, measured: pd.DataFrame) -> list[Block]:
+    lead = [_("Whole census units, and sums of them, are exact. Any other area has an error that falls as it grows.")]
+    if (smallest := smallest_quotable(errors)) is not None:
+        lead.append(
+            _(
+                "From about {side} × {side}, which holds some {people:,.0f} people here, 8 in 10 areas are within"
+                " {error}% of the grid's figure.",
+                side=length(smallest.side_m),
+                people=float(f"{smallest.people:.2g}"),
+                error=QUOTABLE_ERROR_PCT,
+            )
+        )
+    lines = {}
+    for source, message in ((expected, N_("{measure}, expected")), (measured, N_("{measure}, measured"))):
+        if len(source):
+            by_side = source.set_index("side_m").reindex(errors.side_m).clip(upper=HIGHEST_ERROR_PCT)
+            lines[_(message, measure=_("8 in 10 are within"))] = by_side.most_pct.to_numpy()
+            lines[_(message, measure=_("Half are within"))] = by_side.typical_pct.to_numpy()
+    sides = [length(side_m) for side_m in errors.side_m]
+    table = {_("Side of the square"): sides, _("People in it"): errors.people.to_numpy()}
+    table |= {title: [_percentage(error) for error in line] for title, line in lines.items()}
+    method = _(
+        "The squares lie where people live, and ignore census borders. Expected errors are extrapolated from the test"
+        " on hidden census counts, so take them as a guide. Measured ones need finer counts, and are preferred."
+    )
+    curves = Curves(_("Side of a square area"), sides, lines, QUOTABLE_ERROR_PCT)
+    return [Text(" ".join(lead)), curves, Table(pd.DataFrame(table), all_numeric=True), Text(method, small=True)]
+
+
+def _percentage(error_pct: float) -> str:
+    if np.isnan(error_pct):
+        return "–"
+    return f"≥ {HIGHEST_ERROR_PCT}%" if error_pct >= HIGHEST_ERROR_PCT else f"{error_pct:.0f}%"
