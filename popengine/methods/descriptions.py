@@ -54,6 +54,10 @@ class Description:
     as_baseline: str | None = None
     """What the verdict calls it. A method that has this is scored in every run's hold-out."""
     learns: bool = True
+    """Whether its class is a `LearningMethod`."""
+    weight: str = N_("The model's weight for the cell, against the unit's average")
+    no_weight: str = N_("The model gave the cell no weight.")
+    """These two explain a cell when there is no model to ask."""
     settings: tuple[str, ...] = ()
     """The keys of `[model]` that it reads, beside those that every method does."""
     learners: tuple[LearnerName, ...] = ()
@@ -123,6 +127,8 @@ METHODS: dict[MethodName, Description] = {
         title=N_("Weighting by hand"),
         summary=N_("People are shared by the buildings' floor area or footprint, or else by built land, as in a GIS."),
         as_baseline=N_("weighting by hand"),
+        weight=N_("Its buildings, or else its built land, against the unit's average"),
+        no_weight=N_("The cell has no building or, where the region has no building layer, no built land."),
         learns=False,
     ),
     "area": Description(

@@ -17,4 +17,4 @@ class Forest(DensityMethod):
     def fit(self, counts: Counts) -> DensityModel:
         values, target, usable = self.rows(counts.members[counts.finest], counts.people[counts.finest])
         trees = grow_forest(values, target, TREES, self.settings.seed).trees if usable.any() else constant(0.0)
-        return DensityModel(self.names, Stack({"random_forest": trees}, np.ones(1)), self.inhabited_only)
+        return DensityModel(self.covariates, Stack({"random_forest": trees}, np.ones(1)), self.inhabited_only)

@@ -1,5 +1,6 @@
 """The interface of a method: it is fitted on census counts, and its model gives each cell a weight."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -12,6 +13,7 @@ from popengine.region import Settings
 
 if TYPE_CHECKING:
     from popengine.covariates.cells import Cells
+    from popengine.covariates.covariate import Covariate
     from popengine.covariates.study import Study
 
 
@@ -33,6 +35,23 @@ class Model(Protocol):
         """A finite weight of 0 or more for each cell, as if the whole cell lay in the census."""
 
 
+class StoredModel(Model, Protocol):
+    """A model that was read back from its run, to explain a cell."""
+
+    @property
+    def weight_terms(self) -> Sequence["Covariate"]:
+        """What a weight depends on. Each term belongs to one layer, or to none."""
+
+    def term_values(self, cells: "Cells") -> NDArray[np.float32]:
+        """Terms by cells, for cells that have a weight."""
+
+    def weigh(self, values: NDArray[np.float32]) -> NDArray[np.float64]:
+        """The weight of each column of terms, which may mix those of several cells."""
+
+    def why_empty(self, cell: "Cells") -> str:
+        """A sentence on one cell that has no weight."""
+
+
 class Method(Protocol):
     """A way to learn weights.
 
@@ -46,3 +65,9 @@ class Method(Protocol):
 
     def findings(self, model: Model, counts: Counts) -> dict[str, pd.DataFrame]:
         """Tables for the run's database that judge and explain a fitted model. They never change the grid."""
+
+
+class LearningMethod(Method, Protocol):
+    @staticmethod
+    def restored(study: "Study", settings: Settings, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
+        """The model that wrote these findings. Raises KeyError if they do not hold it."""

@@ -29,7 +29,7 @@ class Popse(DensityMethod):
 
     def fit(self, counts: Counts) -> DensityModel:
         values, target, _usable = self.rows(counts.members, counts.people)
-        return DensityModel(self.names, fit_stack(values, target, self.settings), self.inhabited_only)
+        return DensityModel(self.covariates, fit_stack(values, target, self.settings), self.inhabited_only)
 
     def findings(self, model: DensityModel, counts: Counts) -> dict[str, pd.DataFrame]:
         return super().findings(model, counts) | self._validation(counts)
@@ -43,7 +43,7 @@ class Popse(DensityMethod):
         train, test = (self.rows(counts.members[rows], counts.people[rows])[:2] for rows in (~hidden, hidden))
         if len(train[1]) < 2:
             return {}
-        model = DensityModel(self.names, fit_stack(*train, self.settings), self.inhabited_only)
+        model = DensityModel(self.covariates, fit_stack(*train, self.settings), self.inhabited_only)
         predict, names = every_prediction(model.stack), [*model.stack.names, WHOLE]
         logs = {"train": (train[1], predict(train[0])), "test": (test[1], predict(test[0]))}
         estimates = self._allocated(model, counts.members[hidden], counts.people[hidden], county[hidden])
@@ -75,4 +75,4 @@ class Popse(DensityMethod):
 
 def _unit_weights(cells: Cells, model: DensityModel, wanted: NDArray) -> NDArray[np.float64]:
     cells = cells.subset(cells.inhabited & (wanted @ cells.overlap > 0))
-    return cells.overlap @ density(every_prediction(model.stack)(cells.values(model.names))).T
+    return cells.overlap @ density(every_prediction(model.stack)(model.term_values(cells))).T

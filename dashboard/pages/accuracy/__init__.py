@@ -6,33 +6,38 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.pages.accuracy.blocks import show_blocks
-from dashboard.pages.accuracy.survey import uploaded_comparison
-from dashboard.widgets.display import heading, plain, show_tabs
+from dashboard.pages.accuracy.survey import finer_comparison
+from dashboard.widgets.display import heading, plain
 from dashboard.widgets.downloads import download
-from popengine.analysis.accuracy import Comparison, holdout_comparison
+from dashboard.widgets.inputs import kept, show_tabs
+from popengine.analysis.accuracy import has_finer_counts, holdout_comparison
 from popengine.messages import N_, _
-from popengine.outputs.report import evidence, no_verdict, verdict, write_report
-from popengine.runs import Run, byline
+from popengine.outputs.report import VERDICT, evidence, summary, write_report
+from popengine.runs import byline
 
-TESTS = {N_("Hidden census counts"): holdout_comparison, N_("My own finer counts"): uploaded_comparison}
+HIDDEN, FINER = N_("Hidden census counts"), N_("My own finer counts")
 
 
 def show() -> None:
     heading(_("Accuracy"), _("How far to trust this grid, judged on counts that its model never saw."))
     run = session.need_run()
     bar = st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute")
-    test = bar.segmented_control(_("Score against"), TESTS, default=next(iter(TESTS)), format_func=_, required=True)
-    comparison = TESTS[test](run)
-    if comparison is None and TESTS[test] is uploaded_comparison:
+    with bar:
+        test = kept(st.segmented_control, "accuracy/test")(
+            _("Score against"),
+            [HIDDEN, FINER],
+            default=FINER if has_finer_counts(run) else HIDDEN,
+            format_func=_,
+            required=True,
+        )
+    comparison = holdout_comparison(run) if test == HIDDEN else finer_comparison(run)
+    if comparison is None and test == FINER:
         return
     with bar:
-        _offer_report(run, comparison)
+        download(_("Report as PDF"), f"{run.record.region.name} accuracy.pdf", partial(write_report, run))
+    with run.kept_open():
+        sections = summary(run, comparison) | evidence(run, comparison)
     with st.container(border=True):
-        show_blocks(verdict(comparison) if comparison else no_verdict(run))
-    show_tabs({title: partial(show_blocks, blocks) for title, blocks in evidence(run, comparison).items()})
+        show_blocks(sections.pop(VERDICT))
+    show_tabs({title: partial(show_blocks, blocks) for title, blocks in sections.items()}, "accuracy/tab")
     st.caption(plain(byline(run)))
-
-
-def _offer_report(run: Run, comparison: Comparison | None) -> None:
-    write = partial(write_report, run, comparison=comparison)
-    download(_("Report as PDF"), f"{run.record.region.name} accuracy.pdf", write)

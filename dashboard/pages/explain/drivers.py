@@ -5,11 +5,11 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard.pages.explain.figures import bars, beeswarm, labelled_bars
-from dashboard.widgets.display import chart, section
-from popengine.analysis.accuracy import member_label
+from dashboard.widgets.display import chart, section, table
+from dashboard.widgets.inputs import kept
 from popengine.analysis.explain import drivers
 from popengine.messages import N_, _
-from popengine.methods import METHODS, WHOLE
+from popengine.methods import METHODS, WHOLE, member_label
 from popengine.runs import Run
 
 SETTINGS = {"all": N_("Everywhere"), "urban": N_("Urban"), "rural": N_("Rural")}
@@ -29,7 +29,9 @@ def show_covariates(run: Run) -> None:
     models = [WHOLE, *members] if len(members) > 1 else [WHOLE]
     with st.container(horizontal=True):
         setting = _choose_setting(run)
-        model = st.selectbox(_("Model"), models, format_func=member_label, width=280) if len(models) > 1 else WHOLE
+        model = WHOLE
+        if len(models) > 1:
+            model = kept(st.selectbox, "explain/model")(_("Model"), models, format_func=member_label, width=280)
     _show_shap(
         _("What pushes the estimate up or down"), run, drivers.nearby_together(run, drivers.shap(run, model, setting))
     )
@@ -41,12 +43,15 @@ def show_covariates(run: Run) -> None:
 
 
 def show_members(run: Run) -> None:
-    weights = run.sql("FROM members")
+    scores = drivers.learner_scores(run)
     section(
         _("How the learners are weighed"),
         _("The model combines its learners with these weights. A negative one corrects the other learners."),
     )
-    chart(bars(weights.weight.set_axis(weights.member.map(member_label)), _("Weight")))
+    titles = {"model": _("Learner"), "weight": _("Weight"), "rmse": _("Error in the test (RMSE)"), "r2": "R²"}
+    table(scores.filter(titles).round(3).rename(columns=titles), height="content")
+    if "r2" in scores:
+        st.caption(_("The scores are for the logarithm that the learners predict, on units that they never saw."))
     _show_shap(_("What each learner adds"), run, drivers.meta_shap(run, _choose_setting(run)))
 
 
@@ -60,7 +65,7 @@ def _choose_setting(run: Run) -> str:
         "{people:,.0f} people per km².",
         people=run.record.region.model.urban_people_per_km2,
     )
-    return st.segmented_control(
+    return kept(st.segmented_control, "explain/setting")(
         _("Where"), labels, default="all", required=True, format_func=labels.__getitem__, help=rule
     )
 
@@ -80,9 +85,9 @@ def _show_shap(title: str, run: Run, values: pd.DataFrame) -> None:
         chart(bars(ranking, _("Mean size of the push")).update_yaxes(showticklabels=False))
 
 
-def _importance(table: pd.DataFrame, model: str, models: list[str]) -> go.Figure:
+def _importance(scores: pd.DataFrame, model: str, models: list[str]) -> go.Figure:
     """The chosen model as bars, and the others as marks to compare with."""
-    by_model = table.pivot_table("importance", "label", "model").nlargest(SHOWN, model)
+    by_model = scores.pivot_table("importance", "label", "model").nlargest(SHOWN, model)
     figure = bars(by_model[model], _("Increase in mean squared error")).update_traces(name=member_label(model))
     for other in models:
         if other != model:

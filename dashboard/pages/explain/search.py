@@ -7,9 +7,8 @@ import streamlit as st
 from dashboard.maps import ACCENT
 from dashboard.pages.explain.figures import HIGH, MUTED
 from dashboard.widgets.display import chart, table
-from popengine.analysis.accuracy import member_label
 from popengine.messages import N_, _
-from popengine.methods import PARAMETER_LABELS
+from popengine.methods import PARAMETER_LABELS, member_label
 from popengine.runs import Run
 
 COLUMNS = {"learner": N_("Learner"), **PARAMETER_LABELS, "rmse": N_("Error (RMSE)")}

@@ -15,6 +15,7 @@ from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
 from popengine.grid.coverage import Shapes
+from popengine.inputs.census import count_columns, level_table
 from popengine.inputs.census.join import Join
 from popengine.inputs.census.units import Census, finished_census, join_census, refuse_uncounted
 from popengine.messages import _
@@ -41,17 +42,31 @@ def score_finer_counts(run: Run, survey: CensusLevel) -> Comparison:
     """
     files = [(path.name, content_hash(path)) for path in (survey.boundaries, survey.table) if path]
     key = hashlib.sha256(repr((files, survey.model_dump(exclude={"boundaries", "table"}))).encode()).hexdigest()
-    kept = kept_finer_counts(run)
-    if kept and kept.survey and kept.survey.key == key:
-        return kept
+    with suppress(PopEngineError):  # A damaged score is replaced.
+        if (kept := kept_finer_counts(run)) and kept.survey and kept.survey.key == key:
+            return kept
     comparison = _compare(run, survey, key)
     _keep(comparison)
     return comparison
 
 
+def population_columns(survey: CensusLevel) -> tuple[list[str], str | None]:
+    """The columns that could hold the population, and the one that would be taken unasked, if any."""
+    columns = list(count_columns(level_table(survey), ()))
+    try:
+        return columns, join_census(Region(name=survey.counts_file.name, census=(survey,))).joins[0].level.population
+    except PopEngineError:  # Scoring raises it again, if choosing a column does not settle it.
+        return columns, None
+
+
+def has_finer_counts(run: Run) -> bool:
+    return (run.folder / FINER_COUNTS).exists()
+
+
 def kept_finer_counts(run: Run) -> Comparison | None:
-    if not (path := run.folder / FINER_COUNTS).exists():
+    if not has_finer_counts(run):
         return None
+    path = run.folder / FINER_COUNTS
     try:
         table = gpd.read_parquet(path)
         people = table.drop(columns=AREA_COLUMNS)

@@ -1,4 +1,9 @@
 from . import drivers as drivers
+from .cell import CellExplanation as CellExplanation
+from .cell import Step as Step
 from .cell import explain_cell as explain_cell
+from .cell import fullest_cell as fullest_cell
+from .cell import people_text as people_text
 from .learned_rates import building_rates as building_rates
 from .learned_rates import land_rates as land_rates
+from .contents import category_label as category_label

@@ -1,38 +1,141 @@
-"""Why one cell got its weight."""
+"""Why one cell got its people: the steps from its census unit's count to its own figure, which reach it exactly."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import shapely
 
+from popengine.analysis.explain.contents import cell_contents
+from popengine.analysis.explain.weight import cells_at, stored_model, weight_factors
+from popengine.analysis.zonal.counts import grid_of
+from popengine.errors import PopEngineError
 from popengine.inputs.files.transformers import transformer
-from popengine.methods.cells.model import CellModel
-from popengine.methods.explanations import WHOLE, every_prediction, shap_values, typical_rows
+from popengine.messages import N_, _
+from popengine.methods import METHODS
 from popengine.runs.covariates import study_of
 from popengine.runs.run import Run
 
-BACKGROUND_CELLS = 64
+SHOWN_FACTORS = 6
+ROUNDING = 1e-5
 
 
-def explain_cell(run: Run, lon: float, lat: float) -> pd.DataFrame | None:
-    """Each covariate's `value` and `shap`, in ln weight, or None where a `cells` model gave a place no weight."""
-    if "curves" not in run.tables:
-        return None
-    study = study_of(run)
-    model = CellModel.from_tables({name: run.sql("FROM query_table(?)", name) for name in CellModel.TABLES})
+@dataclass(frozen=True)
+class Step:
+    text: str
+    people: float
+    """The figure so far: that of the step before, times `factor`, plus `added`."""
+    factor: float = 1.0
+    added: float = 0.0
+
+
+@dataclass
+class CellExplanation:
+    people: float | None = None
+    """None outside the grid."""
+    unit: int | None = None
+    """The census unit that gives the cell most of its people."""
+    steps: list[Step] = field(default_factory=list)
+    contents: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def then(self, text: str, factor: float = 1.0, added: float = 0.0) -> None:
+        """Add a step, unless it changes nothing."""
+        if abs(factor - 1) > ROUNDING or added:
+            self.steps.append(Step(text, self.steps[-1].people * factor + added, factor, added))
+
+
+def people_text(people: float) -> str:
+    """Whole people, with two significant digits where they are few."""
+    return f"{people:,.0f}" if people >= 10 else np.format_float_positional(people, 2, fractional=False, trim="-")
+
+
+def explain_cell(run: Run, lon: float, lat: float) -> CellExplanation:
     x, y = transformer("EPSG:4326", run.record.crs).transform(lon, lat)
-    for tile in study.tiles:
-        col, row = np.floor(~tile.transform @ (x, y))
-        if 0 <= col < tile.width and 0 <= row < tile.height:
-            cells = study.cells(tile)
-            cell = cells.subset(cells.index == row * tile.width + col)
-            if len(cell) and model.weights(cell)[0] > 0:
-                return _explained(run, model, model.values(cell))
-    return None
+    col, row = np.floor(~grid_of(run).transform @ (x, y))
+    with run.kept_open():
+        pieces = run.sql(
+            """SELECT row, col, unit, fraction, cell_units.people, cells.people AS in_cell,
+                name, population, units.people AS mapped, fallback
+            FROM cell_units JOIN cells USING (row, col) JOIN units USING (unit) WHERE row = ? AND col = ?
+            ORDER BY cell_units.people DESC, population > 0 DESC, fraction DESC""",
+            row,
+            col,
+        )
+        return _explained(run, pieces) if len(pieces) else CellExplanation(notes=[_why_outside(run, x, y)])
 
 
-def _explained(run: Run, model: CellModel, values: np.ndarray) -> pd.DataFrame:
-    sampled = run.sql("SELECT covariate, row, value FROM shap WHERE model = ?", WHOLE)
-    rows = sampled.pivot(index="covariate", columns="row", values="value").loc[list(model.inputs)].to_numpy(np.float32)
-    predict = every_prediction(model)
-    background = rows[:, typical_rows(predict(rows)[-1], BACKGROUND_CELLS)]
-    shap = shap_values(predict, values, background, np.random.default_rng(0))[-1, :, 0]
-    return pd.DataFrame({"covariate": model.inputs, "value": values[:, 0], "shap": shap})
+def fullest_cell(run: Run) -> tuple[float, float] | None:
+    """Its longitude and latitude."""
+    return next(run.sql("SELECT lon, lat FROM cells ORDER BY people DESC LIMIT 1").itertuples(False, None), None)
+
+
+def _why_outside(run: Run, x: float, y: float) -> str:
+    units = run.shapes()
+    if names := units.name[shapely.intersects_xy(units.geometry, x, y)].tolist():
+        return _("This place lies in {unit}, but outside the part of the region that this run maps.", unit=names[0])
+    return _("This place lies outside the census boundaries, so the grid has no figure for it.")
+
+
+def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
+    piece = pieces.iloc[0]
+    census = Step(_("The census of {unit}", unit=piece["name"]), piece.population)
+    explanation = CellExplanation(float(piece.in_cell), int(piece.unit), [census])
+    try:
+        explanation.contents = cell_contents(cells_at(study_of(run), grid_of(run), pieces[:1])[0])
+    except PopEngineError as error:
+        explanation.notes.append(str(error))
+    if not piece.population:
+        explanation.notes.append(_("The census counts nobody in {unit}.", unit=piece["name"]))
+        return explanation
+    explanation.then(_("Only a part of it is mapped"), piece.mapped / piece.population)
+    cells = run.sql("SELECT row, col, fraction, people FROM cell_units WHERE unit = ? ORDER BY ALL", int(piece.unit))
+    size = cells.fraction.to_numpy(float).sum()
+    explanation.then(_("Shared evenly over its area of {cells} cells", cells=people_text(size)), 1 / size)
+    if piece.fallback and METHODS[run.record.region.model.method].learns:
+        message = N_("The layers show no sign of people in {unit}, so its people were spread evenly over its land.")
+        explanation.notes.append(_(message, unit=piece["name"]))
+    if not piece.people:
+        explanation.then(_why_empty(run, pieces), 0)
+        return explanation
+    _add_weight(explanation, run, pieces, cells[cells.people > 0], size)
+    explanation.then(_("Only {share:.0%} of the cell is mapped in this unit", share=piece.fraction), piece.fraction)
+    if (others := pieces[1:].query("people > 0")).size:
+        explanation.then(_("From its parts in {units}", units=", ".join(others.name)), added=others.people.sum())
+    raking = _("Adjusted so that the GeoTIFF adds up along census borders")
+    explanation.then(raking, explanation.people / pieces.people.sum())
+    share = people_text(100 * piece.people / piece.population)
+    explanation.notes.append(_("The cell holds {share}% of the people of {unit}.", share=share, unit=piece["name"]))
+    return explanation
+
+
+def _add_weight(
+    explanation: CellExplanation, run: Run, pieces: pd.DataFrame, peopled: pd.DataFrame, size: float
+) -> None:
+    """The steps from the even share to that of a whole cell like this one."""
+    piece, peopled_size = pieces.iloc[0], peopled.fraction.to_numpy(float).sum()
+    text = _("Only {cells} of those cells are given people", cells=people_text(peopled_size))
+    explanation.then(text, size / peopled_size)
+    ratio = piece.people / piece.fraction / (piece.mapped / peopled_size)
+    if piece.fallback:
+        explanation.then(_("Its share of habitable land, against the unit's average"), ratio)
+        return
+    factors = weight_factors(run, pieces[:1], peopled, ratio)
+    method = METHODS[run.record.region.model.method]
+    if factors is None:
+        explanation.then(_(method.weight), ratio)
+        if method.learns:
+            explanation.notes.append(_("To see what each layer adds, repeat this run with its accuracy measured."))
+        return
+    ranked = sorted(factors.items(), key=lambda item: -abs(np.log(item[1])))
+    for label, factor in ranked[:SHOWN_FACTORS]:
+        explanation.then(label, factor)
+    explanation.then(_("Everything else"), float(np.prod([factor for _label, factor in ranked[SHOWN_FACTORS:]])))
+
+
+def _why_empty(run: Run, pieces: pd.DataFrame) -> str:
+    if pieces.fallback.iloc[0]:
+        return _("The cell is water, or land that was declared empty.")
+    if model := stored_model(run):
+        return model.why_empty(cells_at(study_of(run), grid_of(run), pieces[:1])[0])
+    return _(METHODS[run.record.region.model.method].no_weight)

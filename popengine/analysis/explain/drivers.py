@@ -3,17 +3,14 @@
 Each table that has covariates or members names them plainly, in a column `label`.
 """
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from popengine.covariates.covariate import Covariate, layer_label
-from popengine.inputs.files.transformers import transformer
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.methods.cells.model import EXPECTED
-from popengine.methods.descriptions import WHOLE, member_label
+from popengine.methods.descriptions import member_label
 from popengine.runs.covariates import covariate_labels
 from popengine.runs.run import Run
 
@@ -66,36 +63,14 @@ def swarm(values: pd.DataFrame, labels: pd.Index) -> pd.DataFrame:
     )
 
 
-def explained_units(run: Run) -> pd.DataFrame:
-    """The units that have an explanation, with the model's prediction for each and for a typical one."""
-    return run.sql(
-        """SELECT unit, row, name, parent_name, population,
-            pow($1, baseline) AS typical, pow($1, prediction) AS predicted
-        FROM explained JOIN units USING (unit) ORDER BY population DESC, unit""",
-        METHODS[run.record.region.model.method].log_base,
-    ).set_index("unit")
-
-
-def unit_at(units: gpd.GeoDataFrame, lon: float, lat: float) -> int:
-    """The unit at a place, or -1."""
-    x, y = transformer("EPSG:4326", units.crs).transform(lon, lat)
-    return next(iter(units.unit[shapely.intersects_xy(units.geometry, x, y)]), -1)
-
-
-def fullest_cell(run: Run) -> tuple[float, float] | None:
-    return next(run.sql("SELECT lon, lat FROM cells ORDER BY people DESC LIMIT 1").itertuples(False, None), None)
-
-
-def unit_shap(run: Run, row: int) -> pd.DataFrame:
-    return run.sql("SELECT covariate, value, shap FROM shap WHERE model = ? AND row = ?", WHOLE, row)
-
-
-def factors(run: Run, values: pd.DataFrame, most: int) -> pd.DataFrame:
-    """One row's SHAP values as the factors by which they multiply its estimate. The smallest are taken together."""
-    ranked = labelled(run, values).sort_values("shap", key=abs, ascending=False, kind="stable")
-    rest = pd.DataFrame({"label": [_("Everything else")], "shap": [ranked.shap.iloc[most:].sum()]})
-    shown = pd.concat([ranked.iloc[:most], rest]) if len(ranked) > most else ranked
-    return shown.assign(factor=METHODS[run.record.region.model.method].log_base ** shown.shap)
+def learner_scores(run: Run) -> pd.DataFrame:
+    """Each learner's `weight`, with its `rmse` and `r2` in the paper's test, and those of the whole model."""
+    members = run.sql("SELECT member AS model, weight FROM members")
+    for table in list(METHODS[run.record.region.model.method].paper_tests)[-1:]:
+        if table in run.tables:
+            scores = run.sql("SELECT model, rmse, r2 FROM query_table(?) WHERE part = 'test'", table)
+            members = scores.merge(members, how="left")
+    return members.assign(model=members.model.map(member_label))
 
 
 def by_layer(run: Run, values: pd.DataFrame) -> pd.Series:

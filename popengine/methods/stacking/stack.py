@@ -1,5 +1,6 @@
 """A fitted stack: the trees of its learners under a linear meta-model."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -36,10 +37,30 @@ class Stack:
     def predict(self, values: NDArray) -> NDArray[np.float64]:
         return self.combine(self.member_predictions(values))
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """The members' weights, and the trials of the search."""
-        members = {"members": pd.DataFrame({"member": self.names, "weight": self.weights})}
-        return members if self.search is None else members | {"search": self.search}
+    def tables(self, covariates: Sequence[str]) -> dict[str, pd.DataFrame]:
+        """The whole stack, and the trials of its search."""
+        members = [(name, trees.offset, trees.rule) for name, trees in self.members.items()]
+        centre, spread = self.scaling or (np.zeros(len(covariates), np.float32), np.ones(len(covariates), np.float32))
+        tables = {
+            "members": pd.DataFrame(members, columns=["member", "offset", "rule"]).assign(
+                weight=self.weights, intercept=self.intercept
+            ),
+            "stack_trees": pd.concat(trees.table().assign(member=name) for name, trees in self.members.items()),
+            "stack_inputs": pd.DataFrame({"covariate": covariates}).assign(
+                centre=np.ravel(centre), spread=np.ravel(spread)
+            ),
+        }
+        return tables if self.search is None else tables | {"search": self.search}
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, pd.DataFrame]) -> "Stack":
+        nodes, inputs, described = tables["stack_trees"], tables["stack_inputs"], tables["members"]
+        members = {
+            name: Ensemble.from_table(nodes[nodes.member == name], offset, rule)
+            for name, offset, rule in described[["member", "offset", "rule"]].itertuples(index=False)
+        }
+        scaling = inputs[["centre"]].to_numpy(), inputs[["spread"]].to_numpy()
+        return cls(members, described.weight.to_numpy(), described.intercept.iloc[0], scaling)
 
 
 def standardised(values: NDArray, scaling: tuple[NDArray, NDArray] | None) -> NDArray:

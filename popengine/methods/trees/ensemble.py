@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from popengine.methods.trees.inference import gather_similar, walk
@@ -20,6 +21,7 @@ NODE = np.dtype(
     ]
 )
 """A cell goes left when its covariate is at most the threshold. A leaf has a `left` of -1."""
+Rule = Literal["sum", "mean", "median"]
 SORTED_FROM_CELLS = 1000
 SAMPLED_PATHS = 500
 
@@ -50,7 +52,7 @@ class Ensemble:
     nodes: NDArray
     roots: NDArray[np.int32]
     offset: float = 0.0
-    rule: Literal["sum", "mean", "median"] = "sum"
+    rule: Rule = "sum"
     votes: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     """Each tree's weight in the median."""
 
@@ -63,6 +65,19 @@ class Ensemble:
         for side in ("left", "right"):
             nodes[side] = np.where(nodes[side] < 0, -1, nodes[side] + np.repeat(roots, sizes))
         return cls(nodes, roots, offset)
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, offset: float, rule: Rule) -> "Ensemble":
+        nodes, roots = np.empty(len(table), NODE), np.flatnonzero(table.root).astype(np.int32)
+        for name in NODE.names or ():
+            nodes[name] = table[name]
+        return cls(nodes, roots, offset, rule, table.vote.dropna().to_numpy(copy=True))
+
+    def table(self) -> pd.DataFrame:
+        """A row for each node. A tree's `root` has its `vote`, if there are any."""
+        table = pd.DataFrame(self.nodes)
+        votes = pd.Series(self.votes, self.roots[: len(self.votes)])
+        return table.assign(root=table.index.isin(self.roots), vote=votes)
 
     def predict(self, values: NDArray) -> NDArray[np.float64]:
         return predict_each([self], values)[0]

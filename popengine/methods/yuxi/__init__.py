@@ -1,5 +1,7 @@
 """The method of the Yuxi paper (doi 10.1371/journal.pone.0340430): a stack of six learners on building attributes."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,10 +14,11 @@ from popengine.methods.explanations import every_prediction, explanation_tables
 from popengine.methods.interface import Counts
 from popengine.methods.scores import member_scores
 from popengine.methods.stacking.fitting import MIN_UNITS, fit_stack, need_units, without_search
+from popengine.methods.stacking.stack import Stack
 from popengine.methods.stacking.tuning import random_folds
 from popengine.methods.urban import unit_people, urban_units
 from popengine.methods.yuxi.model import PLACE_DENSITY, Covariates, YuxiModel
-from popengine.methods.yuxi.point_layers import PointLayers, building_means, store_point_layers
+from popengine.methods.yuxi.point_layers import PointLayers, building_means
 from popengine.methods.yuxi.selection import Selection, select_places
 from popengine.region import Settings
 
@@ -27,10 +30,8 @@ class Yuxi:
     def __init__(self, study: Study, settings: Settings) -> None:
         need_units(len(study.units), MIN_UNITS, settings)
         self.study, self.settings = study, settings
-        path = store_point_layers(study, settings)
-        self.layers: PointLayers = load_object(path)
-        radii = tuple(sorted(set(settings.poi_radii_m)))
-        self.covariates = Covariates(path, self._gridded(), settings.road_radius_m, radii)
+        self.covariates = Covariates.of(study, settings)
+        self.layers: PointLayers = load_object(self.covariates.points)
         self.sums = study.unit_sums(self.covariates.gridded, inhabited=False)
         self.totals: dict[str | int, NDArray] = {}
         for units, part in study.stream(self.covariates.unit_totals):
@@ -50,7 +51,8 @@ class Yuxi:
         members, target = sparse.eye_array(len(people), format="csr")[units], np.log10(people[units])
         rows = self.rows(members, model.selection).set_index(pd.Index(units, name="unit"))
         urban = urban_units(self.study, counts, self.settings)[units]
-        tables = model.stack.tables() | explanation_tables(model.stack, rows, urban, target, self.settings.seed)
+        tables = model.stack.tables(list(rows))
+        tables |= explanation_tables(model.stack, rows, urban, target, self.settings.seed)
         tables |= model.selection.tables if model.selection else {}
         if len(units) >= MIN_UNITS:
             settings = without_search(self.settings, model.stack)
@@ -60,6 +62,14 @@ class Yuxi:
             compared = self._cross_predictions(members, target, COMPARISON_FOLDS, settings)[1][-1]
             tables["cross_predictions"] = pd.DataFrame({"unit": units, "people": 10**compared})
         return tables
+
+    @staticmethod
+    def restored(study: Study, settings: Settings, tables: Mapping[str, pd.DataFrame]) -> YuxiModel:
+        stack, covariates, selection = Stack.from_tables(tables), Covariates.of(study, settings), None
+        if places := load_object(covariates.points).places:
+            mix = tables["poi_ranking"].set_index("category").weight.reindex(places.names, fill_value=0)
+            selection = Selection(int(tables["poi_radius"].query("best").radius_m.item()), mix.to_numpy(), {})
+        return YuxiModel(covariates, selection, stack, covariates.terms(study, selection))
 
     def rows(self, members: sparse.csr_array, selection: Selection | None) -> pd.DataFrame:
         """The covariates of some groups of units, in the order in which `Covariates.of_cells` gives those of cells."""
@@ -81,7 +91,8 @@ class Yuxi:
             densities = {radius: self._means(members, radius).T for radius in self.covariates.poi_radii_m}
             selection = select_places(self.layers.places.names, counts, densities, target, settings.seed)
         values = self.rows(members, selection).to_numpy().T
-        return YuxiModel(self.covariates, selection, fit_stack(values, target, settings, standardise=True))
+        stack = fit_stack(values, target, settings, standardise=True)
+        return YuxiModel(self.covariates, selection, stack, self.covariates.terms(self.study, selection))
 
     def _cross_predictions(
         self, members: sparse.csr_array, target: NDArray, folds: int, settings: Settings
@@ -98,12 +109,3 @@ class Yuxi:
 
     def _means(self, members: sparse.csr_array, key: str | int) -> NDArray[np.float64]:
         return members @ self.totals[key] / np.maximum(members @ self.sums.cells, 1e-12)[:, None]
-
-    def _gridded(self) -> list[str]:
-        """Night lights and terrain. Land use stands in for missing buildings, and position for having nothing."""
-        kinds = {"activity", "elevation"} | (set() if self.layers.buildings else {"areas", "classes", "continuous"})
-        chosen = {name for name, layer in self.study.layers.items() if layer.kind in kinds}
-        points = self.layers.buildings, self.layers.roads, self.layers.places
-        if not chosen and not any(layer and layer.names for layer in points):
-            chosen = {""}
-        return [name for name, each in self.study.covariates.items() if each.basic and each.layer in chosen]

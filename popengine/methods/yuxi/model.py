@@ -9,10 +9,14 @@ from scipy import sparse
 
 from popengine.cache import load_object
 from popengine.covariates.cells import Cells
-from popengine.messages import N_
+from popengine.covariates.covariate import Covariate
+from popengine.covariates.study import Study
+from popengine.messages import N_, _
+from popengine.methods.density import UNINHABITED
 from popengine.methods.stacking.stack import Stack
-from popengine.methods.yuxi.point_layers import building_means
+from popengine.methods.yuxi.point_layers import ROAD_DENSITY, building_means, store_point_layers
 from popengine.methods.yuxi.selection import Selection
+from popengine.region import Settings
 
 PLACE_DENSITY = N_("Density of points of interest")
 LEAST_WEIGHT = 1e-3
@@ -28,6 +32,31 @@ class Covariates:
     """The covariates that are taken from the study as they are."""
     road_radius_m: int
     poi_radii_m: tuple[int, ...]
+
+    @classmethod
+    def of(cls, study: Study, settings: Settings) -> "Covariates":
+        """Of the study's own, it takes night lights and terrain.
+
+        Land use stands in for missing buildings, and position for having nothing.
+        """
+        path = store_point_layers(study, settings)
+        layers = load_object(path)
+        kinds = {"activity", "elevation"} | (set() if layers.buildings else {"areas", "classes", "continuous"})
+        chosen = {name for name, layer in study.layers.items() if layer.kind in kinds}
+        if not chosen and not any(
+            points and points.names for points in (layers.buildings, layers.roads, layers.places)
+        ):
+            chosen = {""}
+        gridded = [name for name, each in study.covariates.items() if each.basic and each.layer in chosen]
+        return cls(path, gridded, settings.road_radius_m, tuple(sorted(set(settings.poi_radii_m))))
+
+    def terms(self, study: Study, selection: Selection | None) -> list[Covariate]:
+        """The rows of `of_cells`. Several layers of one kind are measured together, and go by the kind's name."""
+        layers = load_object(self.points)
+        terms = [Covariate("buildings", name) for name in layers.buildings.names] if layers.buildings else []
+        terms += [study.covariates[name] for name in self.gridded]
+        terms += [Covariate("roads", ROAD_DENSITY, radius_m=self.road_radius_m)] if layers.roads else []
+        return terms + ([Covariate("pois", PLACE_DENSITY, radius_m=selection.radius_m)] if selection else [])
 
     def unit_totals(self, cells: Cells) -> tuple[NDArray, dict[str | int, NDArray[np.float64]]]:
         """The tile's units with their sums: by kind of layer, and by radius for each category's kernel density."""
@@ -73,10 +102,22 @@ class YuxiModel:
     covariates: Covariates
     selection: Selection | None
     stack: Stack
+    weight_terms: list[Covariate]
 
     def weights(self, cells: Cells) -> NDArray[np.float64]:
         """The predicted logarithm itself, as published. It is nearly the same in every cell that is not empty."""
         chosen, values = self.covariates.of_cells(cells, self.selection)
         weights = np.zeros(len(cells))
-        weights[chosen] = np.maximum(self.stack.predict(values), LEAST_WEIGHT)
+        weights[chosen] = self.weigh(values)
         return weights
+
+    def term_values(self, cells: Cells) -> NDArray[np.float32]:
+        return self.covariates.of_cells(cells, self.selection)[1]
+
+    def weigh(self, values: NDArray[np.float32]) -> NDArray[np.float64]:
+        return np.maximum(self.stack.predict(values), LEAST_WEIGHT)
+
+    def why_empty(self, cell: Cells) -> str:
+        if load_object(self.covariates.points).buildings:
+            return _("No building has its centre in the cell, so this method leaves it empty.")
+        return _(UNINHABITED)

@@ -11,11 +11,11 @@ from babel.lists import format_list
 from numpy.typing import NDArray
 
 from popengine.evaluation.metrics import Values
-from popengine.messages import current_language
+from popengine.messages import _, current_language
 from popengine.outputs.maps.colours import Scale
 from popengine.runs.run import Run
 
-Tone = Literal["good", "level", "bad", "note"]
+Tone = Literal["good", "level", "bad", "warning", "note"]
 
 
 def length(metres: float) -> str:
@@ -56,6 +56,10 @@ class Table:
     """For the columns whose titles do not explain themselves."""
     all_numeric: bool = False
     """Whether even the columns of text hold figures, and so are aligned to the right."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [_("{term}: {meaning}", term=term, meaning=meaning) for term, meaning in self.meanings.items()]
 
     @property
     def numeric(self) -> list[bool]:

@@ -18,7 +18,13 @@ from popengine.runs.provenance import byline
 from popengine.runs.run import Run
 from popengine.storage import replacing
 
-MARKS = {"good": ("▲", "#00795a"), "level": ("●", "#b07800"), "bad": ("▼", "#c24e00"), "note": ("•", "#5b6b78")}
+MARKS = {
+    "good": ("▲", "#00795a"),
+    "level": ("●", "#b07800"),
+    "bad": ("▼", "#c24e00"),
+    "warning": ("!", "#c24e00"),
+    "note": ("•", "#5b6b78"),
+}
 
 
 def write_report(run: Run, path: Path | str, comparison: Comparison | None = None) -> None:
@@ -54,7 +60,7 @@ def write_report(run: Run, path: Path | str, comparison: Comparison | None = Non
 def _sections(run: Run, comparison: Comparison | None) -> Sections:
     opening = summary(run, comparison)
     if run.record.region.simulated:
-        warning = Points([("level", _("This region is simulated. Its places and people do not exist."))])
+        warning = Points([("warning", _("This region is simulated. Its places and people do not exist."))])
         opening[VERDICT].insert(0, warning)
     people = _("The grid holds {people:,.0f} people. Lines are the borders of census units.", people=run.record.people)
     sections = opening | {N_("Where people live"): [GridMap(run), Text(people, small=True)]}
@@ -78,13 +84,12 @@ def _printed(block: Block) -> dict[str, Any]:
         case GridMap() | AreaMap() | Bars() | Curves() | Plots():
             return {"kind": "picture", "svg": svg_of(block)}
         case Table():
-            notes = [_("{term}: {meaning}", term=term, meaning=meaning) for term, meaning in block.meanings.items()]
             return {
                 "kind": "table",
                 "head": list(block.frame),
                 "rows": block.rows,
                 "right": block.numeric,
-                "notes": notes,
+                "notes": block.notes,
             }
         case Points():
             return {"kind": "points", "points": [(*MARKS[tone], text) for tone, text in block.items]}

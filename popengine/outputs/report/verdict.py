@@ -136,7 +136,7 @@ def _cautions(comparison: Comparison) -> list[tuple[Tone, str]]:
         if not facts["independent"]:
             message = N_("The comparison with {name} is not independent, because the model also learnt from that grid.")
             cautions.append(_(message, name=name))
-    return [("level", caution) for caution in cautions]
+    return [("warning", caution) for caution in cautions]
 
 
 def _next_steps(comparison: Comparison, results: dict[tuple[str, str], Outcome]) -> list[tuple[Tone, str]]:

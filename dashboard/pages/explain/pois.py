@@ -1,22 +1,20 @@
-"""The figures that belong to one paper: the choice of POIs, and each paper's own tests."""
+"""How the Yuxi method chose and weighed its points of interest."""
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard.maps import ACCENT
-from dashboard.pages.accuracy.blocks import show_blocks
 from dashboard.pages.explain.figures import HIGH, LOW, MUTED, bars, texts
 from dashboard.pages.explain.search import STAR
-from dashboard.widgets.display import chart, section, table
-from popengine.analysis.accuracy import DENSITIES, cross_predictions, paper_tables
+from dashboard.widgets.display import chart, section
+from popengine.analysis.explain import category_label
 from popengine.messages import _
-from popengine.outputs.report import Plot, Plots
 from popengine.runs import Run
 
 
 def show_places(run: Run) -> None:
-    ranking = run.sql("FROM poi_ranking").set_index("category")
+    ranking = run.sql("FROM poi_ranking").set_index("category").rename(category_label)
     left, right = st.columns(2)
     with left:
         section(
@@ -40,29 +38,10 @@ def show_places(run: Run) -> None:
         chart(_radius_curve(run.sql("FROM poi_radius")))
 
 
-def show_tests(run: Run) -> None:
-    st.caption(_("These follow the paper's own recipe. To compare one method with another, use the Accuracy page."))
-    if "cross_predictions" in run.tables:
-        plots = [
-            Plot(
-                str(estimator),
-                "",
-                own.population.to_numpy(),
-                own.people.to_numpy(),
-                groups={_(DENSITIES[name]): (own.density == name).to_numpy() for name in list(DENSITIES)[1:]},
-            )
-            for estimator, own in cross_predictions(run).groupby("estimator", sort=False)
-        ]
-        show_blocks([Plots(plots, logarithmic=True)])
-    for title, scores in paper_tables(run).items():
-        st.subheader(title, anchor=False)
-        table(scores, height="content")
-
-
 def _matrix(pairs: pd.DataFrame) -> go.Figure:
     heat = go.Heatmap(
-        x=texts(pairs.other),
-        y=texts(pairs.category),
+        x=texts(pairs.other.map(category_label)),
+        y=texts(pairs.category.map(category_label)),
         z=pairs.r,
         zmin=-1,
         zmax=1,

@@ -1,0 +1,46 @@
+"""What the layers show in one cell, in words."""
+
+import numpy as np
+
+from popengine.covariates.cells import Cells
+from popengine.covariates.covariate import Covariate, category_label, layer_label
+from popengine.messages import N_, _
+
+PHRASES = {
+    "buildings": N_("{count} buildings"),
+    "footprint": N_("{value:,.0f} m² of ground covered"),
+    "floor area": N_("{value:,.0f} m² of floor"),
+    "mean floors": N_("{value:.1f} floors on average"),
+    "share of homes": N_("{value:.0%} of it homes"),
+    "mean year built": N_("built around {value:.0f}"),
+    "places": N_("{count} places"),
+    "road length": N_("{value:,.0f} m of street"),
+    "built share": N_("{value:.0%} built land"),
+    "empty share": N_("{value:.0%} water or other empty land"),
+    "people": N_("{count} people"),
+    "elevation": N_("{value:,.0f} m high"),
+    "slope": N_("a slope of {value:.0f}°"),
+    "level": N_("a level of {value:,.4g}"),
+    "value": N_("a value of {value:,.4g}"),
+}
+"""By a covariate's measure. The others are not worth saying."""
+NAMED_CATEGORIES = 3
+
+
+def cell_contents(cell: Cells) -> list[str]:
+    """A line for each layer."""
+    lines = []
+    for layer in cell.layers:
+        values = {each: float(cell.column(each.name)[0]) for each in layer.covariates if not each.radius_m}
+        values = {covariate: value for covariate, value in values.items() if np.isfinite(value) and value}
+        phrases = [_phrase(each, value) for each, value in values.items() if each.measure in PHRASES and not each.part]
+        if categories := sorted((each for each in values if each.part), key=lambda each: -values[each]):
+            names = [category_label(each.detail) for each in categories[:NAMED_CATEGORIES]]
+            phrases.append(_("mostly {categories}", categories=", ".join(names)))
+        lines.append(_("{term}: {meaning}", term=layer_label(layer.name), meaning=_(", ").join(phrases) or _("none")))
+    return lines
+
+
+def _phrase(covariate: Covariate, value: float) -> str:
+    """A building on the cell's edge counts by its share, so counts need not be whole."""
+    return _(PHRASES[covariate.measure], value=value, count=f"{round(value, 1):,g}" if value >= 0.1 else "< 0.1")

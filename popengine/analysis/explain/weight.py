@@ -1,0 +1,121 @@
+"""A cell's weight against the average of its census unit, as one factor for each layer."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+
+from popengine.analysis.zonal.counts import grid_of
+from popengine.covariates.cells import Cells
+from popengine.covariates.covariate import Covariate, layer_label
+from popengine.covariates.study import Study
+from popengine.errors import PopEngineError
+from popengine.messages import _
+from popengine.methods import METHODS
+from popengine.methods.explanations import shap_values
+from popengine.methods.interface import LearningMethod, StoredModel
+from popengine.runs.covariates import study_of
+from popengine.runs.run import Run
+
+STRATA = 48
+ORDERS = 16
+"""In which the layers are tried, for their Shapley values."""
+TOLERANCE = 1e-3
+"""A model that misses the stored weights by more than this is no longer the one that made them."""
+LEAST_SHARE = 1e-3
+"""A mix of two cells' values can have no weight at all, which has no logarithm."""
+
+
+def weight_factors(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame, ratio: float) -> dict[str, float] | None:
+    """Factors by label whose product is `ratio`, the cell's weight over the mean of its unit's `peopled` cells.
+
+    Each is a Shapley value: how the unit's mean weight changes when its cells are given this cell's values of one
+    layer. None if the run does not hold its model.
+    """
+    if not (model := stored_model(run)):
+        return None
+    background = _standing_for(peopled)
+    parts = cells_at(study_of(run), grid_of(run), pd.concat([cell, background]))
+    values = np.hstack([model.term_values(part) for part in parts])
+    player, labels = pd.factorize(np.array([_label(term) for term in model.weight_terms]))
+    ends = np.average(model.weigh(values[:, 1:]), weights=background.share), model.weigh(values[:, :1])[0]
+    if not np.isclose(ends[1], ratio * ends[0], TOLERANCE, 0):
+        return None
+
+    def log_mean_weight(switched: NDArray[np.floating]) -> NDArray[np.float64]:
+        mixed = np.where(switched[player, :, None] > 0, values[:, :1, None], values[:, None, 1:])
+        weights = model.weigh(mixed.reshape(len(values), -1)).reshape(-1, len(background))
+        return np.log(np.maximum(weights @ background.share.to_numpy(), LEAST_SHARE * min(ends)))[None]
+
+    none, every = np.zeros((len(labels), ORDERS)), np.ones((len(labels), 1))
+    shapley = shap_values(log_mean_weight, every, none, np.random.default_rng(0)).ravel()
+    return dict(zip(map(str, labels), np.exp(shapley), strict=True))
+
+
+def stored_model(run: Run) -> StoredModel | None:
+    """None for a run that stores no model that this version can read, or whose layers have changed."""
+    method = METHODS[run.record.region.model.method]
+    if not method.learns:
+        return None
+    try:
+        return cast(LearningMethod, method.load()).restored(study_of(run), run.record.region.model, _Tables(run))
+    except (PopEngineError, KeyError):
+        return None
+
+
+def cells_at(study: Study, grid: GeoBox, places: pd.DataFrame) -> list[Cells]:
+    """The cell at each `row` and `col` of a run's grid."""
+    in_tiles = lru_cache(lambda number: study.cells(study.tiles[number]))
+    cells = []
+    for row, col in places[["row", "col"]].to_numpy():
+        centre = grid.transform @ (col + 0.5, row + 0.5)
+        for number, tile in enumerate(study.tiles):
+            tile_col, tile_row = np.floor(~tile.transform @ centre)
+            if 0 <= tile_col < tile.width and 0 <= tile_row < tile.height:
+                cells.append(in_tiles(number).subset(in_tiles(number).index == tile_row * tile.width + tile_col))
+    return cells
+
+
+def _standing_for(peopled: pd.DataFrame) -> pd.DataFrame:
+    """A few cells, each with the `share` of the unit that it stands for, which have exactly the unit's mean weight.
+
+    The cells are ranked by weight and cut into strata. The two on either side of a stratum's mean stand for it.
+    """
+    ranked = peopled.assign(weight=peopled.people / peopled.fraction).sort_values("weight", kind="stable")
+    sizes, weight = ranked[["fraction", "people"]].astype(float), ranked.weight.to_numpy()
+    strata = sizes.groupby((sizes.cumsum() / sizes.sum()).mean(axis=1).mul(STRATA).astype(int)).sum()
+    place = np.interp(strata.people / strata.fraction, weight, np.arange(len(weight)))
+    below, share = place.astype(int), strata.fraction.to_numpy() / strata.fraction.sum()
+    shares = np.bincount(np.r_[below, below + 1], np.r_[share * (1 - place % 1), share * (place % 1)], len(weight) + 1)
+    return ranked.assign(share=shares[:-1]).query("share > 0")
+
+
+def _label(term: Covariate) -> str:
+    if not term.layer:
+        return term.label()[:1].upper() + term.label()[1:]
+    if term.radius_m:
+        return _("{layer} nearby", layer=layer_label(term.layer))
+    return _("{layer} in the cell", layer=layer_label(term.layer))
+
+
+@dataclass(frozen=True)
+class _Tables(Mapping[str, pd.DataFrame]):
+    """A run's tables, each read when it is asked for."""
+
+    run: Run
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self.run.tables:
+            raise KeyError(name)
+        return self.run.sql("FROM query_table(?)", name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.run.tables)
+
+    def __len__(self) -> int:
+        return len(self.run.tables)
