@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from popengine.covariates.labels import layer_label
 from popengine.messages import _
 from popengine.methods import LEARNER_LABELS, META_MODELS, METHODS, SEARCHES
 from popengine.runs.run import Run
@@ -46,7 +47,10 @@ def input_files(run: Run) -> list[tuple[str, Path, str | None]]:
         for number, level in enumerate(region.census, 1)
         for path in filter(None, [level.table, level.boundaries])
     ]
-    layers = [(_("Layer: {name}", name=name), layer.path, layer.credit) for name, layer in region.used_layers().items()]
+    layers = [
+        (_("Layer: {name}", name=layer_label(name)), layer.path, layer.credit)
+        for name, layer in region.used_layers().items()
+    ]
     grids = [(_("Reference: {name}", name=name), grid.path, grid.credit) for name, grid in region.references.items()]
     return census + layers + grids
 
@@ -60,7 +64,7 @@ def settings_of(run: Run) -> dict[str, str]:
         _("Cell size"): f"{region.cell_size_m:,} m",
         _("Area"): _("Part of the region") if model.area.shape or model.area.units else _("The whole region"),
         _("Coordinate system"): region.crs or _("Albers equal-area, fitted to the region"),
-        _("Layers"): ", ".join(region.used_layers()) or _("None"),
+        _("Layers"): ", ".join(map(layer_label, region.used_layers())) or _("None"),
         _("Seed"): str(model.seed),
     }
     if method.meta_model:

@@ -1,33 +1,55 @@
+import shutil
+
 import geopandas as gpd
+import pytest
 from playwright.sync_api import expect
 
-from popengine.analysis.zonal.counts import count_people
+
+@pytest.fixture
+def own_region(served, small_region, small_run):
+    """A region of its own, since a score against finer counts stays with its run."""
+    regions, runs = (served.workspace / part / "scored" for part in ("regions", "runs"))
+    shutil.copytree(small_region.parent, regions)
+    shutil.copytree(small_run.folder, runs / "only")
+    yield "scored"
+    shutil.rmtree(regions)
+    shutil.rmtree(runs)
 
 
-def test_the_verdict_comes_first_and_the_evidence_follows(visit, small_run, download):
+def test_the_verdict_comes_first_and_the_evidence_follows(visit, download):
     page = visit("accuracy")
-    own = small_run.metrics["scores"][0]
-    expect(page.get_by_test_id("stMetricValue").nth(1)).to_have_text(f"{own['misplaced_pct']:.1f}%")
-    expect(page.get_by_text("Simulated 1 km grid (2020):")).to_be_visible()
+    expect(page.get_by_text("can be quoted to within 20%")).to_be_in_viewport()
+    expect(page.get_by_test_id("stImage").first).to_be_in_viewport()
+    expect(page.get_by_text("Simulated 1 km grid (2020, 1 km cells)").first).to_be_visible()
 
-    page.get_by_role("tab", name="Estimates against counts").click()
-    expect(page.locator(".scatterlayer .point")).to_have_count(5 * own["units"])
-    page.get_by_role("tab", name="Where the errors are").click()
-    expect(page.frame_locator("iframe[title=Map]").get_by_text("Error, %")).to_be_visible()
+    page.get_by_role("tab", name="Where the test was hardest").click()
+    expect(page.get_by_text("These are not errors of the grid")).to_be_visible()
+    expect(page.frame_locator("iframe[title=Map]").get_by_text("Difference, %")).to_be_visible()
     page.get_by_role("tab", name="Check of totals").click()
     expect(page.get_by_text("ArcGIS")).to_be_visible()
     assert download(page, "Report as PDF").read_bytes().startswith(b"%PDF")
 
 
-def test_finer_counts_are_scored_once_their_column_is_chosen(visit, small_run, small_region, tmp_path):
-    blocks = gpd.read_parquet(small_region.with_name("truth.parquet"))
-    blocks[["geometry"]].assign(spring=blocks["pop"] * 2, autumn=blocks["pop"]).to_file(tmp_path / "survey.gpkg")
-    error = (count_people(small_run, blocks.geometry)["people"] - blocks["pop"]).abs().sum()
+def test_finer_counts_and_their_column_are_kept(visit, own_region, small_region, settle, wander, tmp_path):
+    blocks = gpd.read_parquet(small_region.with_name("truth.parquet")).reset_index(names="code")
+    blocks[["code", "geometry"]].to_file(tmp_path / "blocks.gpkg")
+    blocks[["code"]].assign(population=blocks["pop"] * 2, autumn=blocks["pop"]).to_csv(tmp_path / "a.csv", index=False)
 
-    page = visit("accuracy")
+    page = visit("accuracy", own_region)
     page.get_by_role("radio", name="My own finer counts").click()
-    page.locator("input[type=file]").first.set_input_files(tmp_path / "survey.gpkg")
-    page.get_by_role("combobox", name="holds the population").click()
+    settle(page).locator("input[type=file]").last.set_input_files(tmp_path / "a.csv")
+    expect(page.get_by_text("Now add the boundaries")).to_be_visible()
+    settle(page).locator("input[type=file]").first.set_input_files(tmp_path / "blocks.gpkg")
+    expect(page.get_by_text("The total of the column population differs")).to_be_visible()
+    settle(page).get_by_role("combobox", name="holds the population").click()
     page.get_by_role("option", name="autumn").click()
-    expect(page.get_by_test_id("stMetricValue").nth(1)).to_have_text(f"{50 * error / blocks['pop'].sum():.1f}%")
-    expect(page.get_by_text(f"summed over {len(blocks)} areas of survey.gpkg")).to_be_visible()
+    scored = f"the column autumn counts {blocks['pop'].sum():,.0f}"
+    expect(page.get_by_text(scored)).to_be_visible()
+    settle(page).get_by_role("tab", name="Check of totals").click()
+
+    expect(wander(page).get_by_text(scored)).to_be_visible()
+    expect(page.get_by_text("ArcGIS")).to_be_visible()
+    colleague = visit("accuracy", own_region)
+    expect(colleague.get_by_text(scored)).to_be_visible()
+    colleague.get_by_role("button", name="Remove this score").click()
+    expect(colleague.get_by_text("in a test on hidden census counts")).to_be_visible()

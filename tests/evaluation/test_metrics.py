@@ -16,6 +16,7 @@ def test_measures_of_a_case_worked_by_hand():
 
     assert scores["misplaced_pct"] == pytest.approx(100 * 40 / 600)
     assert scores["median_error_pct"] == pytest.approx(10)
+    assert measured([100, 240, 5], [100, 200, 0])["median_error_pct"] == pytest.approx(20)
     assert scores["mae"] == 20
 
 

@@ -51,7 +51,7 @@ def test_a_copy_cut_short_by_a_full_disk_is_an_error(small_region, units, tmp_pa
         path.write_bytes(path.read_bytes()[:-500])
 
     monkeypatch.setattr("rasterio.shutil.copy", cut_short)
-    with pytest.raises(OSError, match=r"Read failed|space"):
+    with pytest.raises(OSError, match=r"could not be written"):
         clip_references(read_region(small_region), units, tmp_path)
 
 

@@ -4,17 +4,21 @@ from dataclasses import replace
 import docx
 import numpy as np
 import pytest
+from exactextract import exact_extract
 from lxml import html
 from PIL import Image
 
+from popengine.analysis.accuracy import geotiff_sums
 from popengine.analysis.accuracy.comparison import holdout_comparison
+from popengine.analysis.accuracy.rivals import outcomes
 from popengine.errors import PopEngineError
 from popengine.outputs.maps.colours import density_scale
-from popengine.outputs.report import typesetting, write_report
+from popengine.outputs.report import VERDICT, evidence, summary, typesetting, write_report
 from popengine.outputs.report.picture import write_map
 from popengine.runs.run import REPORT, Run
 
 AWKWARD = '<b>x</b> =1+1 #panic("x") {{7*7}} ]]> 红星村'
+REFERENCE = "Simulated 1 km grid", "rescaled"
 
 
 def text_of(path):
@@ -36,18 +40,51 @@ def test_a_runs_report_is_self_contained_and_gives_its_scores(small_run):
     assert not re.search(r'<script|<link|(src|href)="(?!data:|#)', source)
     assert "This region is simulated" in text
     assert "Simulated by PopEngine" in text
+    assert "Run: first" in text
+    assert not re.search(r"\b(page|dashboard)\b", text)
     for score in small_run.metrics["scores"]:
-        assert f"{score['misplaced_pct'] or 0:.1f}" in text
+        assert score["density"] != "all" or f"{score['misplaced_pct']:.1f}" in text
 
 
-@pytest.mark.parametrize(("error", "outcome"), [(0, "Less accurate"), (1, "About as accurate"), (2, "More accurate")])
-def test_the_verdict_says_who_won(small_run, tmp_path, error, outcome):
+@pytest.mark.parametrize(
+    ("rival", "error", "outcome"),
+    [
+        (REFERENCE, 0, "No verdict against the rescaled Simulated 1 km grid (2020, 1\xa0km cells)"),
+        (REFERENCE, 2, "More accurate in this test than the rescaled Simulated 1 km grid"),
+        (("by_hand", "holdout"), 0, "it lost to weighting by hand"),
+        (("by_hand", "holdout"), 1, "Level with weighting by hand"),
+    ],
+)
+def test_a_loss_decides_nothing_against_a_grid_made_from_the_hidden_counts(small_run, rival, error, outcome):
     comparison = holdout_comparison(small_run)
-    rival = comparison.counted + error * (comparison.estimates[comparison.own] - comparison.counted)
-    estimates = comparison.estimates | {("Simulated 1 km grid", "rescaled"): np.abs(rival)}
-    write_report(small_run, path := tmp_path / "report.html", replace(comparison, estimates=estimates))
+    own = comparison.estimates[comparison.own]
+    estimates = {comparison.own: own, rival: comparison.counted + error * (own - comparison.counted)}
+    lead, _bars, points, _setting = summary(small_run, replace(comparison, estimates=estimates))[VERDICT]
 
-    assert re.search(rf"{outcome} (than|as) Simulated 1 km grid \(2020\)", text_of(path))
+    assert outcome in " ".join([lead.text, *(text for _tone, text in points.items)])
+
+
+def test_a_lead_that_comes_from_one_group_is_no_win(small_run):
+    comparison = holdout_comparison(small_run)
+    own, first = comparison.estimates[comparison.own], comparison.areas.group.to_numpy() == 0
+    estimates = {comparison.own: own, ("area", "holdout"): np.where(first, 10 * own, comparison.counted)}
+
+    assert list(outcomes(replace(comparison, estimates=estimates)).values()) == ["level"]
+
+
+def test_the_density_groups_add_up_to_the_whole_score(small_run):
+    sections = evidence(small_run, holdout_comparison(small_run))
+    shares, scores = sections["By density"][1].frame, sections["Scores"][0].frame
+
+    assert shares.iloc[:, 1:4].sum(axis=1).tolist() == pytest.approx(scores["Misplaced, %"].tolist())
+
+
+def test_the_largest_gap_is_the_one_that_exactextract_finds(plain_run):
+    units = plain_run.shapes()
+    sums = exact_extract(str(plain_run.grid), units[["geometry"]], "sum", output="pandas").iloc[:, 0]
+
+    assert geotiff_sums(plain_run) == pytest.approx(sums, rel=1e-5)
+    assert f"红星村: {sums[units.name == '红星村'].item():,.0f} for its 2,160" in text_of(plain_run.folder / REPORT)
 
 
 def test_a_run_without_a_hold_out_claims_no_accuracy(plain_run):
@@ -66,7 +103,7 @@ def test_names_stay_text_in_html_and_word(awkward, tmp_path):
     assert text_of(tmp_path / "report.html").count(AWKWARD) == 12
     assert word.paragraphs[0].text == AWKWARD
     assert [row.cells[0].text for table in word.tables for row in table.rows].count(AWKWARD) == 10
-    assert len(word.inline_shapes) == 3
+    assert len(word.inline_shapes) == 5
 
 
 def test_names_stay_text_in_the_pdf(awkward, tmp_path):

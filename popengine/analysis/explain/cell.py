@@ -17,6 +17,7 @@ from popengine.runs.covariates import study_of
 from popengine.runs.run import Run
 
 SHOWN_FACTORS = 6
+LEAST_CHANGE = 0.01
 ROUNDING = 1e-5
 
 
@@ -127,10 +128,11 @@ def _add_weight(
         if method.learns:
             explanation.notes.append(_("To see what each layer adds, repeat this run with its accuracy measured."))
         return
-    ranked = sorted(factors.items(), key=lambda item: -abs(np.log(item[1])))
-    for label, factor in ranked[:SHOWN_FACTORS]:
-        explanation.then(label, factor)
-    explanation.then(_("Everything else"), float(np.prod([factor for _label, factor in ranked[SHOWN_FACTORS:]])))
+    ranked = sorted(factors, key=lambda label: -abs(np.log(factors[label])))
+    shown = [label for label in ranked[:SHOWN_FACTORS] if abs(factors[label] - 1) >= LEAST_CHANGE]
+    for label in shown:
+        explanation.then(label, factors[label])
+    explanation.then(_("Everything else"), ratio / np.prod([factors[label] for label in shown]))
 
 
 def _why_empty(run: Run, pieces: pd.DataFrame) -> str:

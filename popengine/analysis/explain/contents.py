@@ -3,7 +3,8 @@
 import numpy as np
 
 from popengine.covariates.cells import Cells
-from popengine.covariates.covariate import Covariate, category_label, layer_label
+from popengine.covariates.covariate import Covariate
+from popengine.covariates.labels import category_label, layer_label
 from popengine.messages import N_, _
 
 PHRASES = {

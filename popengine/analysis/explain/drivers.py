@@ -6,7 +6,8 @@ Each table that has covariates or members names them plainly, in a column `label
 import numpy as np
 import pandas as pd
 
-from popengine.covariates.covariate import Covariate, layer_label
+from popengine.covariates.covariate import Covariate
+from popengine.covariates.labels import layer_label
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.methods.cells.model import EXPECTED

@@ -12,7 +12,8 @@ from odc.geo.geobox import GeoBox
 
 from popengine.analysis.zonal.counts import grid_of
 from popengine.covariates.cells import Cells
-from popengine.covariates.covariate import Covariate, layer_label
+from popengine.covariates.covariate import Covariate
+from popengine.covariates.labels import layer_label
 from popengine.covariates.study import Study
 from popengine.errors import PopEngineError
 from popengine.messages import _
@@ -60,7 +61,7 @@ def weight_factors(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame, ratio: f
 def stored_model(run: Run) -> StoredModel | None:
     """None for a run that stores no model that this version can read, or whose layers have changed."""
     method = METHODS[run.record.region.model.method]
-    if not method.learns:
+    if not (method.learns and hasattr(method.load(), "restored")):
         return None
     try:
         return cast(LearningMethod, method.load()).restored(study_of(run), run.record.region.model, _Tables(run))
