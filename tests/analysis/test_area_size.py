@@ -24,7 +24,7 @@ def test_the_expected_errors_are_near_those_against_the_simulated_truth(small_ru
     estimated = count_people(small_run, truth.geometry).people.to_numpy()
     measured = measured_errors(truth.rename(columns={"pop": "population"}), estimated, 100).set_index("side_m")
     expected = expected_errors(small_run).set_index("side_m")
-    both = expected.join(measured, how="inner", rsuffix="_measured")
+    both = expected.merge(measured, on="side_m", suffixes=("", "_measured"))
 
     assert expected.most_pct.is_monotonic_decreasing
     assert len(both) >= 2
