@@ -4,6 +4,6 @@ from .cell import Step as Step
 from .cell import explain_cell as explain_cell
 from .cell import fullest_cell as fullest_cell
 from .cell import people_text as people_text
+from .contents import category_label as category_label
 from .learned_rates import building_rates as building_rates
 from .learned_rates import land_rates as land_rates
-from .contents import category_label as category_label
