@@ -11,6 +11,7 @@ from tomlkit.items import AoT
 from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.region.census import CensusLevel
+from popengine.region.corrections import Correction
 from popengine.region.formats import FORMAT, check_format, migrate
 from popengine.region.layers import Layer, Reference
 from popengine.region.section import BACKSLASH_HINT, Section, with_paths
@@ -33,6 +34,7 @@ class Region(Section):
     census: tuple[CensusLevel, ...] = Field(min_length=1)
     layers: dict[str, Layer] = Field(default_factory=dict)
     references: dict[str, Reference] = Field(default_factory=dict)
+    corrections: tuple[Correction, ...] = ()
     model: Settings = Settings()
 
     def used_layers(self) -> dict[str, Layer]:

@@ -24,3 +24,7 @@ def check_format(found: object, path: Path) -> None:
 
 def migrate(region: MutableMapping, stored_format: int) -> None:
     """Change a stored region's keys, in place, so that they mean today what they meant when they were written."""
+    if stored_format == 1:
+        for layer in region.get("layers", {}).values():
+            if layer.get("empty") == []:  # It was the default, and is now a choice.
+                del layer["empty"]

@@ -20,6 +20,17 @@ from popengine.storage import checksum
 RECORD = "run.json"
 
 
+class Adjustment(BaseModel, frozen=True):
+    """How a run was derived from another, with no training. Its corrections are those of the record's region."""
+
+    parent: str
+    """The name of the run that was adjusted."""
+    totals: tuple[str, ...] = ()
+    """The names of the tables of newer totals."""
+    year: int | None = None
+    """The year of the estimate or scenario."""
+
+
 class Record(BaseModel, frozen=True):
     """What `run.json` says of how a run was made. In memory, its paths lead to where the inputs are now."""
 
@@ -39,6 +50,7 @@ class Record(BaseModel, frozen=True):
     """Per cent of people who fall in another unit when the grid is summed over the census units."""
     references: dict[str, str] = {}
     """Each reference grid's clipped copy, in people per cell, by its path within the run."""
+    adjustment: Adjustment | None = None
     inputs: dict[str, str]
     """The hash of each input file."""
     sizes: dict[str, int] = {}

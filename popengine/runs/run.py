@@ -11,7 +11,6 @@ import duckdb
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
 from popengine.runs.folders import final_folder, name_file, workspace_of
-from popengine.runs.folders import staging_folder as staging_folder
 from popengine.runs.record import Record, read_record
 
 if TYPE_CHECKING:
@@ -24,6 +23,8 @@ UNMAPPED = "unmapped.tif"
 DATABASE = "results.duckdb"
 METRICS = "metrics.json"
 REPORT = "report.html"
+ORIGINAL = "original"
+PARENT = "parent"
 FIRST_RUN = N_("First grid")
 """The name of a bundled region's run, which starts before any browser's language is known."""
 
@@ -60,6 +61,18 @@ class Run:
     @property
     def references(self) -> dict[str, Path]:
         return {name: self.folder / path for name, path in self.record.references.items()}
+
+    @cached_property
+    def original(self) -> "Run":
+        """The run as the model made it, before any adjustment."""
+        return open_run(self.folder / ORIGINAL) if self.record.adjustment else self
+
+    @cached_property
+    def parent(self) -> "Run | None":
+        """The run that this one was adjusted from."""
+        if not self.record.adjustment:
+            return None
+        return open_run(self.folder / PARENT) if (self.folder / PARENT).exists() else self.original
 
     @cached_property
     def metrics(self) -> dict[str, Any]:

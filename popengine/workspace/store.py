@@ -18,6 +18,7 @@ from filelock import FileLock
 from popengine import cache
 from popengine.errors import PopEngineError
 from popengine.messages import _
+from popengine.methods import METHODS
 from popengine.progress import Progress
 from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE
@@ -171,7 +172,11 @@ class Workspace:
 
 def run_name(run: Run) -> str:
     """The name that the planner gave a run, or else its method and cell size."""
-    return run.given_name or f"{run.record.region.model.method}, {run.record.region.cell_size_m} m"
+    return run.given_name or usual_run_name(run.record.region)
+
+
+def usual_run_name(region: Region) -> str:
+    return f"{_(METHODS[region.model.method].title)}, {region.cell_size_m:,} m"
 
 
 def rename_run(folder: Path, name: str) -> None:
