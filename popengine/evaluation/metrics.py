@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from popengine.evaluation.holdout import HoldOut
 
 HELD_OUT, RESCALED, PUBLISHED = "holdout", "rescaled", "published"
+EVEN_SPREAD = "area", HELD_OUT
 DENSITIES = ("low", "middle", "high")
 MEASURES = ("misplaced_pct", "median_error_pct", "mae", "rmse", "r2", "slope", "intercept", "log_r2")
 

@@ -69,8 +69,6 @@ class Description:
     max_depth: int = MAX_DEPTH
     log_base: float = math.e
     """The base of the logarithm that its model predicts."""
-    predicts_counts: bool = False
-    """Whether that is the logarithm of a unit's people, and not of their density."""
 
     def load(self) -> "type[Method]":
         """Its class, imported only now because learners take seconds to load."""
@@ -114,7 +112,6 @@ METHODS: dict[MethodName, Description] = {
         meta_model="ridge",
         paper_tests={"log_people_scores": N_("The Yuxi paper's 10-fold test: base-10 logarithm of people")},
         log_base=10,
-        predicts_counts=True,
     ),
     "forest": Description(
         class_path="forest:Forest",

@@ -85,4 +85,4 @@ def test_it_still_multiplies_out_when_the_layers_are_gone(small_region, tmp_path
 
 
 def test_few_people_keep_their_decimals():
-    assert list(map(people_text, np.array([1291.4, 9.44, 0.0316, 0]))) == ["1,291", "9.4", "0.032", "0"]
+    assert list(map(people_text, np.array([1291.4, 9.44, 0.0316, 0]))) == ["1,291", "9.44", "0.0316", "0"]

@@ -15,6 +15,7 @@ from popengine.errors import PopEngineError
 from popengine.outputs.maps.colours import density_scale
 from popengine.outputs.report import VERDICT, evidence, summary, typesetting, write_report
 from popengine.outputs.report.picture import write_map
+from popengine.outputs.report.sources import decision_blocks
 from popengine.runs.run import REPORT, Run
 
 AWKWARD = '<b>x</b> =1+1 #panic("x") {{7*7}} ]]> 红星村'
@@ -85,6 +86,17 @@ def test_the_largest_gap_is_the_one_that_exactextract_finds(plain_run):
 
     assert geotiff_sums(plain_run) == pytest.approx(sums, rel=1e-5)
     assert f"红星村: {sums[units.name == '红星村'].item():,.0f} for its 2,160" in text_of(plain_run.folder / REPORT)
+
+
+def test_a_long_list_of_decisions_is_summed_up_and_hides_none_of_another_kind(plain_run):
+    matches = [f"Row {row}, Village {row * 7}, was matched by hand to Hamlet {row}." for row in range(200)]
+    decisions = (*matches[:100], "Three overlapping boundaries were repaired.", *matches[100:])
+    (points,) = decision_blocks(Run(plain_run.folder, plain_run.record.model_copy(update={"decisions": decisions})))[
+        -1:
+    ]
+
+    assert len(points.items) == 2
+    assert "199 more like this" in points.items[0][1]
 
 
 def test_a_run_without_a_hold_out_claims_no_accuracy(plain_run):

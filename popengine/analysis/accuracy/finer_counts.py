@@ -12,7 +12,7 @@ from popengine.analysis.accuracy.comparison import Comparison, Survey
 from popengine.analysis.zonal.counts import count_people, cut
 from popengine.covariates.cells import Cells
 from popengine.errors import PopEngineError
-from popengine.evaluation.metrics import HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
+from popengine.evaluation.metrics import EVEN_SPREAD, HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
 from popengine.grid.coverage import Shapes
 from popengine.inputs.census import count_columns, level_table
@@ -133,7 +133,7 @@ def _rivals(run: Run, areas: gpd.GeoDataFrame, units: gpd.GeoDataFrame, pieces: 
     with suppress(PopEngineError):  # The layers have changed since the run, and these baselines need them.
         for name, weights in _baseline_weights(run, units, pieces).items():
             estimates[name, HELD_OUT] = shared(*np.split(weights, [len(units)]))
-    estimates["area", HELD_OUT] = shared(units.area.to_numpy(), pieces.geometry.area.to_numpy())
+    estimates[EVEN_SPREAD] = shared(units.area.to_numpy(), pieces.geometry.area.to_numpy())
     for name, path in run.references.items():
         estimates[name, RESCALED] = shared(people_in(path, units.geometry), people_in(path, pieces.geometry))
         estimates[name, PUBLISHED] = people_in(path, areas.geometry)

@@ -5,11 +5,12 @@ from typing import Literal
 import numpy as np
 
 from popengine.analysis.accuracy.comparison import Comparison
-from popengine.evaluation.metrics import PUBLISHED, RESCALED
+from popengine.evaluation.metrics import EVEN_SPREAD, PUBLISHED, RESCALED
 
 Outcome = Literal["won", "level", "lost", "undecided"]
 LEVEL_WITHIN = 0.03
 """Scores that differ by less than this share of the larger are level."""
+SAME_WITHIN = 1e-3
 CONFIDENCE = 0.95
 RESAMPLES = 1000
 MIN_AREAS = 20
@@ -19,8 +20,15 @@ MIN_AREAS = 20
 def outcomes(comparison: Comparison) -> dict[tuple[str, str], Outcome]:
     """By rival, from the most accurate. Reference grids compete as rescaled."""
     rivals = [key for key in comparison.estimates if key != comparison.own and key[1] != PUBLISHED]
+    rivals = [key for key in rivals if not repeats_even_spread(comparison, key)]
     rivals.sort(key=lambda key: comparison.score(key).misplaced_pct)
     return {key: _outcome(comparison, key) for key in rivals}
+
+
+def repeats_even_spread(comparison: Comparison, key: tuple[str, str]) -> bool:
+    """A baseline that has no layer to go by is no second rival."""
+    even = comparison.estimates.get(EVEN_SPREAD)
+    return key != EVEN_SPREAD and even is not None and np.allclose(comparison.estimates[key], even, SAME_WITHIN)
 
 
 def too_few_areas(comparison: Comparison) -> bool:

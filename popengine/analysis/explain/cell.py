@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 
 from popengine.analysis.explain.contents import cell_contents
-from popengine.analysis.explain.weight import cells_at, stored_model, weight_factors
+from popengine.analysis.explain.weight import WHOLE_CELL, cells_at, stored_model, weight_factors
 from popengine.analysis.zonal.counts import grid_of
 from popengine.errors import PopEngineError
 from popengine.inputs.files.transformers import transformer
@@ -47,8 +47,8 @@ class CellExplanation:
 
 
 def people_text(people: float) -> str:
-    """Whole people, with two significant digits where they are few."""
-    return f"{people:,.0f}" if people >= 10 else np.format_float_positional(people, 2, fractional=False, trim="-")
+    """Whole people, or three significant digits where they are few."""
+    return f"{people:,.0f}" if people >= 100 else np.format_float_positional(people, 3, fractional=False, trim="-")
 
 
 def explain_cell(run: Run, lon: float, lat: float) -> CellExplanation:
@@ -100,7 +100,8 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
         explanation.then(_why_empty(run, pieces), 0)
         return explanation
     _add_weight(explanation, run, pieces, cells[cells.people > 0], size)
-    explanation.then(_("Only {share:.0%} of the cell is mapped in this unit", share=piece.fraction), piece.fraction)
+    part = _("The part of the cell in this unit, {share}% of its area", share=people_text(100 * piece.fraction))
+    explanation.then(part, piece.people / explanation.steps[-1].people)
     if (others := pieces[1:].query("people > 0")).size:
         explanation.then(_("From its parts in {units}", units=", ".join(others.name)), added=others.people.sum())
     raking = _("Adjusted so that the GeoTIFF adds up along census borders")
@@ -121,13 +122,15 @@ def _add_weight(
     if piece.fallback:
         explanation.then(_("Its share of habitable land, against the unit's average"), ratio)
         return
-    factors = weight_factors(run, pieces[:1], peopled, ratio)
+    factors = weight_factors(run, pieces[:1], peopled)
     method = METHODS[run.record.region.model.method]
     if factors is None:
         explanation.then(_(method.weight), ratio)
         if method.learns:
             explanation.notes.append(_("To see what each layer adds, repeat this run with its accuracy measured."))
         return
+    if piece.fraction < WHOLE_CELL:  # Its people need not be in proportion to its area.
+        ratio = np.prod(list(factors.values()))
     ranked = sorted(factors, key=lambda label: -abs(np.log(factors[label])))
     shown = [label for label in ranked[:SHOWN_FACTORS] if abs(factors[label] - 1) >= LEAST_CHANGE]
     for label in shown:

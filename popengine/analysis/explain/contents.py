@@ -1,9 +1,12 @@
 """What the layers show in one cell, in words."""
 
 import numpy as np
+import pandas as pd
 
+from popengine.covariates.buildings import Buildings
 from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
+from popengine.covariates.from_vectors import OTHER
 from popengine.covariates.labels import category_label, layer_label
 from popengine.messages import N_, _
 
@@ -11,7 +14,7 @@ PHRASES = {
     "buildings": N_("{count} buildings"),
     "footprint": N_("{value:,.0f} m² of ground covered"),
     "floor area": N_("{value:,.0f} m² of floor"),
-    "mean floors": N_("{value:.1f} floors on average"),
+    "mean floors": N_("{count} floors on average"),
     "share of homes": N_("{value:.0%} of it homes"),
     "mean year built": N_("built around {value:.0f}"),
     "places": N_("{count} places"),
@@ -25,6 +28,7 @@ PHRASES = {
     "value": N_("a value of {value:,.4g}"),
 }
 """By a covariate's measure. The others are not worth saying."""
+SINGULARS = {"buildings": N_("one building"), "places": N_("one place"), "mean floors": N_("one floor")}
 NAMED_CATEGORIES = 3
 
 
@@ -35,13 +39,19 @@ def cell_contents(cell: Cells) -> list[str]:
         values = {each: float(cell.column(each.name)[0]) for each in layer.covariates if not each.radius_m}
         values = {covariate: value for covariate, value in values.items() if np.isfinite(value) and value}
         phrases = [_phrase(each, value) for each, value in values.items() if each.measure in PHRASES and not each.part]
-        if categories := sorted((each for each in values if each.part), key=lambda each: -values[each]):
-            names = [category_label(each.detail) for each in categories[:NAMED_CATEGORIES]]
-            phrases.append(_("mostly {categories}", categories=", ".join(names)))
+        categories = pd.Series({each.detail: value for each, value in values.items() if each.part}, dtype=float)
+        if isinstance(layer.source, Buildings):
+            amounts = pd.Series(cell.building_types(layer.name).toarray()[:, 0])
+            categories = amounts.groupby(layer.source.types.use).sum().drop(["", OTHER], errors="ignore")
+        if names := [category_label(name) for name in categories[categories > 0].nlargest(NAMED_CATEGORIES).index]:
+            phrases.append(_("mainly {categories}", categories=_(", ").join(names)))
         lines.append(_("{term}: {meaning}", term=layer_label(layer.name), meaning=_(", ").join(phrases) or _("none")))
     return lines
 
 
 def _phrase(covariate: Covariate, value: float) -> str:
     """A building on the cell's edge counts by its share, so counts need not be whole."""
-    return _(PHRASES[covariate.measure], value=value, count=f"{round(value, 1):,g}" if value >= 0.1 else "< 0.1")
+    count = f"{round(value, 1):,g}" if value >= 0.1 else "< 0.1"
+    if count == "1" and covariate.measure in SINGULARS:
+        return _(SINGULARS[covariate.measure])
+    return _(PHRASES[covariate.measure], value=value, count=count)

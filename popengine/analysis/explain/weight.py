@@ -26,14 +26,15 @@ from popengine.runs.run import Run
 STRATA = 48
 ORDERS = 16
 """In which the layers are tried, for their Shapley values."""
+WHOLE_CELL = 1 - 1e-5
 TOLERANCE = 1e-3
 """A model that misses the stored weights by more than this is no longer the one that made them."""
 LEAST_SHARE = 1e-3
 """A mix of two cells' values can have no weight at all, which has no logarithm."""
 
 
-def weight_factors(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame, ratio: float) -> dict[str, float] | None:
-    """Factors by label whose product is `ratio`, the cell's weight over the mean of its unit's `peopled` cells.
+def weight_factors(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame) -> dict[str, float] | None:
+    """Factors by label, whose product is the cell's weight over the mean of its unit's `peopled` cells.
 
     Each is a Shapley value: how the unit's mean weight changes when its cells are given this cell's values of one
     layer. None if the run does not hold its model.
@@ -41,17 +42,19 @@ def weight_factors(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame, ratio: f
     if not (model := stored_model(run)):
         return None
     background = _standing_for(peopled)
-    parts = cells_at(study_of(run), grid_of(run), pd.concat([cell, background]))
-    values = np.hstack([model.term_values(part) for part in parts])
-    player, labels = pd.factorize(np.array([_label(term) for term in model.weight_terms]))
-    ends = np.average(model.weigh(values[:, 1:]), weights=background.share), model.weigh(values[:, :1])[0]
-    if not np.isclose(ends[1], ratio * ends[0], TOLERANCE, 0):
+    places = pd.concat([cell, background])
+    values = np.hstack([model.term_values(part) for part in cells_at(study_of(run), grid_of(run), places)])
+    weights = model.weigh(values)
+    rates = (places.people / places.fraction / weights)[places.fraction > WHOLE_CELL].to_numpy()
+    if not (weights > 0).all() or not np.allclose(rates, rates[:1], TOLERANCE, 0):
         return None
+    player, labels = pd.factorize(np.array([_label(term) for term in model.weight_terms]))
+    least = LEAST_SHARE * weights.min()
 
     def log_mean_weight(switched: NDArray[np.floating]) -> NDArray[np.float64]:
         mixed = np.where(switched[player, :, None] > 0, values[:, :1, None], values[:, None, 1:])
-        weights = model.weigh(mixed.reshape(len(values), -1)).reshape(-1, len(background))
-        return np.log(np.maximum(weights @ background.share.to_numpy(), LEAST_SHARE * min(ends)))[None]
+        mixed_weights = model.weigh(mixed.reshape(len(values), -1)).reshape(-1, len(background))
+        return np.log(np.maximum(mixed_weights @ background.share.to_numpy(), least))[None]
 
     none, every = np.zeros((len(labels), ORDERS)), np.ones((len(labels), 1))
     shapley = shap_values(log_mean_weight, every, none, np.random.default_rng(0)).ravel()

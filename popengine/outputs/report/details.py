@@ -13,6 +13,7 @@ from popengine.outputs.maps.colours import diverging_scale
 from popengine.outputs.report.blocks import AreaMap, Block, Plot, Plots, Sections, Table, Text
 from popengine.outputs.report.estimators import estimator_label, reference_notes
 from popengine.outputs.report.papers import DENSITY_TITLES, paper_tests
+from popengine.outputs.report.sources import layer_faults
 from popengine.runs.provenance import settings_of
 from popengine.runs.run import Run
 
@@ -54,6 +55,8 @@ def evidence(run: Run, comparison: Comparison | None) -> Sections:
             N_("By density"): _densities(comparison),
             N_("Estimates against counts"): _plots(comparison),
         }
+    if faults := layer_faults(run):
+        sections[N_("Faults in the layers")] = faults
     if tests := paper_tests(run):
         sections[N_("The paper's own tests")] = tests
     return sections | {N_("Check of totals"): _totals(run)}

@@ -1,12 +1,23 @@
-"""How a grid was made: its method, its inputs with their credits, and the decisions on its census."""
+"""How a grid was made: its method, its inputs with their faults and credits, and the decisions on its census."""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 import pandas as pd
 
-from popengine.messages import _
+from popengine.covariates.labels import layer_label
+from popengine.messages import N_, _
 from popengine.methods import METHODS
-from popengine.outputs.report.blocks import Block, Points, Table, Text
+from popengine.outputs.report.blocks import Block, Points, Table, Text, Tone
 from popengine.runs.provenance import input_files, settings_of
+from popengine.runs.record import RECORD
 from popengine.runs.run import Run
+
+SHOWN_ROWS = 10
+SHOWN_ALIKE = 3
+ALIKE_RATIO = 0.6
+"""Sentences that share this much of their text are of one kind."""
+NOTABLE_UNMAPPED_SHARE = 0.005
 
 
 def method_blocks(run: Run) -> list[Block]:
@@ -25,14 +36,73 @@ def method_blocks(run: Run) -> list[Block]:
 
 def source_blocks(run: Run) -> list[Block]:
     rows = [(role, path.name, credit) for role, path, credit in input_files(run)]
-    return [
-        Table(
-            pd.DataFrame(rows, columns=[_("Input"), _("File"), _("Credit")], dtype="string").dropna(axis=1, how="all")
-        )
-    ]
+    table = pd.DataFrame(rows, columns=[_("Input"), _("File"), _("Credit")], dtype="string")
+    return [Table(table.dropna(axis=1, how="all"))]
+
+
+def layer_faults(run: Run) -> list[Block]:
+    """Where the buildings look incomplete, and the wild values that were bounded."""
+    return _incomplete_buildings(run) + (_bounded_values(run) if "bounded" in run.tables else [])
 
 
 def decision_blocks(run: Run) -> list[Block]:
     if not run.record.decisions:
         return [Text(_("The census was read as it stood: nothing was repaired, left out or matched by hand."))]
-    return [Points([("note", decision) for decision in run.record.decisions])]
+    return [Points(_summed_up(run.record.decisions))]
+
+
+def _summed_up(decisions: Sequence[str]) -> list[tuple[Tone, str]]:
+    kinds: list[list[str]] = []
+    for decision in decisions:
+        alike = (kind for kind in kinds if SequenceMatcher(None, kind[0], decision, False).ratio() > ALIKE_RATIO)
+        if kind := next(alike, None):
+            kind.append(decision)
+        else:
+            kinds.append([decision])
+    points = []
+    for kind in kinds:
+        if len(kind) <= SHOWN_ALIKE:
+            points += kind
+        else:
+            message = N_("{first} There are {count:,} more like this, all listed in the run's file {file}.")
+            points.append(_(message, first=kind[0], count=len(kind) - 1, file=RECORD))
+    return [("note", point) for point in points]
+
+
+def _incomplete_buildings(run: Run) -> list[Block]:
+    units = run.sql("SELECT * EXCLUDE (boundary) FROM units")
+    if "people_unmapped" not in units or units.people_unmapped.sum() <= NOTABLE_UNMAPPED_SHARE * units.people.sum():
+        return []
+    worst = units[units.people_unmapped >= 1].nlargest(SHOWN_ROWS, "people_unmapped")
+    about = _(
+        "The building layer looks incomplete: {people:,.0f} people ({share:.0%}) were placed by other evidence, where"
+        " it has too few buildings. Their places are less certain. These census units have the most of them.",
+        people=units.people_unmapped.sum(),
+        share=units.people_unmapped.sum() / units.people.sum(),
+    )
+    columns = {
+        _("Name"): worst["name"],
+        _("People"): worst.people,
+        _("Placed by other evidence"): worst.people_unmapped,
+    }
+    return [Text(about), Table(pd.DataFrame(columns))]
+
+
+def _bounded_values(run: Run) -> list[Block]:
+    bounded = run.sql("FROM bounded ORDER BY value / bound DESC")
+    about = _(
+        "Some values ({count:,}) lie far beyond the rest of their layer, as a typing error or a gas flare would. They"
+        " were cut down, so that they draw few people. Check the largest at their source.",
+        count=len(bounded),
+    )
+    worst = bounded[:SHOWN_ROWS]
+    columns = {
+        _("Layer"): worst.layer.map(layer_label),
+        _("Measure"): worst.measure.map(_),
+        _("Value"): worst.value,
+        _("Cut down to"): worst.bound,
+        _("Longitude"): worst.lon,
+        _("Latitude"): worst.lat,
+    }
+    decimals = {_("Value"): 1, _("Cut down to"): 1, _("Longitude"): 5, _("Latitude"): 5}
+    return [Text(about), Table(pd.DataFrame(columns), decimals)]

@@ -10,7 +10,7 @@ from popengine.analysis.accuracy.area_size import (
     smallest_quotable,
 )
 from popengine.analysis.accuracy.comparison import Comparison, Survey
-from popengine.analysis.accuracy.rivals import Outcome, outcomes, too_few_areas
+from popengine.analysis.accuracy.rivals import Outcome, outcomes, repeats_even_spread, too_few_areas
 from popengine.evaluation.metrics import RESCALED
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
@@ -109,7 +109,7 @@ def _opening(comparison: Comparison, errors: pd.DataFrame) -> str:
         result = _("there are too few areas to rank it")
     elif lost:
         result = _("it lost to {rivals}", rivals=listed([rival_phrase(comparison.run, key) for key in lost]))
-    elif len(won) == len(results):
+    elif won and len(won) == len(results):
         result = _("it beat every rival")
     elif won:
         result = _("it beat {won} of its {count} rivals, with no verdict on the rest", won=len(won), count=len(results))
@@ -145,8 +145,13 @@ def _next_steps(comparison: Comparison, results: dict[tuple[str, str], Outcome])
         if outcome == "lost" and basis == RESCALED:
             steps.append(_("To gain from {name}, refine it: add it to the region as a population layer.", name=name))
         elif outcome == "lost":
-            steps.append(_("To use that baseline instead, make a grid with the method {name}.", name=name))
-            break
+            steps.append(
+                _(
+                    "To use {rival} instead, choose the method {name}.",
+                    rival=rival_phrase(comparison.run, (name, basis)),
+                    name=name,
+                )
+            )
     if not comparison.run.references:
         steps.append(_("No published grid, such as WorldPop, was given to compare with."))
     return [("note", step) for step in steps]
@@ -155,14 +160,19 @@ def _next_steps(comparison: Comparison, results: dict[tuple[str, str], Outcome])
 def _setting(comparison: Comparison) -> list[str]:
     """How the test was made."""
     run, size_km2 = comparison.run, np.median(comparison.areas.area) / 1e6
+    size = f"{size_km2:,.0f}" if size_km2 >= 10 else f"{size_km2:.2g}"
     sentences = _survey_setting(comparison, comparison.survey) if comparison.survey else _holdout_setting(run)
     sentences.append(
         _(
             "A typical area tested covers {size} km² and has {people:,.0f} people; smaller areas have larger errors.",
-            size=f"{size_km2:,.0f}" if size_km2 >= 10 else f"{size_km2:.2g}",
+            size=size,
             people=np.median(comparison.counted),
         )
     )
+    for key in comparison.estimates:
+        if key != comparison.own and repeats_even_spread(comparison, key):
+            message = N_("With these layers, {rival} is the same as an even spread.")
+            sentences.append(_(message, rival=rival_phrase(run, key)))
     if run.references:
         sentences.append(_("Rescaled grids were given the same census totals as this one."))
     return sentences
