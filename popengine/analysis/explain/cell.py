@@ -104,9 +104,9 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
     explanation.then(part, piece.people / explanation.steps[-1].people)
     if (others := pieces[1:].query("people > 0")).size:
         explanation.then(_("From its parts in {units}", units=", ".join(others.name)), added=others.people.sum())
-    raking = _("Adjusted so that the GeoTIFF adds up along census borders")
-    explanation.then(raking, explanation.people / pieces.people.sum())
-    share = people_text(100 * piece.people / piece.population)
+    raking = piece.in_cell / pieces.people.sum()
+    explanation.then(_("Adjusted so that the GeoTIFF adds up along census borders"), raking)
+    share = people_text(min(100 * piece.people * raking / piece.population, 100))
     explanation.notes.append(_("The cell holds {share}% of the people of {unit}.", share=share, unit=piece["name"]))
     return explanation
 
@@ -135,7 +135,9 @@ def _add_weight(
     shown = [label for label in ranked[:SHOWN_FACTORS] if abs(factors[label] - 1) >= LEAST_CHANGE]
     for label in shown:
         explanation.then(label, factors[label])
-    explanation.then(_("Everything else"), ratio / np.prod([factors[label] for label in shown]))
+    explanation.then(
+        _("Everything else") if shown else _(method.weight), ratio / np.prod([factors[label] for label in shown])
+    )
 
 
 def _why_empty(run: Run, pieces: pd.DataFrame) -> str:

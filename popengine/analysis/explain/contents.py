@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from popengine.covariates.buildings import Buildings
+from popengine.covariates.buildings import COUNT, Buildings
 from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.from_vectors import OTHER
@@ -52,6 +52,8 @@ def cell_contents(cell: Cells) -> list[str]:
 def _phrase(covariate: Covariate, value: float) -> str:
     """A building on the cell's edge counts by its share, so counts need not be whole."""
     count = f"{round(value, 1):,g}" if value >= 0.1 else "< 0.1"
+    if covariate.measure == COUNT and round(value, 1) < 1:
+        return _("part of a building")
     if count == "1" and covariate.measure in SINGULARS:
         return _(SINGULARS[covariate.measure])
     return _(PHRASES[covariate.measure], value=value, count=count)

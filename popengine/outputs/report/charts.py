@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from popengine.messages import _
 from popengine.outputs.report.blocks import Bars, Curves, Plot, Plots
@@ -119,3 +119,5 @@ def _scatter(axes: Axes, plot: Plot, ends: tuple[float, float], logarithmic: boo
         axis.grid()
         if not logarithmic:
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        elif ends[1] / ends[0] < 1000:  # Powers of ten alone would be too few.
+            axis.set_major_locator(LogLocator(subs=[1, 3]))

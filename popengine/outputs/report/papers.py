@@ -37,6 +37,12 @@ def paper_tests(run: Run) -> list[Block]:
             ]
     if "cross_predictions" in run.tables:
         blocks += _comparison_by_density(run)
+    if blocks:
+        about = _(
+            "These follow the paper's own recipe, so they do not compare with the scores of other methods. R² is below"
+            " 0 wherever giving every unit the average would do better, as when units hold similar numbers."
+        )
+        blocks.append(Text(about, small=True))
     return blocks
 
 

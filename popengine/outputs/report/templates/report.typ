@@ -32,7 +32,7 @@
       let numbers = part.right.filter(right => right).len()
       block(breakable: part.rows.len() > 14, sticky: part.notes.len() > 0, table(
         columns: if numbers == 0 { (auto,) * (part.head.len() - 1) + (1fr,) } else {
-          part.right.map(number => if not number { 1fr } else if numbers == part.right.len() { 1fr } else { auto })
+          if numbers == part.head.len() { (1fr,) * numbers } else { (1fr,) + (auto,) * (part.head.len() - 1) }
         },
         align: (x, y) => if y == 0 { bottom } else { top } + if part.right.at(x) { right } else { left },
         stroke: (x, y) => (bottom: if y == 0 { 0.8pt + grey } else { 0.4pt + rule }),
