@@ -4,6 +4,7 @@ from .blocks import Lead as Lead
 from .blocks import Points as Points
 from .blocks import Table as Table
 from .blocks import Text as Text
+from .details import COLUMNS as COLUMNS
 from .details import evidence as evidence
 from .details import run_summary as run_summary
 from .formats import write_report as write_report
