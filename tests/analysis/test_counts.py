@@ -5,7 +5,7 @@ import shapely
 from pyproj import Geod
 
 from popengine import pipeline
-from popengine.analysis.zonal import counts
+from popengine.analysis.zonal import cell_shares, overlay
 from popengine.analysis.zonal.areas import around
 from popengine.analysis.zonal.counts import count_people
 
@@ -46,8 +46,8 @@ def test_whole_units_give_their_census_even_from_rounded_coordinates(small_run, 
 
 def test_any_division_of_the_region_holds_everyone_once(small_run, monkeypatch):
     monkeypatch.setattr("popengine.grid.tiles.TILE_CELLS", 37)
-    monkeypatch.setattr(counts, "BATCH_CELLS", 300)
-    monkeypatch.setattr(counts, "INTRICATE_POINTS", 6)
+    monkeypatch.setattr(cell_shares, "BATCH_CELLS", 300)
+    monkeypatch.setattr(overlay, "INTRICATE_POINTS", 6)
     outline = small_run.shapes().union_all()
     seeds = gpd.GeoSeries([outline]).sample_points(25, rng=1)[0]
     areas = gpd.GeoSeries(shapely.get_parts(shapely.voronoi_polygons(seeds)), crs=small_run.record.crs)

@@ -114,7 +114,3 @@ def _looks_swapped(shapes: gpd.GeoSeries, grid: GeoBox) -> bool:
     boxes = shapes.envelope
     as_given, swapped = shapely.box(west, south, east, north), shapely.box(south, west, north, east)
     return bool(boxes.intersects(swapped).any() and not boxes.intersects(as_given).any())
-
-
-def unplaced(features: gpd.GeoDataFrame) -> list[str]:
-    return uncounted(features, buffered=True)

@@ -11,8 +11,9 @@ import shapely
 from numpy.typing import NDArray
 
 from popengine.analysis.zonal.areas import around, countable, projected_onto, uncounted
-from popengine.analysis.zonal.counts import count_people, cut, grid_of, people_in, sum_by_group
+from popengine.analysis.zonal.counts import count_people, people_by_area, people_in, sum_by_group
 from popengine.analysis.zonal.hazard import Hazard, people_by_value
+from popengine.analysis.zonal.overlay import cut, grid_of, land_m2
 from popengine.errors import PopEngineError
 from popengine.inputs.files.tables import cell_text, find_column
 from popengine.inputs.layers.attributes import one_spelling
@@ -87,8 +88,14 @@ def in_areas(
         pieces["people"] = people_in(run, pieces)
         by_class, once = pieces[pieces["area"] < len(zones)], pieces[pieces["area"] == len(zones)]
         by_class = by_class.assign(**{"class": pd.Categorical.from_codes(by_class["area"], list(zones))})
-        total = _total(run, once, shapely.area(once["shape"]).sum() / whole_m2 if whole_m2 else 0)
+        total = _total(run, once, land_m2(run, once).sum() / whole_m2 if whole_m2 else 0)
         tables = _tables(run, by_class, once) | {"area": by_row(run, features, source, within_m)}
+    if run.parent:
+        before = people_by_area(run.parent, outlines)
+        tables["class"]["change"], total["change"] = (
+            tables["class"]["people"] - before[:-1],
+            total["people"] - before[-1],
+        )
     left_out = tuple(uncounted(features, bool(within_m)))
     return Exposure(run, source, {"total": total} | tables, gpd.GeoSeries(zones, crs=run.record.crs), left_out)
 
@@ -99,7 +106,7 @@ def in_raster(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> Exposure
         reach = cut(run, np.array([hazard.footprint]))
         mapped = cut(run, np.array([grid_of(run).extent.geom]))
         parts = people_by_value(run, hazard, bands)
-        total = _total(run, parts, shapely.area(reach["shape"]).sum() / shapely.area(mapped["shape"]).sum())
+        total = _total(run, parts, land_m2(run, reach).sum() / land_m2(run, mapped).sum())
         return Exposure(run, hazard.name, {"total": total} | _tables(run, parts, parts))
 
 
@@ -150,9 +157,9 @@ def _tables(run: Run, by_class: pd.DataFrame, once: pd.DataFrame) -> dict[str, p
         tables["parent"] = _by_census_unit(run, once, np.where(parent < 0, len(parents) + once["unit"], parent), larger)
     units = units.drop(columns=["parent"] if len(parents) else ["parent", "parent_name"])
     tables["unit"] = _by_census_unit(run, once, once["unit"].to_numpy(), units)
-    pairs = by_class.groupby(["unit", "class"], as_index=False)["people"].sum()
-    rows = pairs[["unit", "class"]].astype({"class": "str"}).join(units, on="unit").drop(columns="unit")
-    tables["detail"] = _by_census_unit(run, pairs, pairs.index.to_numpy(), rows).sort_index()
+    pairs = by_class.groupby(["unit", "class"])
+    rows = pairs.size().index.to_frame(index=False).astype({"class": "str"}).join(units, on="unit").drop(columns="unit")
+    tables["detail"] = _by_census_unit(run, by_class, pairs.ngroup().to_numpy(), rows).sort_index()
     return tables
 
 

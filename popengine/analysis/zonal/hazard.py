@@ -17,7 +17,8 @@ from odc.geo.geobox import GeoBox
 from rasterio.features import rasterize
 
 from popengine.analysis.zonal.areas import projected_onto
-from popengine.analysis.zonal.counts import cell_units, grid_of, subgrid_around
+from popengine.analysis.zonal.cell_shares import TileRows
+from popengine.analysis.zonal.overlay import grid_of, subgrid_around, subunit_shapes, subunits
 from popengine.errors import PopEngineError
 from popengine.grid.resampling import Patch, pixels_per_cell
 from popengine.grid.tiles import tiles
@@ -34,7 +35,8 @@ SAMPLES, SAMPLES_IN_LARGE_RUN = 10, 5
 LARGE_RUN_CELLS = 1_000_000
 TILE_POINTS = 1280
 """Along a tile's side, which has at most three times as many of the raster's pixels."""
-NOBODY = pd.DataFrame({"class": [], "unit": [], "people": []}, dtype=int)
+KEYS = ["class", "unit", "subunit"]
+NOBODY = pd.DataFrame({"class": [], "unit": [], "subunit": [], "people": []}, dtype=int)
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
     if len(limits) > MAX_CLASSES:
         raise PopEngineError(_("Give at most {most} bands.", most=MAX_CLASSES))
     samples = SAMPLES if run.record.cells < LARGE_RUN_CELLS else SAMPLES_IN_LARGE_RUN
-    units = run.shapes().geometry.to_numpy()
+    units = subunit_shapes(run, subunits(run).index.to_numpy())
     with open_raster(hazard.path) as raster:
         tile_cells = math.ceil(TILE_POINTS / max(samples, pixels_per_cell(raster, grid) / 3))
     under_hazard = tiles(subgrid_around(np.array([hazard.footprint]), grid), tile_cells)
@@ -63,7 +65,7 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
         by_tile.append(part)
         seen.update(part["class"])
         _check_classes(seen, hazard.name)
-    parts = pd.concat(by_tile).groupby(["class", "unit"], as_index=False).sum()
+    parts = pd.concat(by_tile).groupby(KEYS, as_index=False).sum()
     labels = dict(enumerate(band_labels(limits), 1)) if bands else {code: f"{code:.0f}" for code in sorted(seen)}
     return parts.assign(**{"class": pd.Categorical(parts["class"].map(labels), list(labels.values()))})
 
@@ -94,18 +96,22 @@ def _count_tile(
     units: NDArray[np.object_],
     tile: GeoBox,
 ) -> pd.DataFrame:
-    """Read the raster at evenly spread points of each cell, and share the cell's people among them."""
-    cells = cell_units(run, tile, grid).query("people > 0")
+    """Read the raster at evenly spread points of each cell, and give each building its nearest one."""
+    rows = TileRows(run, tile, grid)
+    cells = rows.cells.query("people > 0")
     if cells.empty:
         return NOBODY
     fine = tile.zoom_to((tile.height * samples, tile.width * samples))
     codes = _codes(path, tile, cells, samples, limits)
     mixed = (codes != codes[:, :1]).any(axis=1)
-    inside = _within_unit(cells[mixed], units, tile, fine)
+    divided, homes = rows.apart(cells[mixed])
+    inside = _within_unit(divided, units, tile, fine)
     points = inside.sum(axis=1)
-    shares = cells[mixed].assign(people=cells["people"][mixed] / points).iloc[np.arange(len(points)).repeat(points)]
-    parts = pd.concat([cells[~mixed], shares]).assign(**{"class": np.append(codes[~mixed, 0], codes[mixed][inside])})
-    return parts[parts["class"] != 0].groupby(["class", "unit"], as_index=False)["people"].sum()
+    shares = divided.assign(people=divided["people"] / points).iloc[np.arange(len(points)).repeat(points)]
+    at_homes = codes[mixed][homes["within"], _nearest_point(rows.centres(homes["building"]), homes, tile, fine)]
+    classes = np.concatenate([codes[~mixed, 0], codes[mixed][inside], at_homes])
+    parts = pd.concat([cells[~mixed], shares, homes]).assign(**{"class": classes})
+    return parts[parts["class"] != 0].groupby(KEYS, as_index=False)["people"].sum()
 
 
 def _codes(path: Path, tile: GeoBox, cells: pd.DataFrame, samples: int, limits: NDArray[np.float32]) -> NDArray:
@@ -119,14 +125,22 @@ def _codes(path: Path, tile: GeoBox, cells: pd.DataFrame, samples: int, limits: 
 
 def _within_unit(cells: pd.DataFrame, units: NDArray[np.object_], tile: GeoBox, fine: GeoBox) -> NDArray[np.bool_]:
     """Only the points within a unit get its people, or the sea's values would be given to the coast."""
-    near = cells["unit"].unique()
+    near = cells["subunit"].unique()
     owner = np.full(tuple(fine.shape), -1, np.int32)
     if len(near):
         outlines = shapely.to_geojson(shapely.clip_by_rect(units[near], *tile.pad(1).boundingbox))
         shapes = zip(map(json.loads, outlines), near, strict=True)  # far quicker than Shapely's own dictionaries
         rasterize(shapes, out=owner, transform=fine.transform)
-    inside = _by_cell(owner, tile, cells) == cells[["unit"]].to_numpy()
+    inside = _by_cell(owner, tile, cells) == cells[["subunit"]].to_numpy()
     return inside | ~inside.any(axis=1, keepdims=True)
+
+
+def _nearest_point(xy: NDArray[np.float64], homes: pd.DataFrame, tile: GeoBox, fine: GeoBox) -> NDArray[np.int64]:
+    """Among the points of each home's cell, the one nearest to its building's centre."""
+    samples = fine.width // tile.width
+    row, col = np.divmod(homes["cell"].to_numpy(), tile.width)
+    across, down = np.floor(~fine.transform @ tuple(xy.T)).astype(np.int64)
+    return np.clip(down - row * samples, 0, samples - 1) * samples + np.clip(across - col * samples, 0, samples - 1)
 
 
 def _by_cell(points: NDArray[np.number], tile: GeoBox, cells: pd.DataFrame) -> NDArray[np.number]:

@@ -18,7 +18,9 @@ from pyproj import CRS
 from rasterio.warp import transform_bounds
 
 from popengine.analysis.zonal.areas import projected_onto
-from popengine.analysis.zonal.counts import cell_parts, cut, further_counts_per_person, grid_of, subgrid_around
+from popengine.analysis.zonal.cell_shares import cell_parts
+from popengine.analysis.zonal.counts import further_counts_per_person
+from popengine.analysis.zonal.overlay import cut, grid_of, subgrid_around
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.regridding import summed_onto
@@ -60,6 +62,14 @@ def write_grid(run: Run, path: Path, options: GridOptions) -> None:
             _write(run, source, grid, by_tile)
         parts = tiles(target := grid_in(grid, crs))
         _write(run, path, target, zip(parts, Workers().map(partial(summed_onto, source), parts), strict=True))
+
+
+def write_change(run: Run, path: Path) -> None:
+    """An adjusted run's grid minus its parent's."""
+    assert run.parent is not None
+    grid = grid_of(run)
+    pairs = zip(_copied(run.grid, grid), _copied(run.parent.grid, grid), strict=True)
+    _write(run, path, grid, ((tile, after - before) for (tile, after), (_tile, before) in pairs))
 
 
 def check_options(run: Run, options: GridOptions) -> None:
@@ -149,7 +159,7 @@ def _from_units(run: Run, pieces: pd.DataFrame, whole_numbers: bool) -> Iterator
     rates = np.insert(further_counts_per_person(run), 0, 1, axis=1)
     so_far = np.zeros(len(rates))
     for tile, batches in cell_parts(run, pieces):
-        parts = pd.concat(batches)
+        parts = pd.concat(batches).groupby(["cell", "unit"], as_index=False)["people"].sum()
         cell, unit, people = (parts[name].to_numpy() for name in ("cell", "unit", "people"))
         if whole_numbers:
             # Rounding each unit's running total keeps its sum, and leaves every part within one of its true value.

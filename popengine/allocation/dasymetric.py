@@ -1,0 +1,299 @@
+"""Dasymetric allocation: split each unit's count by cell weight, preserving totals.
+
+A first pass weighs the cells. Then the few cells that several units share are raked, so that the grid also sums to the
+census over each unit. A second pass gives each tile its people.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from popengine.allocation.housing import Homes, Housing
+from popengine.cache import cached_object, load_object, tile_file
+from popengine.covariates.cells import Cells
+from popengine.covariates.study import Study
+from popengine.grid.coverage import cover
+from popengine.grid.mapped_area import MappedArea
+from popengine.grid.sharing import share_by_weight
+from popengine.methods.interface import Model
+
+RAKING_ROUNDS = 10
+RAKING_LIMIT = 2.0
+MODEL, LAND, AREA = range(3)
+"""What a unit's people are shared by: the first of these that gives it any weight."""
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """The parts of cells that each lie in one unit."""
+
+    unit: NDArray[np.int32]
+    cell: NDArray[np.int64]
+    fraction: Floats
+    weights: Floats
+    """By model, land and area, each times the fraction."""
+
+    @classmethod
+    def of(cls, cells: Cells, weights: Floats, mapped: NDArray[np.bool_]) -> "Pieces":
+        overlap = cells.overlap.tocoo()
+        kept = slice(None) if mapped.all() else mapped[overlap.row]
+        unit, cell, fraction = overlap.row[kept], overlap.col[kept], overlap.data[kept]
+        return cls(
+            unit, cell, fraction, np.stack([weights[cell] * fraction, cells.habitable[cell] * fraction, fraction])
+        )
+
+    def housed(self, homes: Homes) -> "Pieces":
+        """With each cell's weight on the side of a border where its buildings stand, instead of by area."""
+        piece = self.rows_of(homes.parts)
+        in_buildings = np.bincount(piece[piece >= 0], homes.parts.weight[piece >= 0], len(self.unit))
+        weights = self.weights.copy()
+        weights[MODEL] = homes.outside[self.cell] * self.fraction + in_buildings
+        return replace(self, weights=weights)
+
+    def rows_of(self, parts: pd.DataFrame) -> NDArray[np.int64]:
+        """The piece that holds each part of a building, or -1."""
+        keys = pd.Index(self.cell.astype(np.int64) << 32 | self.unit)
+        return keys.get_indexer(parts.cell.to_numpy(np.int64) << 32 | parts.unit.to_numpy(np.int64))
+
+    @property
+    def share(self) -> Floats:
+        """Each piece's share of the part of its cell that the census covers."""
+        return share_by_weight(self.fraction, self.cell)
+
+    @property
+    def shared(self) -> NDArray[np.bool_]:
+        return np.bincount(self.cell)[self.cell] > 1
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Pieces":
+        """Some of the pieces, with their cells numbered from 0 again."""
+        cell = np.unique(self.cell[chosen], return_inverse=True)[1]
+        return Pieces(self.unit[chosen], cell, self.fraction[chosen], self.weights[:, chosen])
+
+    def masses(self, units: int) -> Floats:
+        """Each unit's sum of the three weights; then of the model's and the area in cells that are mostly its own."""
+        own = self.share > 0.5
+        return np.stack(
+            [np.bincount(self.unit, row, units) for row in (*self.weights, *(self.weights[[MODEL, AREA]] * own))]
+        )
+
+    def people(self, basis: NDArray[np.int64], rate: Floats) -> Floats:
+        return self.weights[basis[self.unit], np.arange(len(self.unit))] * rate[self.unit]
+
+
+@dataclass(frozen=True)
+class TilePeople:
+    """A tile's mapped cells, and for each piece of them its unit's exact people and their raking."""
+
+    cells: Cells
+    unit: NDArray[np.int32]
+    cell: NDArray[np.int64]
+    fraction: Floats
+    people: Floats
+    factor: Floats
+    residents: pd.DataFrame | None
+    """Where people are placed in buildings: each `building`'s `fraction` of a cell and `people` in each `piece`."""
+
+    def per_cell(self, per_person: Floats | float = 1.0) -> Floats:
+        """The raked people of each cell, or a count that each piece has in proportion to its people."""
+        return np.bincount(self.cell, self.people * self.factor * per_person, len(self.cells)).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Weigher:
+    """Gives the weighted pieces of a tile's mapped units. The weights are kept in `folder`, so a run can resume."""
+
+    model: Model
+    housing: Housing | None
+    area: MappedArea
+    folder: Path
+
+    def pieces(self, cells: Cells) -> Pieces:
+        pieces = Pieces.of(cells, self._weights(cells), self.area.units)
+        return pieces.housed(homes) if (homes := self.homes(cells)) else pieces
+
+    def homes(self, cells: Cells, *, mapped_only: bool = False) -> Homes | None:
+        if (housing := self.housing) is None:
+            return None
+        within = self.area.shape if mapped_only else None
+        path = tile_file(self.folder, cells.tile, ".homes" if within is None else ".mapped_homes")
+        return cached_object(path, lambda: housing.homes(cells, self._weights(cells), within))
+
+    def _weights(self, cells: Cells) -> Floats:
+        return cached_object(tile_file(self.folder, cells.tile), lambda: self.model.weights(cells))
+
+
+@dataclass(frozen=True)
+class GridSums:
+    """Three sums of each unit's mapped people."""
+
+    exact: Floats
+    raked: Floats
+    zonal: Floats
+    """What a GIS gets: each raked cell times the fraction that the unit covers. It is short at the region's edge."""
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """All that a tile needs to turn its weights into people."""
+
+    weigher: Weigher
+    basis: NDArray[np.int64]
+    rate: Floats
+    """People for each unit of weight."""
+    inner_factor: Floats
+    """The raking of the cells that lie in one unit alone."""
+    sums: GridSums
+    mismatch_pct: float
+    """The people who fall in another unit when each cell is shared by area among the units that cover it."""
+    scale: float = 1.0
+    """What brings the raked cells within a drawn shape back to the people who live in it."""
+
+    @property
+    def area(self) -> MappedArea:
+        return self.weigher.area
+
+    @property
+    def grid_people(self) -> Floats:
+        return self.sums.zonal
+
+    def raked_per_person(self, per_person: Floats) -> Floats:
+        """Units by further counts, for each raked person, such that every count keeps its total in the grid.
+
+        Raking takes people from some units and gives them to others. They take their age and sex with them.
+        """
+        exact, raked = self.sums.exact, self.sums.raked
+        taken, given = np.maximum(exact - raked, 0), np.maximum(raked - exact, 0)
+        if not taken.any():
+            return per_person
+        newcomers = np.divide(given, raked, out=np.zeros(len(raked)), where=given > 0)[:, None]
+        return (1 - newcomers) * per_person + newcomers * np.average(per_person, axis=0, weights=taken)
+
+    def people(self, cells: Cells) -> TilePeople:
+        pieces = self.weigher.pieces(cells)
+        factor, shared = self.inner_factor[pieces.unit], pieces.shared
+        factor[shared] = load_object(tile_file(self.weigher.folder, cells.tile, ".raking"))[pieces.where(shared).cell]
+        inside = self._inside(cells, pieces)
+        kept = inside > 0
+        present = np.bincount(pieces.cell[kept], minlength=len(cells)) > 0
+        cell = (np.cumsum(present) - 1)[pieces.cell[kept]]
+        fraction, people, residents = pieces.fraction * inside, pieces.people(self.basis, self.rate) * inside, None
+        if homes := self.weigher.homes(cells, mapped_only=True):
+            people, residents = self._housed(pieces, homes, fraction, people)
+            residents["piece"] = (np.cumsum(kept) - 1)[residents.piece]
+        cells = cells if present.all() else cells.subset(present)
+        return TilePeople(
+            cells, pieces.unit[kept], cell, fraction[kept], people[kept], factor[kept] * self.scale, residents
+        )
+
+    def _housed(self, pieces: Pieces, homes: Homes, fraction: Floats, people: Floats) -> tuple[Floats, pd.DataFrame]:
+        """Each piece's people and its buildings' residents. A unit that fell back to its area has no residents."""
+        parts = homes.parts.assign(piece=pieces.rows_of(homes.parts))
+        parts = parts[(parts.piece >= 0) & (fraction[parts.piece] > 0)] if len(fraction) else parts[:0]
+        by_model = self.basis == MODEL
+        residents = parts[["building", "piece", "fraction"]].assign(
+            people=parts.weight * (self.rate * by_model)[parts.unit]
+        )
+        outside = homes.outside[pieces.cell] * fraction * self.rate[pieces.unit]
+        housed = outside + np.bincount(residents.piece, residents.people, len(people))
+        return np.where(by_model[pieces.unit], housed, people), residents
+
+    def _inside(self, cells: Cells, pieces: Pieces) -> Floats:
+        """The share of each piece's people within the drawn shape."""
+        if self.area.shape is None:
+            return np.ones(len(pieces.cell))
+        drawn = cover([self.area.shape], cells.tile).toarray()[0, cells.index]
+        return np.minimum(drawn[pieces.cell] * pieces.share / pieces.fraction, 1)
+
+
+def allocate(study: Study, model: Model, people: Floats, area: MappedArea, folder: Path) -> Allocation:
+    """Weigh and rake the mapped units. Each tile's weights are kept in `folder`, so an interrupted run resumes."""
+    weigher = Weigher(model, Housing.of(study, model), area, folder)
+    masses, inner_zonal, borders = np.zeros((5, len(people))), np.zeros((3, len(people))), []
+    for tile_masses, tile_zonal, border in study.stream(_weigh, weigher):
+        masses += tile_masses
+        inner_zonal += tile_zonal
+        borders.append(border)
+    people = people * area.units
+    basis, mass = choose_basis(masses)
+    rate = np.divide(people, mass, out=np.zeros(len(people)), where=mass > 0)
+    starts = np.cumsum([0, *(border.cell.max(initial=-1) + 1 for border in borders)])
+    unit = np.concatenate([border.unit for border in borders])
+    cell = np.concatenate([border.cell + start for border, start in zip(borders, starts, strict=False)])
+    share = np.concatenate([border.share for border in borders])
+    border_people = np.concatenate([border.people(basis, rate) for border in borders])
+    inner_people = np.maximum(people - np.bincount(unit, border_people, len(people)), 0)
+    # All the inner cells of a unit are raked alike, so they stand as one more cell.
+    shares = sparse.hstack(
+        [sparse.csr_array((share, (unit, cell)), (len(people), starts[-1])), sparse.eye_array(len(people))]
+    )
+    before = np.concatenate([np.bincount(cell, border_people), inner_people], dtype=np.float64)
+    factor = rake(shares.tocsr(), before, people)
+    for tile, start, end in zip(study.tiles, starts[:-1], starts[1:], strict=True):
+        cached_object(tile_file(folder, tile, ".raking"), factor[start:end].copy)
+    after, inner_factor = before * factor, factor[starts[-1] :]
+    mismatch_pct = 50 * np.abs(shares @ after - people).sum() / max(people.sum(), 1)
+    fraction = np.concatenate([border.fraction for border in borders])
+    sums = GridSums(
+        exact=people,
+        raked=np.bincount(unit, border_people * factor[cell], len(people)) + inner_people * inner_factor,
+        zonal=np.bincount(unit, fraction * after[cell], len(people))
+        + np.choose(basis, inner_zonal) * rate * inner_factor,
+    )
+    allocation = Allocation(weigher, basis, rate, inner_factor, sums, mismatch_pct)
+    return allocation if area.shape is None else _within_shape(study, allocation)
+
+
+def choose_basis(masses: Floats) -> tuple[NDArray[np.int64], Floats]:
+    """What each unit's people are shared by, and its total of that, from the sum of `Pieces.masses`.
+
+    Weight that only spills in from the neighbours' cells does not count: it would crowd a whole unit onto its edge.
+    """
+    model, land, _area, own_model, own_area = masses
+    weighted = np.where(own_area > 0, own_model, model) > 0
+    basis = np.select([weighted, land > 0], [MODEL, LAND], AREA)
+    return basis, masses[basis, np.arange(len(basis))]
+
+
+def rake(shares: sparse.csr_array, cell_people: Floats, census: Floats) -> Floats:
+    """A factor for each cell that brings the units' sums of `shares` times people towards the census."""
+    pull = (census > 0) @ shares
+    # A cell that lies partly in an empty unit starts lower, since a sum would put some of its people there.
+    factor = pull.copy()
+    for _round in range(RAKING_ROUNDS if census.any() else 0):
+        sums = shares @ (cell_people * factor)
+        ratio = np.divide(census, sums, out=np.zeros(len(census)), where=sums > 0)
+        factor *= np.divide(ratio @ shares, pull, out=np.ones(len(factor)), where=pull > 0)
+        factor = np.clip(factor, 1 / RAKING_LIMIT, RAKING_LIMIT)
+        # The grand total is restored by moving every cell a little towards a limit, which none can then pass.
+        missing = census.sum() - cell_people @ factor
+        headroom = (RAKING_LIMIT if missing > 0 else 1 / RAKING_LIMIT) - factor
+        factor += headroom * missing / (cell_people @ headroom)
+    return factor
+
+
+def _weigh(cells: Cells, weigher: Weigher) -> tuple[Floats, Floats, Pieces]:
+    """A tile's masses, the three weights of its inner cells as a GIS would sum them, and its shared pieces."""
+    pieces, units = weigher.pieces(cells), len(weigher.area.units)
+    shared = pieces.shared
+    inner_fraction = pieces.fraction * ~shared
+    inner_zonal = np.stack([np.bincount(pieces.unit, row * inner_fraction, units) for row in pieces.weights])
+    return pieces.masses(units), inner_zonal, pieces.where(shared)
+
+
+def _within_shape(study: Study, allocation: Allocation) -> Allocation:
+    """Raking keeps the total of whole units. Where a drawn shape cuts them, one more pass restores it."""
+    exact, raked, zonal = study.total(_grid_sums, allocation)
+    scale = exact.sum() / raked.sum() if raked.any() else 1.0
+    return replace(allocation, sums=GridSums(exact, raked * scale, zonal * scale), scale=scale)
+
+
+def _grid_sums(cells: Cells, allocation: Allocation) -> Floats:
+    placed, units = allocation.people(cells), len(allocation.rate)
+    exact, raked = (np.bincount(placed.unit, placed.people * factor, units) for factor in (1, placed.factor))
+    return np.stack([exact, raked, placed.cells.overlap @ placed.per_cell()])
