@@ -19,6 +19,9 @@ _API = {
     "open_run": "runs.run",
     "query": "analysis.sql",
     "count_people": "analysis.zonal.counts",
+    "residents": "analysis.zonal.residents",
+    "adjust": "adjustment",
+    "suggest_checks": "adjustment",
     "write_report": "outputs.report",
 }
 __all__ = ["PopEngineError", *_API]

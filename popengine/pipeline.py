@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popengine import cache
+from popengine import adjustment, cache
 from popengine.allocation import allocate
 from popengine.covariates.study import study_region
 from popengine.evaluation.holdout import HoldOut, hold_out, with_baselines
@@ -27,10 +27,12 @@ from popengine.outputs import report
 from popengine.parallel import in_background, workers_at
 from popengine.progress import Progress, Steps, silent
 from popengine.region import Region, read_region
+from popengine.runs.buildings import write_buildings
 from popengine.runs.cell_outputs import Grids
 from popengine.runs.covariates import covariate_table
 from popengine.runs.database import census_tables, create_database, write_tables
-from popengine.runs.run import DATABASE, METRICS, REPORT, Record, Run, open_run
+from popengine.runs.record import Adjustment
+from popengine.runs.run import DATABASE, METRICS, ORIGINAL, REPORT, Record, Run, open_run
 from popengine.runs.staging import input_hashes, record_of, staged, write_json, write_record
 
 Tables = dict[str, pd.DataFrame]
@@ -50,7 +52,18 @@ def run(
     """
     region = region if isinstance(region, Region) else read_region(region)
     refuse_unused_settings(region.model)
-    step, out = Steps(progress), Path(out).absolute()
+    out = Path(out).absolute()
+    if not region.corrections:
+        return _model_run(region, out, validate, scheduler, Steps(progress))
+    with staged(out) as folder:
+        step = Steps(progress)
+        original = _model_run(region.changed(corrections=()), folder / ORIGINAL, validate, scheduler, step)
+        with step(N_("Applying the corrections")):
+            adjustment.write_adjusted(original, folder, region.corrections, Adjustment(parent=""))
+    return open_run(out)
+
+
+def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None, step: Steps) -> Run:
     with staged(out) as folder, workers_at(scheduler) as workers:
         with step(N_("Reading the census")), in_background(input_hashes, region) as hashes:
             census = projected(read_census(region), region.crs)
@@ -92,6 +105,7 @@ def _write_grid(grids: Grids) -> tuple[NDArray[np.float64], int]:
     """Write the GeoTIFF and the tables of cells and units. Returns the people placed in each unit, and the cells."""
     with create_database(grids.folder / DATABASE) as database:
         placed, cells = grids.write_people(database)
+        write_buildings(database, grids.study, grids.allocation)
         tables = census_tables(grids.census, grids.allocation, placed)
         write_tables(database, tables | {"covariates": covariate_table(grids.study)})
     return placed, cells

@@ -6,6 +6,7 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import geopandas as gpd
 import pytest
 import typer.main
 from typer.testing import CliRunner
@@ -38,6 +39,11 @@ def desk(small_region, small_run, tmp_path_factory):
     for name in ("districts.gpkg", "study_area.gpkg", "flood_zones.shp.zip"):
         zones.to_file(folder / name)
     (folder / "flood_zones.shp.zip").rename(folder / "flood_zones.zip")
+    for name, site in zip(
+        ("factories", "estates", "new_housing"), popengine.suggest_checks(small_run, 3).geometry, strict=True
+    ):
+        gpd.GeoDataFrame({"people": [10]}, geometry=[site], crs=zones.crs).to_file(folder / f"{name}.gpkg")
+    small_run.shapes()[["id", "population"]].to_csv(folder / "totals_2026.csv", index=False)
     zones.centroid.to_crs(4326).get_coordinates().to_excel(folder / "clinics.xlsx", index=False)
     shutil.copy(folder / "greenness.tif", folder / "depth.tif")
     return folder
@@ -84,8 +90,10 @@ def test_links_lead_to_files_and_headings():
 def test_every_key_option_and_function_is_described():
     sections = (Region, CensusLevel, Layer, Settings, Parameters, Search)
     wanted = {
-        ("region-file", "census-files", "layers", "model-settings"): [k for s in sections for k in s.model_fields],
-        ("command-line", "database", "exports", "open-data"): [
+        ("region-file", "census-files", "layers", "model-settings", "adjusting"): [
+            k for s in sections for k in s.model_fields
+        ],
+        ("command-line", "database", "exports", "open-data", "adjusting"): [
             (option.secondary_opts or option.opts)[0]
             for command in COMMANDS.values()
             for option in command.params

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from popengine import startup
-from popengine.cli import check, count, dashboard, download, export, job, query, run
+from popengine.cli import adjust, check, count, dashboard, download, export, job, query, run
 from popengine.errors import PopEngineError
 
 app = typer.Typer(
@@ -14,7 +14,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (dashboard.dashboard, check.check, download.download, run.run, query.query, count.count, export.export):
+for command in (
+    dashboard.dashboard,
+    check.check,
+    download.download,
+    run.run,
+    adjust.adjust,
+    adjust.checks,
+    query.query,
+    count.count,
+    export.export,
+):
     app.command()(command)
 app.command(hidden=True)(job.job)
 

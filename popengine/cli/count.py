@@ -71,7 +71,11 @@ def count(
         with replacing(out) as partial:
             write_exposure(counted, partial)
     print_rows(tables[by].round(6))
-    stamps = [f"{fact.label}: {fact.text}" for key, fact in facts(run).items() if key in ("SIMULATED", "YEAR", "BASIS")]
+    stamps = [
+        f"{fact.label}: {fact.text}"
+        for key, fact in facts(run).items()
+        if key in ("SIMULATED", "STATUS", "YEAR", "BASIS")
+    ]
     for line in cautions + stamps:
         print(line, file=sys.stderr)
 

@@ -11,8 +11,8 @@ from popengine.messages import _
 from popengine.storage import replacing
 
 FILES_HELP = (
-    "The files to write. The end of each name says what it is: .tif, .qml, reliability.tif, .xlsx, .csv, .gpkg,"
-    " .shp.zip, .parquet, tables.zip, .duckdb, .png, .html, .pdf or .docx."
+    "The files to write. The end of each name says what it is: .tif, .qml, reliability.tif, change.tif, .xlsx, .csv,"
+    " .gpkg, buildings.gpkg, .shp.zip, .parquet, tables.zip, .duckdb, .png, .html, .pdf or .docx."
 )
 
 
@@ -28,7 +28,7 @@ def export(
     """Save a run's grid, tables, map or report."""
     from popengine.analysis.zonal import grid_of, read_areas
     from popengine.inputs.questions import Question
-    from popengine.outputs.export.formats import exports
+    from popengine.outputs.export.formats import exports, why_not_exported
     from popengine.outputs.export.grids import GridOptions, unit_shapes
     from popengine.runs.run import open_run
 
@@ -40,6 +40,9 @@ def export(
     except Question as question:
         raise PopEngineError(_("{problem} Save it from a GIS as one layer.", problem=question.text)) from question
     sources = exports(run, GridOptions(crs, shapes, whole_numbers))
+    for file in files:
+        if reason := why_not_exported(run, file.name.lower()):
+            raise PopEngineError(reason)
     kinds = {file: _kind(file, list(sources)) for file in files}
     if (crs or shapes is not None or whole_numbers) and "population.tif" not in kinds.values():
         raise PopEngineError(_("--crs, --unit, --clip and --whole-numbers apply only to the population GeoTIFF."))
@@ -61,8 +64,6 @@ def check_free(file: Path, run_folder: Path, overwrite: bool) -> None:
 def _kind(file: Path, kinds: list[str]) -> str:
     """The export whose whole name ends the file's, or else the first with its suffix."""
     name = file.name.lower()
-    if name.endswith("reliability.tif") and "reliability.tif" not in kinds:
-        raise PopEngineError(_("This run has no reliability layer, because its accuracy was not checked."))
     found = [kind for kind in kinds if name.endswith(kind)] or [k for k in kinds if Path(k).suffix == Path(name).suffix]
     if not found:
         raise PopEngineError(

@@ -7,3 +7,5 @@ from .run import GRID as GRID
 from .run import RELIABILITY as RELIABILITY
 from .run import Run as Run
 from .run import open_run as open_run
+from .provenance import adjustment_notes as adjustment_notes
+from .provenance import status_of as status_of

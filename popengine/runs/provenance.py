@@ -1,12 +1,23 @@
 """What every output says of a run: whom it counts, how it was made, and who is to be credited."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from popengine.covariates.labels import layer_label
-from popengine.messages import _
+from popengine.messages import N_, _
 from popengine.methods import LEARNER_LABELS, META_MODELS, METHODS, SEARCHES
 from popengine.runs.run import Run
+
+Status = Literal["estimate", "scenario"]
+STATUS_LABELS: dict[Status, tuple[str, str]] = {
+    "estimate": (N_("Estimate"), N_("Estimate for {year}")),
+    "scenario": (N_("Scenario"), N_("Scenario for {year}")),
+}
+CORRECTION_NOTES = {
+    "empty": N_("A site where nobody lives."),
+    "known": N_("A site where {people:,.0f} people live."),
+    "add": N_("A site with {people:,.0f} added residents."),
+}
 
 
 class Fact(NamedTuple):
@@ -22,8 +33,7 @@ def facts(run: Run) -> dict[str, Fact]:
     if region.simulated:
         warning = _("Simulated data: these are not real people or places.")
         found["SIMULATED"] = Fact(_("Simulated"), warning, _("Simulated data"))
-    if region.year:
-        found["YEAR"] = Fact(_("Census year"), str(region.year), _("Census of {year}", year=region.year))
+    found |= _time_facts(run)
     if basis:
         found["BASIS"] = Fact(_("Who is counted"), _(basis), _(basis))
     method = f"PopEngine, {region.model.method}, {region.cell_size_m} m"
@@ -32,6 +42,32 @@ def facts(run: Run) -> dict[str, Fact]:
     if credits := dict.fromkeys(credit for _role, _path, credit in input_files(run) if credit):
         found["CREDITS"] = Fact(_("Credits"), "; ".join(credits))
     return found
+
+
+def status_of(run: Run) -> Status | None:
+    """What a run is, if it does not hold the census's own totals."""
+    if any(correction.kind == "add" for correction in run.record.region.corrections):
+        return "scenario"
+    return "estimate" if run.record.adjustment and run.record.adjustment.totals else None
+
+
+def year_of(run: Run) -> int | None:
+    """The year that a run's people stand for."""
+    return run.record.adjustment.year if status_of(run) and run.record.adjustment else run.record.region.year
+
+
+def adjustment_notes(run: Run) -> list[str]:
+    """An adjusted run's parent and edits, in sentences."""
+    if (adjustment := run.record.adjustment) is None:
+        return []
+    notes = [_("Made from the run {name}, with no new training.", name=adjustment.parent)] if adjustment.parent else []
+    notes += [
+        _("Rescaled to the newer totals in {file}, keeping its pattern.", file=file) for file in adjustment.totals
+    ]
+    for correction in run.record.region.corrections:
+        what = _(CORRECTION_NOTES[correction.kind], people=correction.people)
+        notes.append(_("{term}: {meaning}", term=correction.note, meaning=what) if correction.note else what)
+    return notes
 
 
 def byline(run: Run) -> str:
@@ -79,3 +115,26 @@ def settings_of(run: Run) -> dict[str, str]:
             for key, value in given.model_dump(exclude_none=True).items()
         ) or _("Defaults")
     return rows
+
+
+def _time_facts(run: Run) -> dict[str, Fact]:
+    """Whether a run is a census, an estimate or a scenario, of which year, and what was done to it."""
+    status, year, census_year = status_of(run), year_of(run), run.record.region.year
+    found = {}
+    if status:
+        label, with_year = STATUS_LABELS[status]
+        found["STATUS"] = Fact(_("Status"), _(label), _(with_year, year=year) if year else _(label))
+        if year:
+            found["YEAR"] = Fact(_("Year"), str(year))
+        if census_year:
+            source = _("from the census of {year}", year=census_year)
+            found["CENSUS_YEAR"] = Fact(_("Census year"), str(census_year), source)
+    elif year:
+        found["YEAR"] = Fact(_("Census year"), str(year), _("Census of {year}", year=year))
+    if run.record.adjustment and run.record.adjustment.parent:
+        found["PARENT"] = Fact(_("Made from the run"), run.record.adjustment.parent)
+    if count := len(run.record.region.corrections):
+        found["SITES"] = Fact(
+            _("Sites set by the planner"), f"{count:,}", _("Sites set by the planner: {count:,}", count=count)
+        )
+    return found

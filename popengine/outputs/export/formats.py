@@ -5,7 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from popengine.analysis.zonal.residents import why_no_residents
+from popengine.messages import _
 from popengine.outputs.export import grids, unit_tables
+from popengine.runs.provenance import status_of, year_of
 from popengine.runs.run import DATABASE, RELIABILITY, Run
 
 MAX_PART_CHARACTERS = 30
@@ -31,7 +34,20 @@ def exports(run: Run, options: grids.GridOptions) -> dict[str, Source]:
         "map.png": partial(_write_map, run),
         **{f"report.{suffix}": partial(_write_report, run) for suffix in ("html", "pdf", "docx")},
     }
+    if "buildings" in run.tables:
+        sources["buildings.gpkg"] = partial(unit_tables.write_buildings, run)
+    if run.record.adjustment:
+        sources["change.tif"] = partial(grids.write_change, run)
     return {name: source for name, source in sources.items() if callable(source) or source.exists()}
+
+
+def why_not_exported(run: Run, name: str) -> str | None:
+    """The reason, if a file's name asks for an export that only other runs have."""
+    if name.endswith("reliability.tif") and not (run.folder / RELIABILITY).exists():
+        return _("This run has no reliability layer, because its accuracy was not checked.")
+    if name.endswith("change.tif") and not run.record.adjustment:
+        return _("This run was not adjusted from another, so it has no change to export.")
+    return why_no_residents(run) if name.endswith("buildings.gpkg") else None
 
 
 def file_name(run: Run, kind: str, options: grids.GridOptions) -> str:
@@ -40,7 +56,7 @@ def file_name(run: Run, kind: str, options: grids.GridOptions) -> str:
     parts = [region.name]
     if region.simulated and "simulated" not in region.name.lower():
         parts.append("simulated")
-    parts += [str(region.year or ""), region.model.method, f"{region.cell_size_m}m"]
+    parts += [str(year_of(run) or ""), status_of(run) or "", region.model.method, f"{region.cell_size_m}m"]
     if kind.startswith("population."):
         if options.clip is not None:
             parts.append(options.clip_name or "clipped")

@@ -30,7 +30,8 @@ LABELS = {
     "this_run": N_("This run"),
     "other_run": N_("The other run"),
     "fallback": N_("Spread evenly"),
-    "year": N_("Census year"),
+    "year": N_("Year"),
+    "status": N_("Status"),
     "basis": N_("Who is counted"),
     "simulated": N_("Simulated"),
 }

@@ -10,9 +10,11 @@ import duckdb
 import geopandas as gpd
 
 from popengine.analysis.zonal import OVERLAP_NOTE, TABLES, Exposure
+from popengine.analysis.zonal.residents import residents
 from popengine.messages import _, current_language
 from popengine.outputs.export.notes import about, labelled, labelled_facts, metadata
 from popengine.outputs.sheets import write_csv, write_xlsx
+from popengine.runs.provenance import year_of
 from popengine.runs.run import Run
 
 SHAPEFILE_NAMES = {"parent_name": "parent", "grid_people": "grid_sum", "people_per_ha": "people_ha"}
@@ -24,14 +26,18 @@ def unit_table(run: Run) -> gpd.GeoDataFrame:
     units = run.shapes().loc[mapped].astype({"parent_name": "str"})
     units["people_per_ha"] = units["population"] / units["area_km2"] / 100
     figures = ["population", "people", "grid_people", "area_km2", "people_per_ha", "fallback", *run.record.counts]
+    if run.parent:
+        units["change"] = units["people"] - run.parent.sql("SELECT people FROM units ORDER BY unit")["people"]
+        figures.insert(2, "change")
     units = units[["id", "name", "parent_name", *figures, "geometry"]].round(4)
-    region, basis = run.record.region, run.record.basis
-    stamps = {"year": region.year, "basis": basis and _(basis), "simulated": region.simulated}
+    basis, simulated = run.record.basis, run.record.region.simulated
+    status = metadata(run).get("STATUS")
+    stamps = {"year": year_of(run), "status": status, "basis": basis and _(basis), "simulated": simulated}
     return units.assign(**{name: value for name, value in stamps.items() if value})
 
 
 def write_units_xlsx(run: Run, path: Path) -> None:
-    units = unit_table(run).drop(columns=["geometry", "year", "basis", "simulated"], errors="ignore")
+    units = unit_table(run).drop(columns=["geometry", "year", "status", "basis", "simulated"], errors="ignore")
     write_xlsx({_("Census units"): labelled(units), _("About"): about(run, {})}, path)
 
 
@@ -49,10 +55,14 @@ def write_units_csv(run: Run, path: Path) -> None:
 
 
 def write_units_geopackage(run: Run, path: Path) -> None:
-    """In version 1.2 of the format, which older GIS programs open without a warning."""
-    options = {"layer_metadata": metadata(run), "dataset_options": {"VERSION": "1.2"}, "promote_to_multi": True}
-    unit_table(run).to_file(packed := io.BytesIO(), "GPKG", layer="units", index=False, **options)
-    path.write_bytes(packed.getbuffer())
+    _write_geopackage(unit_table(run), "units", metadata(run), path)
+
+
+def write_buildings(run: Run, path: Path) -> None:
+    """A GeoPackage with each building's residents. Its metadata says how many people are in no building."""
+    buildings = residents(run)
+    outside = max(run.record.people - buildings["people"].sum(), 0)
+    _write_geopackage(buildings, "buildings", metadata(run) | {"PEOPLE_OUTSIDE_BUILDINGS": f"{outside:.0f}"}, path)
 
 
 def write_units_shapefile(run: Run, path: Path) -> None:
@@ -79,6 +89,13 @@ def write_parquet_tables(run: Run, path: Path) -> None:
         for table in run.tables:
             _copy(run, f'FROM "{table}"', Path(folder, f"{table}.parquet"))
         _zip(Path(folder), path, zipfile.ZIP_STORED)
+
+
+def _write_geopackage(features: gpd.GeoDataFrame, layer: str, tags: dict[str, str], path: Path) -> None:
+    """In version 1.2 of the format, which older GIS programs open without a warning."""
+    options = {"layer_metadata": tags, "dataset_options": {"VERSION": "1.2"}, "promote_to_multi": layer == "units"}
+    features.to_file(packed := io.BytesIO(), "GPKG", layer=layer, index=False, **options)
+    path.write_bytes(packed.getbuffer())
 
 
 def _copy(run: Run, query: str, path: Path) -> None:
