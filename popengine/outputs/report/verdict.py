@@ -59,7 +59,11 @@ def summary(run: Run, comparison: Comparison | None) -> Sections:
             " the census, which says nothing of where people are within a unit."
         )
         return {VERDICT: [Lead(_("The accuracy of this grid has not been measured.")), Text(reason)]}
-    expected, measured = expected_errors(run), _measured(comparison)
+    expected = expected_errors(run)
+    measured = expected[:0]
+    if comparison.survey:
+        estimated = comparison.estimates[comparison.own]
+        measured = measured_errors(comparison.areas, estimated, run.record.region.cell_size_m)
     errors = pd.concat([measured, expected]).drop_duplicates("side_m").sort_values("side_m")
     sections: Sections = {VERDICT: [Lead(_opening(comparison, errors)), *contest(comparison)]}
     if len(errors):
@@ -89,12 +93,6 @@ def contest(comparison: Comparison) -> list[Block]:
         "People put in the wrong area, of {count:,} areas tested. Shorter is better.", count=len(comparison.areas)
     )
     return [Bars(title, bars), Points(points), Text(" ".join(_setting(comparison)), small=True)]
-
-
-def _measured(comparison: Comparison) -> pd.DataFrame:
-    areas = comparison.areas if comparison.survey else comparison.areas[:0]
-    estimated = comparison.estimates[comparison.own][: len(areas)]
-    return measured_errors(areas, estimated, comparison.run.record.region.cell_size_m)
 
 
 def _opening(comparison: Comparison, errors: pd.DataFrame) -> str:
