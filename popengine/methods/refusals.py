@@ -34,8 +34,9 @@ def refuse_unused_settings(settings: Settings) -> None:
             keys=", ".join(f"`{key}`" for key in unread),
         )
         raise PopEngineError(message)
+    parameters = {str(name): given for name, given in settings.parameters.items()}
     for name, most in ((CELL_TREES, method.max_depth), ("catboost", MAX_CATBOOST_DEPTH)):
-        if name in read and _deepest(settings.parameters.get(name, Parameters()), settings.search) > most:
+        if name in read and _deepest(parameters.get(name, Parameters()), settings.search) > most:
             raise PopEngineError(_("The depth of `{name}` can be at most {most}. Lower it.", name=name, most=most))
 
 

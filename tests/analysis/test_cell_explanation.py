@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from popengine import pipeline
+from popengine import adjust, pipeline
 from popengine.analysis.explain import explain_cell, people_text
 from popengine.methods import METHODS
 from popengine.region import read_region
@@ -63,6 +63,15 @@ def test_a_border_cell_worked_by_hand(plain_run, boxes):
     assert [step.people for step in steps[:4]] == pytest.approx([4000, 100, 50, 55])
     assert "=1+1" in steps[3].text
     assert multiplied_out(explanation) == pytest.approx(explanation.people)
+
+
+def test_a_correction_is_the_last_step(plain_run, boxes, tmp_path):
+    run = adjust(plain_run, tmp_path / "run", empty=boxes((0, 0, 525, 1000)))
+    emptied, raised = (explain_at(run, boxes, x, 450) for x in (250, 750))
+
+    assert (emptied.people, multiplied_out(emptied)) == (0, 0)
+    assert raised.steps[-1].factor == pytest.approx(2, rel=0.01)
+    assert multiplied_out(raised) == pytest.approx(raised.people)
 
 
 def test_a_place_with_no_figure_says_why(plain_region, boxes, tmp_path):

@@ -12,7 +12,6 @@ from popengine.messages import N_, _
 from popengine.methods import METHODS
 
 TABS = {
-    N_("One place"): (place.show_place, "cells"),
     N_("What matters"): (drivers.show_layers, "shap"),
     N_("In detail"): (drivers.show_covariates, "shap"),
     N_("Rates"): (rates.show_rates, "rates"),
@@ -20,7 +19,7 @@ TABS = {
     N_("Points of interest"): (pois.show_places, "poi_ranking"),
     N_("Search"): (search.show_search, "search"),
 }
-"""Each tab, with the table that a run must have for it."""
+"""Each tab on the model, with the table that a run must have for it."""
 
 
 def show() -> None:
@@ -34,6 +33,7 @@ def show() -> None:
             "Explanations are made while a run is validated. Repeat this run with validation: the grid stays the same."
         )
         st.info(hint, icon=":material/info:")
-    with run.kept_open():
-        tabs = {title: partial(draw, run) for title, (draw, table) in TABS.items() if table in run.tables}
-        show_tabs(tabs, "explain/tab")
+    original = run.original
+    with original.kept_open():
+        tabs = {title: partial(draw, original) for title, (draw, table) in TABS.items() if table in original.tables}
+        show_tabs({N_("One place"): partial(place.show_place, run)} | tabs, "explain/tab")

@@ -56,7 +56,8 @@ class Comparison:
 
 
 def holdout_comparison(run: Run) -> Comparison | None:
-    """The census units as they were estimated while hidden, if the run was validated."""
+    """The census units as they were estimated while hidden, if the run was validated. No adjustment counts."""
+    run = run.original
     if not run.metrics["holdout"]:
         return None
     table = run.sql("FROM holdout")

@@ -54,8 +54,8 @@ def people_text(people: float) -> str:
 def explain_cell(run: Run, lon: float, lat: float) -> CellExplanation:
     x, y = transformer("EPSG:4326", run.record.crs).transform(lon, lat)
     col, row = np.floor(~grid_of(run).transform @ (x, y))
-    with run.kept_open():
-        pieces = run.sql(
+    with run.original.kept_open():
+        pieces = run.original.sql(
             """SELECT row, col, unit, fraction, cell_units.people, cells.people AS in_cell,
                 name, population, units.people AS mapped, fallback
             FROM cell_units JOIN cells USING (row, col) JOIN units USING (unit) WHERE row = ? AND col = ?
@@ -63,7 +63,18 @@ def explain_cell(run: Run, lon: float, lat: float) -> CellExplanation:
             row,
             col,
         )
-        return _explained(run, pieces) if len(pieces) else CellExplanation(notes=[_why_outside(run, x, y)])
+        if pieces.empty:
+            return CellExplanation(notes=[_why_outside(run, x, y)])
+        explanation = _explained(run.original, pieces)
+    before, after = (
+        pieces.in_cell.iloc[0],
+        run.sql("SELECT people FROM cells WHERE row = ? AND col = ?", row, col).iat[0, 0],
+    )
+    if after != before:
+        factor, added = (after / before, 0) if before else (1, after)
+        explanation.then(_("Corrections and newer totals, made after the model"), factor, added)
+        explanation.people = float(after)
+    return explanation
 
 
 def fullest_cell(run: Run) -> tuple[float, float] | None:
@@ -107,7 +118,9 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
     raking = piece.in_cell / pieces.people.sum()
     explanation.then(_("Adjusted so that the GeoTIFF adds up along census borders"), raking)
     share = people_text(min(100 * piece.people * raking / piece.population, 100))
-    explanation.notes.append(_("The cell holds {share}% of the people of {unit}.", share=share, unit=piece["name"]))
+    explanation.notes.append(
+        _("The model gave the cell {share}% of the people of {unit}.", share=share, unit=piece["name"])
+    )
     return explanation
 
 

@@ -47,7 +47,7 @@ def _add_chosen(builder: ir.IRBuilder, place: ir.Value, chosen: ir.Value, amount
 
 @intrinsic
 def at_most(
-    typing_context: TypingContext, values: types.Type, start: types.Type, limit: types.Type
+    typing_context: TypingContext, values: types.Array, start: types.Type, limit: types.Type
 ) -> tuple[Signature, Callable]:
     """The mask whose bit `i` says that `values[start + i] <= limit`."""
 
@@ -60,7 +60,7 @@ def at_most(
 
 @intrinsic
 def add_where(
-    typing_context: TypingContext, totals: types.Type, mask: types.Type, amount: types.Type
+    typing_context: TypingContext, totals: types.Array, mask: types.Type, amount: types.Type
 ) -> tuple[Signature, Callable]:
     """Add `amount` to `totals[i]` for each bit `i` of the mask."""
 
@@ -74,10 +74,10 @@ def add_where(
 @intrinsic
 def add_above(
     typing_context: TypingContext,
-    totals: types.Type,
-    cuts: types.Type,
+    totals: types.Array,
+    cuts: types.Array,
     start: types.Type,
-    bins: types.Type,
+    bins: types.Array,
     first: types.Type,
     amount: types.Type,
 ) -> tuple[Signature, Callable]:

@@ -63,9 +63,9 @@ def bar_chart(block: Bars) -> str:
             colour = ACCENT if bar.own else PALE if bar.note else MUTED
             axes.add_artist(Rectangle((0, row - 0.35), bar.per_cent, 0.7, color=colour, lw=0))
             label = bar.label if len(bar.label) <= LABEL_LETTERS else "…" + bar.label[1 - LABEL_LETTERS :]
-            axes.text(-0.02 * longest, row, label, ha="right", **font)
+            axes.text(-0.02 * longest, row, label, font, ha="right")
             value = f"{bar.per_cent:.1f}%"
-            axes.text(bar.per_cent + 0.02 * longest, row, f"{value} · {bar.note}" if bar.note else value, **font)
+            axes.text(bar.per_cent + 0.02 * longest, row, f"{value} · {bar.note}" if bar.note else value, font)
         return as_svg(figure)
 
 

@@ -55,9 +55,9 @@ def evidence(run: Run, comparison: Comparison | None) -> Sections:
             N_("By density"): _densities(comparison),
             N_("Estimates against counts"): _plots(comparison),
         }
-    if faults := layer_faults(run):
+    if faults := layer_faults(run.original):
         sections[N_("Faults in the layers")] = faults
-    if tests := paper_tests(run):
+    if tests := paper_tests(run.original):
         sections[N_("The paper's own tests")] = tests
     return sections | {N_("Check of totals"): _totals(run)}
 

@@ -42,7 +42,7 @@ def write_report(run: Run, path: Path | str, comparison: Comparison | None = Non
         "language": current_language(),
         "kind": _("Population grid: accuracy report"),
         "title": run.record.region.name,
-        "run": _("Run: {name}", name=_(run.name)),
+        "run": _("Run: {name}", name=run.name),
         "byline": byline(run),
         "sections": printed,
     }

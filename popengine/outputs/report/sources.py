@@ -8,8 +8,8 @@ import pandas as pd
 from popengine.covariates.labels import layer_label
 from popengine.messages import N_, _
 from popengine.methods import METHODS
-from popengine.outputs.report.blocks import Block, Points, Table, Text, Tone
-from popengine.runs.provenance import input_files, settings_of
+from popengine.outputs.report.blocks import Block, Points, Table, Text
+from popengine.runs.provenance import adjustment_notes, input_files, settings_of
 from popengine.runs.record import RECORD
 from popengine.runs.run import Run
 
@@ -46,12 +46,12 @@ def layer_faults(run: Run) -> list[Block]:
 
 
 def decision_blocks(run: Run) -> list[Block]:
-    if not run.record.decisions:
-        return [Text(_("The census was read as it stood: nothing was repaired, left out or matched by hand."))]
-    return [Points(_summed_up(run.record.decisions))]
+    as_it_stood = _("The census was read as it stood: nothing was repaired, left out or matched by hand.")
+    points = _summed_up(run.record.decisions or [as_it_stood]) + adjustment_notes(run)
+    return [Points([("note", point) for point in points])]
 
 
-def _summed_up(decisions: Sequence[str]) -> list[tuple[Tone, str]]:
+def _summed_up(decisions: Sequence[str]) -> list[str]:
     kinds: list[list[str]] = []
     for decision in decisions:
         alike = (kind for kind in kinds if SequenceMatcher(None, kind[0], decision, False).ratio() > ALIKE_RATIO)
@@ -66,7 +66,7 @@ def _summed_up(decisions: Sequence[str]) -> list[tuple[Tone, str]]:
         else:
             message = N_("{first} There are {count:,} more like this, all listed in the run's file {file}.")
             points.append(_(message, first=kind[0], count=len(kind) - 1, file=RECORD))
-    return [("note", point) for point in points]
+    return points
 
 
 def _incomplete_buildings(run: Run) -> list[Block]:

@@ -30,6 +30,7 @@ from popengine.outputs.report.blocks import (
 )
 from popengine.outputs.report.estimators import estimator_label, rival_phrase
 from popengine.region import Area
+from popengine.runs.provenance import adjustment_notes
 from popengine.runs.run import Run
 
 VERDICT, BY_SIZE = N_("Verdict"), N_("Error by size of area")
@@ -46,6 +47,7 @@ OUTCOMES: dict[Outcome, tuple[Tone, str]] = {
         ),
     ),
 }
+SHOWN_ADJUSTMENTS = 3
 NOTABLE_TOTAL_GAP = 0.1
 HIGHEST_ERROR_PCT = 100
 """Larger errors are all shown as this, since such a figure tells nothing either way."""
@@ -58,14 +60,16 @@ def summary(run: Run, comparison: Comparison | None) -> Sections:
             "It was made without the test on hidden counts, or the census has too few units for one. Its totals match"
             " the census, which says nothing of where people are within a unit."
         )
-        return {VERDICT: [Lead(_("The accuracy of this grid has not been measured.")), Text(reason)]}
-    expected = expected_errors(run)
+        return {
+            VERDICT: [Lead(_("The accuracy of this grid has not been measured.")), Text(reason), *_adjustments(run)]
+        }
+    expected = expected_errors(run.original)
     measured = expected[:0]
     if comparison.survey:
         estimated = comparison.estimates[comparison.own]
         measured = measured_errors(comparison.areas, estimated, run.record.region.cell_size_m)
     errors = pd.concat([measured, expected]).drop_duplicates("side_m").sort_values("side_m")
-    sections: Sections = {VERDICT: [Lead(_opening(comparison, errors)), *contest(comparison)]}
+    sections: Sections = {VERDICT: [Lead(_opening(comparison, errors)), *_adjustments(run), *contest(comparison)]}
     if len(errors):
         sections[BY_SIZE] = _by_size(errors, expected, measured)
     return sections
@@ -93,6 +97,17 @@ def contest(comparison: Comparison) -> list[Block]:
         "People put in the wrong area, of {count:,} areas tested. Shorter is better.", count=len(comparison.areas)
     )
     return [Bars(title, bars), Points(points), Text(" ".join(_setting(comparison)), small=True)]
+
+
+def _adjustments(run: Run) -> list[Block]:
+    if not (notes := adjustment_notes(run)):
+        return []
+    sentences = [_("This grid was adjusted after the model made it."), *notes[:SHOWN_ADJUSTMENTS]]
+    if len(notes) > SHOWN_ADJUSTMENTS:
+        sentences.append(_("Further adjustments: {count:,}.", count=len(notes) - SHOWN_ADJUSTMENTS))
+    if run.record.validated:
+        sentences.append(_("The test on hidden counts, and the expected errors, describe the grid before that."))
+    return [Points([("note", " ".join(sentences))])]
 
 
 def _opening(comparison: Comparison, errors: pd.DataFrame) -> str:
