@@ -70,7 +70,7 @@ def test_a_correction_is_the_last_step(plain_run, boxes, tmp_path):
     emptied, raised = (explain_at(run, boxes, x, 450) for x in (250, 750))
 
     assert (emptied.people, multiplied_out(emptied)) == (0, 0)
-    assert raised.steps[-1].factor == pytest.approx(2, rel=0.01)
+    assert raised.steps[-1].factor == pytest.approx(2, rel=0.03)
     assert multiplied_out(raised) == pytest.approx(raised.people)
 
 

@@ -66,14 +66,12 @@ def explain_cell(run: Run, lon: float, lat: float) -> CellExplanation:
         if pieces.empty:
             return CellExplanation(notes=[_why_outside(run, x, y)])
         explanation = _explained(run.original, pieces)
-    before, after = (
-        pieces.in_cell.iloc[0],
-        run.sql("SELECT people FROM cells WHERE row = ? AND col = ?", row, col).iat[0, 0],
-    )
+    before = float(pieces.in_cell.iloc[0])
+    after = float(run.sql("SELECT people FROM cells WHERE row = ? AND col = ?", row, col).iat[0, 0])
     if after != before:
         factor, added = (after / before, 0) if before else (1, after)
         explanation.then(_("Corrections and newer totals, made after the model"), factor, added)
-        explanation.people = float(after)
+        explanation.people = after
     return explanation
 
 
