@@ -13,6 +13,7 @@ from popengine.inputs.census.join import Join
 from popengine.inputs.census.levels import finest
 from popengine.inputs.census.units import census_outline, finished_census, join_census
 from popengine.inputs.layers.inspection import check_layers
+from popengine.methods.refusals import refuse_unused_settings
 from popengine.region import Region, read_region
 from popengine.region.census import ROLES
 
@@ -26,6 +27,7 @@ def check(region: Region | Path | str) -> dict[str, Any]:
         notes = (census := finished_census(joined)).decisions
         mapped_area(region, projected(census, region.crs))
         region.used_layers()
+        refuse_unused_settings(region.model)
     except PopEngineError as error:
         problems.append(str(error))
     assert joined.every is not None
@@ -42,7 +44,8 @@ def check(region: Region | Path | str) -> dict[str, Any]:
 
 
 def _level(join: Join) -> dict[str, Any]:
-    understood = {*ROLES, *(f"boundary_{role}" for role in ROLES), "population", "counts", "unit", "basis"}
+    understood = {*ROLES, *(f"boundary_{role}" for role in ROLES), "population", "counts", "groups", "unit", "basis"}
+    understood |= {"sheet", "rows", "only"}
     row_columns = ["key", *ROLES, "population"]
     return {
         "file": join.level.counts_file.name,
@@ -54,7 +57,11 @@ def _level(join: Join) -> dict[str, Any]:
         "boundaries_without_row": join.places_without_row[["key", *ROLES]].to_dict("records"),
         "rows_left_out": _records(join.having("left_out")[row_columns]),
         "rows_without_count": _records(join.having("no_count")[row_columns]),
-        "subtotal_rows": len(join.having("subtotal")),
+        "subtotal_rows": len(join.having("subtotal")) + len(join.having("part")),
+        "ledger": [
+            {"status": entry.status, "rows": entry.rows, "people": _count(entry.people)} for entry in join.ledger
+        ],
+        "suggested_area": join.suggested_area,
     }
 
 

@@ -10,6 +10,8 @@ from typer import Argument, Option
 from popengine.errors import PopEngineError
 from popengine.messages import _
 
+_MOST_LISTED = 50
+
 
 def check(
     region_file: Annotated[Path, Argument(help="A region.toml, or its folder.")],
@@ -25,6 +27,8 @@ def check(
 
 
 def _lines(found: dict[str, Any]) -> Iterator[str]:
+    from popengine.inputs.census.ledger import STATUSES
+
     for level in found["levels"]:
         people = f"{level['population']:,.0f}"
         yield _("{file}: {units} units with {people} people.", file=level["file"], units=level["units"], people=people)
@@ -32,14 +36,22 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
             f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in level["understood"].items() if value
         )
         yield "  " + _("Read with {keys}.", keys=", ".join(read_as))
-        if level["subtotal_rows"]:
-            yield "  " + _("Subtotals and parts, not counted again: {count} rows.", count=level["subtotal_rows"])
-        for row in level["rows_without_boundary"]:
+        for entry in level["ledger"]:
+            label, rows = _(STATUSES[entry["status"]]), f"{entry['rows']:,}"
+            if entry["people"] is None:
+                yield "  " + _("{status}: {rows} rows.", status=label, rows=rows)
+            else:
+                yield "  " + _(
+                    "{status}: {rows} rows, {people} people.", status=label, rows=rows, people=f"{entry['people']:,.0f}"
+                )
+        for row in level["rows_without_boundary"][:_MOST_LISTED]:
             about = {"row": row["row"], "unit": _label(row), "people": f"{row['population']:,.0f}"}
             hint = " " + _("Perhaps {boundary}?", boundary=row["suggestion"]) if row["suggestion"] else ""
             yield "  " + _("No boundary for row {row}: {unit}, {people} people.", **about) + hint
-        for place in level["boundaries_without_row"]:
+        for place in level["boundaries_without_row"][:_MOST_LISTED]:
             yield "  " + _("No row for the boundary {unit}.", unit=_label(place))
+        if max(len(level["rows_without_boundary"]), len(level["boundaries_without_row"])) > _MOST_LISTED:
+            yield "  " + _("Only the first {count} are listed. --json lists them all.", count=_MOST_LISTED)
     yield from found["notes"]
     for layer in found["layers"]:
         covered = "" if layer["covered"] is None else _("It covers {share:.0%} of the region.", share=layer["covered"])

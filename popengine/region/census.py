@@ -9,6 +9,10 @@ from popengine.region.layers import Datum, Shift
 from popengine.region.section import RegionPath, Section
 
 ROLES = ("id", "name", "parent")
+COVERED = "boundaries"
+"""The value of `only` that stands for whatever the boundaries cover."""
+SUM = "(sum)"
+"""The value in `rows` that adds up a unit's rows, such as its males and females."""
 
 
 class CensusLevel(Section):
@@ -35,14 +39,20 @@ class CensusLevel(Section):
     population: str | None = None
     counts: tuple[str, ...] = ()
     """Further columns to carry along, such as age groups."""
+    groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Further counts that are each the sum of some columns."""
     unit: int | None = Field(default=None, ge=1)
     """People for each 1 in the table: 10000 for 万人."""
     decimal: Literal[".", ","] | None = None
+    zero_marks: tuple[str, ...] = ()
+    """Marks that mean 0, such as a dash, even where no total confirms it."""
     basis: Literal["resident", "registered"] | None = None
     credit: str | None = None
 
     rows: dict[str, str] = Field(default_factory=dict)
     """Use only the rows with these values in these columns."""
+    only: str | None = None
+    """Use only the rows and boundaries of this parent, here and at every finer level."""
     duplicates: Literal["add", "first", "separate"] | None = None
     subtotals: dict[str, bool] = Field(default_factory=dict)
     """Rows that are, or are not, sums of other rows, whatever they look like."""
@@ -50,6 +60,8 @@ class CensusLevel(Section):
     """The boundaries of a row. Rows that share a boundary are merged into one unit."""
     leave_out: tuple[str, ...] = ()
     scale_to_totals: bool = False
+    over_parent: Literal["keep", "scale", "parent"] | None = None
+    """Where units hold more people than their parent: keep their counts, scale them, or use the parent instead."""
 
     @property
     def counts_file(self) -> Path:

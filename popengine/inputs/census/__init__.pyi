@@ -1,6 +1,8 @@
-from .columns import count_columns as count_columns
 from .join import Join as Join
 from .keys import references as references
+from .ledger import STATUSES as STATUSES
+from .ledger import Entry as Entry
+from .level_files import count_columns as count_columns
 from .level_files import level_boundaries as level_boundaries
 from .level_files import level_table as level_table
 from .template import write_template as write_template

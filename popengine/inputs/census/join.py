@@ -6,34 +6,41 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from popengine.inputs.census.boundaries import containing, merged_shapes, unit_shapes
-from popengine.inputs.census.decisions import connected, decide
-from popengine.inputs.census.keys import code_key, unique_keys
-from popengine.inputs.census.matching import match, suggest
-from popengine.inputs.census.reading import Reading
-from popengine.inputs.census.rows import without_duplicates
-from popengine.inputs.census.total_checks import has_exact_total, with_subtotals
-from popengine.inputs.files.tables import folded
+from popengine.inputs.census.boundaries import containing, merged_shapes
+from popengine.inputs.census.joining.chosen_area import Areas
+from popengine.inputs.census.joining.links import apply_decisions, connected
+from popengine.inputs.census.joining.matching import match
+from popengine.inputs.census.joining.places import merged_places, parts_for_table, parts_with_counts, shaped_features
+from popengine.inputs.census.joining.subtotals import Mask
+from popengine.inputs.census.joining.suggestions import suggest
+from popengine.inputs.census.joining.table_rows import settle_rows
+from popengine.inputs.census.keys import labels_of, unique_keys
+from popengine.inputs.census.ledger import Entry, Gap, gap_notes, ledger_of
+from popengine.inputs.census.reading.level_rows import LevelRows
+from popengine.inputs.census.reading.quantities import is_spoilt, marks_in
 from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.region import CensusLevel
+from popengine.region.census import COVERED
 
 
 @dataclass(frozen=True)
 class Join:
     level: CensusLevel
-    """The level with every column, the unit and the basis filled in."""
+    """The level with every column, the rows, the unit and the basis filled in."""
     rows: pd.DataFrame
-    """By row number: `key`, `id`, `name`, `parent`, `population`, `unit` (a row of `units`, or -1), `suggestion` (a
-    place's unique name or key), `rows_sum` (for a subtotal), `uncounted` and `status`:
-    matched, unplaced, left_out, subtotal or no_count."""
+    """By row number: `key`, `id`, `name`, `parent`, `population`, its `cell` as written, `unit` (a row of `units`, or
+    -1), `suggestion` (a place's unique name or key), `rows_sum` (for a subtotal), `uncounted` and `status` (a key of
+    the ledger's `STATUSES`)."""
     places: gpd.GeoDataFrame
-    """`key`, `id`, `name`, `parent`, `unit` and `geometry`."""
+    """`key`, `id`, `name`, `parent`, `unit` and `geometry` of the boundaries in the chosen area."""
     units: gpd.GeoDataFrame
     """`id`, `name`, `parent` (as written), `population` and `geometry`, sorted by id."""
     counts: pd.DataFrame
     """The further counts of `units`."""
+    ledger: tuple[Entry, ...]
     notes: tuple[str, ...]
+    choices: Areas
 
     def having(self, status: str) -> pd.DataFrame:
         return self.rows[self.rows["status"] == status]
@@ -48,102 +55,103 @@ class Join:
         return self.rows[self.rows["uncounted"]]
 
     @property
+    def marks(self) -> tuple[str, ...]:
+        """The marks of the uncounted rows, which the planner may say mean 0."""
+        return tuple(mark for mark in marks_in(self.uncounted["cell"]).unique() if mark)
+
+    @property
     def places_without_row(self) -> gpd.GeoDataFrame:
         return self.places[self.places["unit"] < 0]
 
+    @property
+    def areas(self) -> pd.DataFrame:
+        """`key`, `name`, `parent`, `people` and `units` of each area that `only` may name, largest first."""
+        return self.choices.listed[["key", "name", "parent", "people", "units"]]
 
-def join_level(reading: Reading, above: gpd.GeoDataFrame | None) -> Join:
-    """Join a level. `above` holds the units of the coarser levels."""
-    level, notes = reading.level, list[str]()
-    places, place_of = _places(reading, above, notes)
+    @property
+    def suggested_area(self) -> str | None:
+        """A value for `only`, where the table reaches far beyond the boundaries."""
+        return self.choices.suggested if self.unplaced_people and not self.level.only else None
+
+    @property
+    def outside_people(self) -> float:
+        """The people without a boundary whom using only what the boundaries cover would put outside."""
+        return self.choices.outside_people if self.unplaced_people and not self.level.only else 0.0
+
+
+def join_level(read: LevelRows, above: gpd.GeoDataFrame | None, *, is_above_cut: bool, is_finest: bool) -> Join:
+    """Join a level. `above` holds the units of the coarser levels, and `is_above_cut` says that one has `only`."""
+    level, notes = read.level, list(read.notes)
     # Further counts go by position, since a table may label them like any of our own columns.
-    numbers = ["population", *(f"count {number}" for number in range(len(level.counts)))]
-    rows = reading.rows.join(reading.counts.set_axis(numbers[1:], axis=1))
-    rows = rows.assign(status=np.where(rows["population"].isna(), "no_count", "unplaced"), rows_sum=np.nan)
-    rows["key"] = unique_keys(rows)
-    rows = with_subtotals(rows, places, numbers, level, notes) if level.table else rows[~place_of.duplicated()]
-    counted = rows[rows["status"] == "unplaced"]
-    if level.table or level.id:
-        counted = without_duplicates(counted, numbers, level, level.counts_file)
-    rows = pd.concat([counted, rows[rows["status"] != "unplaced"]]).sort_index()
-    links = _matched(counted, places, notes) if level.table else _own_features(counted, places, place_of, level)
-    decide(links, rows, places, level, notes)
+    numbers = ["population", *(f"count {number}" for number in range(read.counts.shape[1]))]
+    rows = read.rows.join(read.counts.set_axis(numbers[1:], axis=1))
+    rows["status"] = np.where(rows["population"].isna(), "no_count", "unplaced")
+    rows = rows.assign(key=unique_keys(rows), rows_sum=np.nan, has_gap=False, is_confirmed=False)
+    features = shaped_features(read, above, notes)
+    if level.table:
+        places = merged_places(features, parts_for_table(features, rows, level), notes)
+        matches, members = settle_rows(rows, places, numbers, level, notes)
+    else:
+        places = merged_places(features, parts_with_counts(rows, numbers, level), notes)
+        matches, members = {row: row for row in places.index.intersection(rows.index[rows["status"] == "unplaced"])}, {}
+    links = {row: [place] for row, place in matches.items()}
+    notes += apply_decisions(links, rows, places, level)
     rows["unit"], places["unit"] = connected(links, rows.index, places.index)
     rows.loc[rows["unit"] >= 0, "status"] = "matched"
-    likely = suggest(rows[rows["status"] == "unplaced"], places[places["unit"] < 0])
-    names = places["name"].mask((places["name"] == "") | places["name"].duplicated(keep=False), places["key"])
-    names = names.mask(names.isin(places["key"]), places["key"])
-    rows["suggestion"] = pd.Series({row: names[place] for row, place in likely.items()}, dtype="str")
-    rows["uncounted"] = rows.index.isin(_uncounted(rows, places[places["unit"] < 0], level, above))
+
+    ancestors = read.feature_ancestors.loc[places.index]
+    choices = Areas(rows.copy(), places.copy(), members, read.row_ancestors, ancestors, offers_units=not is_finest)
+    has_row, has_place = _chosen(choices, level, above if is_above_cut else None)
+    places = places[has_place].copy()
+    is_counted = ~rows["status"].isin(["subtotal", "part"])
+    rows.loc[~has_row, ["status", "unit", "rows_sum", "has_gap"]] = "outside", -1, np.nan, False
+
+    spare = places[places["unit"] < 0]
+    rows["suggestion"] = _suggestions(rows[rows["status"] == "unplaced"], places)
+    rows["uncounted"] = rows.index.isin(_uncounted(rows[rows["status"] == "no_count"], spare, level, above))
+    rows.loc[(rows["status"] == "unplaced") & (rows["population"] == 0) & rows["suggestion"].isna(), "status"] = "empty"
     units = _units(rows, places, numbers)
     for frame in (rows, places):
         frame["unit"] = units.index.get_indexer(frame["unit"])
     units = units.reset_index(drop=True)
-    notes += _gaps(rows, places, level)
-    counts = pd.DataFrame(units[numbers[1:]]).set_axis(list(level.counts), axis=1)
-    return Join(level, rows, places, units.drop(columns=numbers[1:]), counts, tuple(notes))
+    counts = pd.DataFrame(units[numbers[1:]]).set_axis(read.counts.columns, axis=1)
+    ledger = ledger_of(rows["status"], rows["population"].where(is_counted), read.other_rows, level.counts_file.name)
+    notes += _summary(rows, spare, level)
+    return Join(level, rows, places, units.drop(columns=numbers[1:]), counts, ledger, tuple(notes), choices)
 
 
-def _places(reading: Reading, above: gpd.GeoDataFrame | None, notes: list[str]) -> tuple[gpd.GeoDataFrame, pd.Series]:
-    """The features with the parts of each unit merged, and the place of each feature."""
-    shapes = unit_shapes(reading.features.geometry, reading.level, above, notes)
-    features = gpd.GeoDataFrame(reading.features.drop(columns="geometry"), geometry=shapes)
-    if above is not None and reading.level.table and not reading.level.boundary_parent:
-        by_code = reading.rows["parent"].map(code_key).isin(above["id"].map(code_key)).any()
-        features["parent"] = np.append(above["id" if by_code else "name"], "")[
-            containing(features.geometry, above.geometry)
-        ]
-    names = reading.rows["name"].map(folded)
-    own_names = features["name"].map(folded)
-    namesakes = (
-        names[names.duplicated()] if reading.level.table and reading.level.duplicates not in ("add", "first") else []
-    )
-    is_doubtful = (own_names == "") | (own_names.isin(namesakes) & (features["parent"] == ""))
-    by_name = (features["parent"] + "/" + own_names).mask(is_doubtful, features.index.astype("str"))
-    identity = features["id"].where(features["id"] != "", "/" + by_name)
-    if not reading.level.table:  # the parts of one unit repeat its count
-        identity += "/" + reading.rows["population"].astype("str").fillna("")
-    place_of = pd.Series(features.index, index=features.index).groupby(identity).transform("first")
-    shapes = merged_shapes(features.geometry, place_of)
-    if several := place_of[place_of.duplicated()].nunique():
-        notes.append(_("Units drawn as several features were each merged into one: {count}.", count=several))
-    places = features.loc[shapes.index].set_geometry(shapes)[~shapes.is_empty]
-    return places.assign(key=unique_keys(places)), place_of
+def _chosen(areas: Areas, level: CensusLevel, cut_above: gpd.GeoDataFrame | None) -> tuple[Mask, Mask]:
+    """The rows and places that are in this level's chosen area, and in that of the levels above."""
+    has_row, has_place = np.ones(len(areas.rows), dtype=bool), np.ones(len(areas.places), dtype=bool)
+    if level.only:
+        has_row, has_place = areas.inside(level.only, level.counts_file.name)
+    if cut_above is not None:
+        rows_within, places_within = areas.within(cut_above)
+        has_row, has_place = has_row & rows_within, has_place & places_within
+    return has_row, has_place
 
 
-def _matched(rows: pd.DataFrame, places: pd.DataFrame, notes: list[str]) -> dict[int, list[int]]:
-    """The place of each row that has a certain one. Matches that rest on a name's spelling are reported."""
-    found = match(rows, places)
-    pairs = zip(rows.loc[list(found)].itertuples(), places.loc[list(found.values())].itertuples(), strict=True)
-    loose = [f"{a.name} = {b.name}" for a, b in pairs if not (a.id and b.id) and folded(a.name) != folded(b.name)]
-    if loose:
-        notes.append(
-            _("Names matched despite their spelling ({count}): {pairs}.", count=len(loose), pairs=some_of(loose))
-        )
-    return {row: [place] for row, place in found.items()}
-
-
-def _own_features(
-    rows: pd.DataFrame, places: pd.DataFrame, place_of: pd.Series, level: CensusLevel
-) -> dict[int, list[int]]:
-    """Counts in a boundary file belong to their own feature, and to all features of its id if those were added up."""
-    sharing = places[places["id"] != ""].groupby("id").groups if level.duplicates in ("add", "first") else {}
-    own = place_of[rows.index]
-    return {row: list(sharing.get(rows.at[row, "id"], [place])) for row, place in own[own.isin(places.index)].items()}
+def _suggestions(unplaced: pd.DataFrame, places: pd.DataFrame) -> pd.Series:
+    """For some rows, a boundary with no row: by its name where that is unique, else by its key."""
+    likely = suggest(unplaced, places[places["unit"] < 0])
+    names = places["name"].mask((places["name"] == "") | places["name"].duplicated(keep=False), places["key"])
+    names = names.mask(names.isin(places["key"]), places["key"])
+    return names[list(likely.values())].set_axis(list(likely))
 
 
 def _uncounted(
-    rows: pd.DataFrame, spare: gpd.GeoDataFrame, level: CensusLevel, above: gpd.GeoDataFrame | None
+    blank: pd.DataFrame, spare: gpd.GeoDataFrame, level: CensusLevel, above: gpd.GeoDataFrame | None
 ) -> list[int]:
-    """Rows with no count that seem to be a `spare` boundary's, unless a total accounts for everyone there."""
-    blank = rows[rows["status"] == "no_count"]
-    if blank.empty or has_exact_total(rows, level):
-        return []
+    """Rows whose count is mistyped, or is missing for a `spare` boundary while no total accounts for everyone there."""
+    spoilt = list(blank.index[is_spoilt(blank["cell"])])
+    blank = blank[~blank["is_confirmed"]]
+    if blank.empty:
+        return spoilt
     if above is not None:  # whoever a counted parent has left over goes on its spare land
         spare = spare[containing(spare.geometry, above.geometry[above["population"].notna()]) < 0]
     if not level.table:
-        return list(blank.index.intersection(spare.index))
-    return [*match(blank, spare), *suggest(blank, spare)]
+        return [*spoilt, *blank.index.intersection(spare.index)]
+    return [*spoilt, *match(blank, spare), *suggest(blank, spare)]
 
 
 def _units(rows: pd.DataFrame, places: gpd.GeoDataFrame, numbers: list[str]) -> gpd.GeoDataFrame:
@@ -159,15 +167,19 @@ def _units(rows: pd.DataFrame, places: gpd.GeoDataFrame, numbers: list[str]) -> 
     return gpd.GeoDataFrame(units, geometry=merged_shapes(places.geometry, places["unit"])).sort_values("id")
 
 
-def _gaps(rows: pd.DataFrame, places: pd.DataFrame, level: CensusLevel) -> list[str]:
-    blank, spare = rows[rows["status"] == "no_count"], places[places["unit"] < 0]
-    notes = []
-    if len(blank):
-        notes.append(
-            _("These rows have no count: {rows}.", rows=some_of(blank["name"].mask(blank["name"] == "", blank["key"])))
-        )
+def _summary(rows: pd.DataFrame, spare: pd.DataFrame, level: CensusLevel) -> list[str]:
+    gaps = rows.loc[rows["has_gap"], ["name", "population", "rows_sum"]].itertuples(index=False)
+    notes = gap_notes(
+        [Gap(name or _("The total"), stated, summed, level.scale_to_totals) for name, stated, summed in gaps]
+    )
+    if level.only == COVERED:
+        notes.append(_("Only what the boundaries cover was used."))
+    elif level.only:
+        notes.append(_("Only {area} was used.", area=level.only))
+    if len(blank := rows[rows["status"] == "no_count"]):
+        notes.append(_("These rows have no count: {rows}.", rows=some_of(labels_of(blank))))
     if len(spare):
-        names = some_of(spare["name"].mask(spare["name"] == "", spare["key"]))
+        names = some_of(labels_of(spare))
         notes.append(
             _("Boundaries with no row ({count}) have no data of their own: {names}.", count=len(spare), names=names)
         )
@@ -175,7 +187,4 @@ def _gaps(rows: pd.DataFrame, places: pd.DataFrame, level: CensusLevel) -> list[
         notes.append(_("Repeated rows were added up."))
     if level.duplicates == "first":
         notes.append(_("Of repeated rows, only the first was kept."))
-    if level.rows:
-        choice = some_of(f"{column} = {value}" for column, value in level.rows.items())
-        notes.append(_("Only the rows with {choice} were used.", choice=choice))
     return notes

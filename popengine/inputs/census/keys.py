@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 import pandas as pd
+from anyascii import anyascii
 
 from popengine.inputs.files.tables import folded
 
@@ -12,6 +13,9 @@ _remembered = lru_cache(maxsize=2**18)  # each label is compared many times over
 _NOTHING = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "—", "…", "...", ".."}
 _FOOTNOTE = re.compile(r"[①-⑳¹²³⁰-⁹*†]+$|\s*[(\[（【]\s*注?\d{1,2}\s*[)\]）】]$")
 _OFFICE = {"(?<=[^村])村?(村委会|村民委员会)$": "村", "(社区)?(居委会|居民委员会)$": "社区", "(街道)?办事处$": "街道"}
+_NUMERAL = re.compile("([二三四五六七八九]?)(十)([一二三四五六七八九]?)|[一二三四五六七八九]")
+_DIGITS = str.maketrans("一二三四五六七八九", "123456789")
+_LAST_LATIN_LETTER = "\u024f"
 _RANK = re.compile(
     "(?<=..)(省|市|(壮族|回族|维吾尔)?自治区|特别行政区|自治[州县旗]|地区|盟|县|縣|旗|街道|社区|区|區|镇|鎮|乡|鄉|村"
     "|province|county|district|city|township|town|village|ward)$"
@@ -46,16 +50,33 @@ def code_stem(code: str) -> str:
 def name_key(name: str) -> str:
     """A name without footnote marks, accents and punctuation, and with a committee's name as that of its village."""
     key = re.sub(r"\W", "", unicodedata.normalize("NFKD", folded(_FOOTNOTE.sub("", name))))
-    if not key.isascii():
-        for office, place in _OFFICE.items():
-            key = re.sub(office, place, key)
-    return key
+    if max(key, default="") <= _LAST_LATIN_LETTER:
+        return anyascii(key)  # for letters such as đ and ø, which are not a letter and an accent
+    for office, place in _OFFICE.items():
+        key = re.sub(office, place, key)
+    return _NUMERAL.sub(_in_digits, key)
+
+
+def _in_digits(numeral: re.Match[str]) -> str:
+    """二十一 as 21, since one file writes 一丁目 where another writes 1丁目."""
+    tens, ten, ones = numeral.groups()
+    return ((tens or "1") + (ones or "0") if ten else numeral[0]).translate(_DIGITS)
 
 
 @_remembered
 def name_stem(name: str) -> str:
     """A name without its rank: 北京 for 北京市."""
     return _RANK.sub("", name_key(name))
+
+
+def parent_key(parent: str) -> str:
+    """A parent, which may be given by its code or its name."""
+    return name_stem(code_key(parent))
+
+
+def labels_of(frame: pd.DataFrame) -> pd.Series:
+    """What a sentence calls each row or boundary."""
+    return frame["name"].mask(frame["name"] == "", frame["key"])
 
 
 def unique_keys(frame: pd.DataFrame) -> pd.Series:

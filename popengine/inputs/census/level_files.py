@@ -2,18 +2,21 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import geopandas as gpd
 import pandas as pd
 
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
+from popengine.inputs.census.reading.dimensions import chosen_rows
+from popengine.inputs.census.reading.quantities import preview, sample_numbers
+from popengine.inputs.census.reading.vocabulary import CODE, says
 from popengine.inputs.files.archives import check_file
 from popengine.inputs.files.datum import corrected
 from popengine.inputs.files.point_tables import read_point_table
 from popengine.inputs.files.tables import TABLE_SUFFIXES, cell_text, read_table
 from popengine.inputs.files.vectors import read_vector
+from popengine.inputs.questions import Preview
 from popengine.messages import _
 from popengine.region import CensusLevel, Layer
 from popengine.storage import content_hash
@@ -32,9 +35,13 @@ def level_table(level: CensusLevel) -> pd.DataFrame:
     if level.table is None:
         return level_boundaries(level)[0]
     check_file(level.table, limits.TABLE_MB)
-    return _table(
-        level.table, content_hash(level.table), **level.model_dump(include={"sheet", "header_row", "encoding"})
-    )
+    return _table(level.table, content_hash(level.table), level.sheet, level.header_row, level.encoding)
+
+
+def count_columns(level: CensusLevel) -> dict[str, Preview]:
+    """The table's columns of numbers, other than its codes, each with its sum over all rows and its first values."""
+    table = chosen_rows(level_table(level), level.rows, level.counts_file)
+    return {label: preview(table, label) for label in sample_numbers(table, [level.id]) if not says(CODE, label)}
 
 
 @lru_cache(maxsize=4)
@@ -51,5 +58,5 @@ def _boundaries(source: Layer, _version: str) -> tuple[pd.DataFrame, gpd.GeoSeri
 
 
 @lru_cache(maxsize=4)
-def _table(path: Path, _version: str, **options: Any) -> pd.DataFrame:
-    return read_table(path, **options)
+def _table(path: Path, _version: str, sheet: str | None, header_row: int | None, encoding: str | None) -> pd.DataFrame:
+    return read_table(path, sheet=sheet, header_row=header_row, encoding=encoding)

@@ -3,19 +3,24 @@
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs.census.boundaries import containing, merged_shapes
 from popengine.inputs.census.join import Join
 from popengine.inputs.census.keys import code_key, code_stem, name_stem
-from popengine.inputs.census.total_checks import gap_note
+from popengine.inputs.census.ledger import Gap, gap_notes
 from popengine.inputs.files.polygons import polygons_only
+from popengine.inputs.questions import Preview, Question, some_of
 from popengine.messages import _
+from popengine.region import CensusLevel
 
 COUNT = "count:"
 """Marks the columns of further counts, which may have any name."""
 
 # Two files never draw an edge alike. Less uncovered land than this is such slivers, and can hold no one.
 _UNCOVERED_SHARE = 0.02
+# More than this is no difference in how two files draw a coast, and must have people.
+_INHABITED_SHARE = 0.1
 
 
 def nested(every: gpd.GeoDataFrame | None, join: Join, number: int, notes: list[str]) -> gpd.GeoDataFrame:
@@ -28,30 +33,62 @@ def nested(every: gpd.GeoDataFrame | None, join: Join, number: int, notes: list[
     leaves = finest(every)
     units["parent"] = np.append(leaves.index, -1)[_parents(join.units, leaves)]
     spare = leaves.index[[at for at in containing(join.places_without_row.geometry, leaves.geometry) if at >= 0]]
-    rests = []
+    if join.level.population:
+        units = _reconciled(every, units, spare, join.level, notes)
+    return _with_inherited_counts(pd.concat([every, units], ignore_index=True))
+
+
+def _reconciled(
+    every: gpd.GeoDataFrame, units: gpd.GeoDataFrame, spare: pd.Index, level: CensusLevel, notes: list[str]
+) -> gpd.GeoDataFrame:
+    """The units, brought into line with their parents in `every`. `spare` parents have a boundary with no row."""
+    rests, gaps, exceeded = [], [], {}
     for index, children in units[units["parent"] >= 0].groupby("parent"):
         parent, summed = every.loc[index], children["population"].sum()
-        if np.isnan(parent["population"]) or not join.level.population:
+        if not abs(parent["population"] - summed) >= 0.5:
             continue
-        rest = _rest(parent, children, index in spare) if parent["population"] - summed >= 0.5 else None
-        if rest is not None:
-            rests.append(rest | {"level": number, "parent": index})
-            people = f"{rest['population']:,.0f}"
-            notes.append(
-                _(
-                    "{people} people of {name} are in none of its units, and go on the rest of its land.",
-                    people=people,
-                    name=parent["name"],
-                )
-            )
+        land = parent.geometry.difference(children.union_all())
+        left_share = land.area / parent.geometry.area
+        if summed < parent["population"] and left_share > (0 if index in spare else _UNCOVERED_SHARE):
+            rests.append(_rest(parent, children, land))
             continue
-        notes += gap_note(parent["name"], parent["population"], summed, join.level.scale_to_totals)
-        if join.level.scale_to_totals and summed:
+        has_giant = len(children) > 1 and children["population"].max() > parent["population"]
+        is_over = summed > parent["population"] and (has_giant or index in spare or left_share > _INHABITED_SHARE)
+        if is_over and not level.scale_to_totals:
+            exceeded[index] = summed
+        is_scaled = summed > 0 and (level.scale_to_totals or (is_over and level.over_parent == "scale"))
+        gaps.append(Gap(parent["name"], parent["population"], summed, is_scaled))
+        if is_scaled:
             units.loc[children.index, ["population", *_counts(units)]] *= parent["population"] / summed
-    extra = [gpd.GeoDataFrame(rests, crs=every.crs)] if rests else []
-    every = pd.concat([every, units, *extra], ignore_index=True)
-    every.geometry = polygons_only(every.geometry) if rests else every.geometry
-    return _with_inherited_counts(every)
+    notes += gap_notes(gaps) + _rest_notes(rests, every)
+    if exceeded and level.over_parent is None:
+        raise _over_parent_question(every, pd.Series(exceeded), level)
+    if exceeded and level.over_parent == "parent":
+        units = units[~units["parent"].isin(exceeded)]
+        names = some_of(every.loc[list(exceeded), "name"])
+        notes.append(_("These were used whole, since their units hold more people than they do: {names}.", names=names))
+    if not rests:
+        return units
+    rest_units = gpd.GeoDataFrame(rests, crs=every.crs)
+    return pd.concat([units, rest_units.set_geometry(polygons_only(rest_units.geometry))])
+
+
+def _over_parent_question(every: gpd.GeoDataFrame, summed: pd.Series, level: CensusLevel) -> Question:
+    """`summed` has the people in the units of each parent that they exceed."""
+    parents = every.loc[summed.index]
+    problem = _(
+        "The units of {name} in {file} hold {summed} people, but it has only {stated} (such parents: {count}). "
+        "Keep their counts, scale them to the parent, or use the parent whole? With the first two, any of its land "
+        "that they do not cover gets nobody.",
+        name=parents["name"].iloc[0],
+        file=level.counts_file.name,
+        summed=f"{summed.iloc[0]:,.0f}",
+        stated=f"{parents['population'].iloc[0]:,.0f}",
+        count=len(parents),
+    )
+    total = float(finest(every)["population"].sum())
+    totals = {"parent": total, "scale": total, "keep": total + float((summed - parents["population"]).sum())}
+    return Question(problem, "over_parent", totals, {option: Preview(people) for option, people in totals.items()})
 
 
 def with_named_parents(every: gpd.GeoDataFrame, names: pd.Series) -> gpd.GeoDataFrame:
@@ -93,14 +130,24 @@ def _parents(units: gpd.GeoDataFrame, above: gpd.GeoDataFrame) -> np.ndarray:
     return np.where(found >= 0, found, placed).astype(int)
 
 
-def _rest(parent: pd.Series, children: gpd.GeoDataFrame, has_spare_boundary: bool) -> dict[str, object] | None:
-    """A unit for the people and land of a parent that its children leave over, if they leave real land."""
-    land = parent.geometry.difference(children.union_all())
-    if land.area <= (0 if has_spare_boundary else _UNCOVERED_SHARE * parent.geometry.area):
-        return None
+def _rest(parent: pd.Series, children: gpd.GeoDataFrame, land: BaseGeometry) -> pd.Series:
+    """A unit for the people and land of a parent that its children leave over."""
     numbers = ["population", *_counts(children)]
     left = (parent.reindex(numbers).astype(float) - children[numbers].sum()).clip(lower=0)
-    return {"id": f"{parent['id']}-rest", "name": _("Rest of {name}", name=parent["name"]), "geometry": land, **left}
+    labels = {"id": f"{parent['id']}-rest", "name": _("Rest of {name}", name=parent["name"])}
+    return pd.Series({**labels, "geometry": land, "level": children["level"].iloc[0], "parent": parent.name, **left})
+
+
+def _rest_notes(rests: list[pd.Series], every: gpd.GeoDataFrame) -> list[str]:
+    if not rests:
+        return []
+    return [
+        _(
+            "{people} people of {name} are in none of its units, and go on the rest of its land.",
+            people=f"{sum(rest['population'] for rest in rests):,.0f}",
+            name=some_of(every.loc[[rest["parent"] for rest in rests], "name"]),
+        )
+    ]
 
 
 def _with_inherited_counts(every: gpd.GeoDataFrame) -> gpd.GeoDataFrame:

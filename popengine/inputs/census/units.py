@@ -11,9 +11,12 @@ from shapely.geometry.base import BaseGeometry
 from popengine.errors import PopEngineError
 from popengine.inputs.census.boundaries import without_overlaps
 from popengine.inputs.census.join import Join, join_level
+from popengine.inputs.census.ledger import Entry
 from popengine.inputs.census.level_files import level_boundaries
 from popengine.inputs.census.levels import COUNT, finest, nested, with_named_parents
-from popengine.inputs.census.reading import read_level, understand
+from popengine.inputs.census.reading.level_rows import read_level
+from popengine.inputs.census.reading.quantities import is_spoilt, not_a_count
+from popengine.inputs.census.size_check import check_size
 from popengine.inputs.files.polygons import polygons_only
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
@@ -46,6 +49,8 @@ class Census:
     """Whom the census counts, such as residents, as a catalogue message."""
     decisions: tuple[str, ...] = ()
     """What the planner decided and what was repaired, as sentences for the report."""
+    ledger: tuple[Entry, ...] = ()
+    """What became of the rows of each level's file."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +70,11 @@ class Joined:
     def with_level(self, region: Region) -> "Joined":
         """These levels and the region's next one."""
         number = len(self.joins)
-        level = understand(region.census[number], region.year, self.above, number == len(region.census) - 1)
-        join = join_level(read_level(level), self.above)
+        given, above, is_finest = region.census[number], self.above, number == len(region.census) - 1
+        read = read_level(given, region.year, above, is_finest)
+        join = join_level(read, above, is_above_cut=any(join.level.only for join in self.joins), is_finest=is_finest)
+        if len(join.units) and not (given.unit or region.simulated):
+            check_size(join.units, join.level)
         notes = [*self.notes, *join.notes]
         return Joined((*self.joins, join), nested(self.every, join, number, notes), tuple(notes))
 
@@ -119,12 +127,15 @@ def finished_census(joined: Joined) -> Census:
     if len(bases) > 1:
         notes.append(_("One level counts residents and another counts registered people."))
     basis = BASES[bases[-1]] if bases else None
-    return Census(units, parents, counts.fillna(0).reset_index(drop=True), basis, tuple(notes))
+    ledger = tuple(entry for join in joined.joins for entry in join.ledger)
+    return Census(units, parents, counts.fillna(0).reset_index(drop=True), basis, tuple(notes), ledger)
 
 
 def census_outline(region: Region) -> BaseGeometry:
-    """The land within the coarsest boundaries, in longitude and latitude. It needs no join."""
-    shapes = polygons_only(level_boundaries(region.census[0])[1].to_crs(4326))
+    """The land within the coarsest boundaries, in longitude and latitude. It needs a join only to apply `only`."""
+    level = region.census[0]
+    shapes = Joined().with_level(region).joins[0].places.geometry if level.only else level_boundaries(level)[1]
+    shapes = polygons_only(shapes.to_crs(4326))
     west, south, east, north = shapes.total_bounds
     step = max(east - west, north - south) / 5000
     land = shapely.union_all(shapes.simplify(step).make_valid())
@@ -133,7 +144,14 @@ def census_outline(region: Region) -> BaseGeometry:
 
 
 def refuse_uncounted(join: Join, other_fix: str) -> None:
-    if len(rows := join.uncounted):
+    rows = join.uncounted
+    for row, cell in rows["cell"][is_spoilt(rows["cell"])].items():
+        raise PopEngineError(
+            f"{not_a_count(join.level.counts_file, row, cell, join.level.population or '')} {other_fix}"
+        )
+    if join.marks:
+        other_fix = _("If {marks} means 0, say so with `zero_marks`.", marks=some_of(join.marks)) + " " + other_fix
+    if len(rows):
         problem = _(
             "{file} has no count for {rows}, so people may be missing. Fill in each count, or 0 if nobody lives there.",
             file=join.level.counts_file.name,
@@ -150,19 +168,29 @@ def _count_name(column: str) -> str:
 def _refuse_unplaced(join: Join) -> None:
     if not join.unplaced_people:
         return
+    file, people = join.level.counts_file.name, f"{join.unplaced_people:,.0f}"
+    if area := join.suggested_area:
+        problem = _(
+            "{people} people in {file} have no boundary, since it covers a wider area than the boundaries do. To use "
+            'only a part, choose it on the Regions page or set `only = "{area}"` in the region file.',
+            people=people,
+            file=file,
+            area=area,
+        )
+        raise PopEngineError(problem)
     rows = join.having("unplaced").fillna({"suggestion": ""})
     listed = [
         _("{key} in row {row}, perhaps {boundary}", key=row.key, row=row.Index, boundary=row.suggestion)
         if row.suggestion
         else _("{key} in row {row}", key=row.key, row=row.Index)
-        for row in rows.itertuples()
+        for row in rows.head(7).itertuples()
     ]
     raise PopEngineError(
         _(
             "{people} people in {file} have no boundary: {rows}. Match these rows or leave them out, on the Regions "
             "page or with `matches` and `leave_out` in the region file.",
-            people=f"{join.unplaced_people:,.0f}",
-            file=join.level.counts_file.name,
+            people=people,
+            file=file,
             rows="; ".join(listed[:6]) + ("; …" if len(listed) > 6 else ""),
         )
     )

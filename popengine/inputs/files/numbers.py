@@ -3,6 +3,9 @@
 import pandas as pd
 
 NUMBER = r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?"
+MARK = r"(?i)[-–—―－−‐.…‥:*/_·#]{1,4}|\(?[x×]\)?|n\.?/?[ad]\.?|#[a-z/0]+[!?]?|null|nan"
+"""What offices and spreadsheets write in place of a count that is nil, withheld or unknown."""
+_FLAG = r"(\d)(?: [a-fpr-z]{1,3}| ?[*†‡¹²³⁴]+| ?[(\[（][a-zA-Z\d*]{1,2}[)\]）]| ?[人명])$"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{thousands}\d{{2,3}})*\{thousands}\d{{3}}(?:\{decimal}\d*)?"
 _PLAIN = r"[-+]?(?:\d+(?:\{decimal}\d*)?|\{decimal}\d+)(?:[eE][-+]?\d+)?"
 
@@ -27,6 +30,11 @@ def bare_digits(column: pd.Series) -> pd.Series:
     if not text.str.isascii().all():
         text = text.str.normalize("NFKC").str.replace("−", "-")
     return text.str.replace(r"[\s'’]", "", regex=True)
+
+
+def without_flags(text: pd.Series) -> pd.Series:
+    """Numbers without what follows them: Eurostat's `p` for provisional, a footnote mark, or 人."""
+    return text.str.replace(_FLAG, r"\1", regex=True)
 
 
 def _fits(text: pd.Series, decimal: str) -> pd.Series:

@@ -7,6 +7,7 @@ import pytest
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
 from popengine.inputs.census.template import write_template
+from popengine.inputs.census.units import read_census
 from popengine.inputs.files.tables import read_table
 from popengine.inputs.questions import Question
 
@@ -67,9 +68,11 @@ def test_a_merged_header_whose_first_total_is_households(tmp_path, villages, joi
     assert list(joined.having("subtotal").index) == [6]
 
 
-def test_several_sheets_are_asked_about(tmp_path, villages, join, people):
-    path = workbook(tmp_path / "census.xlsx", notes=[["a", 1], ["b", 2]], counts=[["name", "pop"], *RIGHT.items()])
-    with pytest.raises(Question, match=r"`sheet`.*notes, counts"):
+def test_several_sheets_are_asked_about_if_several_have_the_units(tmp_path, villages, join, people):
+    sheets = {"notes": [["a", 1], ["b", 2]], "counts": [["name", "pop"], *RIGHT.items()]}
+    assert people(join(workbook(tmp_path / "one.xlsx", **sheets), villages)) == RIGHT
+    path = workbook(tmp_path / "two.xlsx", **sheets, men=[["name", "pop"], *((name, 20) for name in NAMES)])
+    with pytest.raises(Question, match=r"`sheet`.*counts, men, notes"):
         join(path, villages)
     assert people(join(path, villages, sheet="counts")) == RIGHT
 
@@ -95,7 +98,7 @@ def test_ods(tmp_path, villages, join, people):
     assert people(join(path, villages)) == RIGHT
 
 
-def test_a_row_for_each_year_and_sex_is_asked_about(villages, join, people):
+def test_a_row_for_each_year_and_sex(villages, join, people):
     rows = [
         f"{year},{name},{sex},{count * share / 1000:.1f}"
         for year in (2019, 2020)
@@ -103,11 +106,10 @@ def test_a_row_for_each_year_and_sex_is_asked_about(villages, join, people):
         for sex, share in (("男性", 0.4), ("女性", 0.6), ("男女合計", 1))
     ]
     text = "|".join(["按分區劃分的人口", "年,分區,性別,總計（千人）", *rows, "註釋："])
-    with pytest.raises(Question, match=r'rows."年".*2019, 2020'):
-        join(text, villages)
-    with pytest.raises(Question, match=r'rows."性別"'):
-        join(text, villages, rows={"年": 2019})
-    joined = join(text, villages, rows={"年": 2019, "性別": "男女合計"})
+    with pytest.raises(Question, match=r'rows."年".*2020 \(total 390,600.*2019'):
+        join(text, villages, year=None)
+    joined = join(text, villages, year=2019)
+    assert joined.level.rows == {"年": "2019", "性別": "男女合計"}
     assert people(joined) == {"青山村(1)": 240_600, "白水村": 100_000, "黄土村": 50_000}
     assert not joined.unplaced_people
 
@@ -127,9 +129,9 @@ def test_a_row_for_each_year_and_sex_is_asked_about(villages, join, people):
         ("", "no rows"),
     ],
 )
-def test_what_is_ambiguous_or_wrong_is_named(text, message, table, villages, join):
+def test_what_is_ambiguous_or_wrong_is_named(text, message, table, villages, region):
     with pytest.raises(PopEngineError, match=message):
-        join(table(text, "gbk"), villages)
+        read_census(region({"table": table(text, "gbk"), "boundaries": villages}))
 
 
 def test_the_basis_follows_the_column(villages, join):

@@ -1,0 +1,1 @@
+"""From rows of people to census units: boundaries, matches, subtotals and the chosen area."""

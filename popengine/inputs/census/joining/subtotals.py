@@ -1,0 +1,282 @@
+"""Finding the rows of a census table that are sums of other rows.
+
+Only arithmetic makes a row a subtotal. Codes, parents and labels say which rows it might sum, and the better that
+evidence, the further its figure may be from their sum.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from popengine.inputs.census.keys import code_stem, name_key
+
+Positions = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Band = tuple[float, float]
+"""The least and the most that a subtotal may be, as a multiple of the sum of its rows."""
+
+_TOTAL = re.compile(
+    r"(?i)^(全[国國省市州县縣区區镇乡]|全香?港|sum|all)(\W.*)?$|[合总總小共][计計]\W*$|\b(sub)?totals?\b"
+)
+_CODED: Band = (0.8, np.inf)  # some of its rows may be missing
+_NAMED: Band = (0.8, 1.25)
+_LABELLED: Band = (0.98, 1.25)
+_CLOSE: Band = (0.95, 1.05)
+_PERTURBED: Band = (0.995, 1.005)  # some offices add noise to every figure
+_EXACT: Band = (1, 1)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of each row, by position."""
+
+    people: NDArray[np.float64]
+    """0 where there is no count."""
+    is_placed: Mask
+    """The row seems to have a boundary."""
+    resembles: Mask
+    """Its name is like that of a boundary with no row, so it may be a misspelt unit."""
+    is_total: Mask
+    """It is labelled as a total, or not labelled at all."""
+    step: float
+    """What the counts were rounded to."""
+
+    def slack(self, total: float, rows: int) -> float:
+        """How far rounding can take a total from the sum of so many rows."""
+        return 1e-3 + min(self.step * rows**0.5, 0.005 * total)
+
+
+def is_total_label(labels: pd.Series) -> Mask:
+    return np.array([not label or bool(_TOTAL.search(label)) for label in labels], dtype=bool)
+
+
+def rounding_step(people: NDArray[np.float64]) -> float:
+    """The largest power of ten that all the counts are multiples of, or 0 for exact counts."""
+    return next((step for step in (1e5, 1e4, 1e3, 100.0, 10.0) if not (people % step).any()), 0.0)
+
+
+def find_subtotals(
+    rows: pd.DataFrame, evidence: Evidence, drawn_parents: set[str], never: Mask
+) -> dict[int, Positions]:
+    """The rows that each subtotal covers, nested subtotals included.
+
+    `drawn_parents` are the name keys of the boundaries' parents, and `never` the rows that the planner says are units.
+    """
+    sums = _Sums(evidence, never)
+    for row, members in _by_order(evidence).items():
+        sums.add(row, members)
+    sums.add_structural([*_by_code(rows["id"]), *_by_parent(rows, drawn_parents)])
+    is_unplaced = ~evidence.is_placed
+    sums.add_pattern(evidence.is_placed)
+    sums.add_pattern(is_unplaced & ~evidence.resembles)
+    sums.add_labelled(is_unplaced & evidence.is_total)
+    sums.add_grand_total()
+    return sums.members
+
+
+@dataclass(frozen=True)
+class _Proposal:
+    """Rows that the codes or names put under a row."""
+
+    row: int
+    members: Positions
+    band: Band
+    parent: str = ""
+    """The name that put them there. Only one row of that name can be their sum."""
+
+
+class _Sums:
+    """The subtotals found so far."""
+
+    def __init__(self, evidence: Evidence, never: Mask) -> None:
+        self.evidence, self.never = evidence, never
+        self.members: dict[int, Positions] = {}
+        self.counted = evidence.people.copy()
+        """The people of the rows that are not subtotals."""
+
+    def add(self, row: int, members: Positions) -> None:
+        if not self.never[row]:
+            self.members[row], self.counted[row] = members, 0
+
+    def remove(self, row: int) -> None:
+        self.members.pop(row, None)
+        self.counted[row] = self.evidence.people[row]
+
+    def fits(self, row: int, members: Positions, band: Band) -> bool:
+        stated, summed = self.evidence.people[row], self.counted[members].sum()
+        if not (stated and summed):
+            return False
+        parts = np.count_nonzero(self.counted[members])
+        is_exact = abs(stated - summed) <= self.evidence.slack(stated, parts)
+        return bool(is_exact or (parts > 1 and band[0] <= stated / summed <= band[1]))
+
+    def add_structural(self, proposals: list[_Proposal]) -> None:
+        """The smallest groups first. Of namesakes, only the one that is nearest to its rows' sum may be a subtotal."""
+        evidence, settled = self.evidence, {proposal.parent for proposal in proposals if proposal.row in self.members}
+        named = [proposal for proposal in proposals if proposal.parent]
+        # Where most rows that bear a parent's name are its exact sum, the others are subtotals with a gap.
+        exact = {proposal.parent for proposal in named if self.fits(proposal.row, proposal.members, _EXACT)}
+        is_convention = len(exact) * 2 >= max(4, len({proposal.parent for proposal in named}))
+
+        def order(proposal: _Proposal) -> tuple[int, float]:
+            return len(proposal.members), abs(evidence.people[proposal.row] - self.counted[proposal.members].sum())
+
+        for proposal in sorted(proposals, key=order):
+            row, members, band = proposal.row, proposal.members, proposal.band
+            if row in self.members or (proposal.parent and proposal.parent in settled):
+                continue
+            if proposal.parent and is_convention:
+                band = _NAMED
+            if evidence.is_placed[row] and evidence.is_placed[members].any():
+                band = _EXACT
+                members = members if np.count_nonzero(self.counted[members]) > 1 else members[:0]
+            elif evidence.resembles[row] and proposal.parent:
+                band = _EXACT
+            if self.fits(row, members, band):
+                self.add(row, members)
+                settled.add(proposal.parent)
+
+    def add_pattern(self, is_head: Mask) -> None:
+        """Rows that are very near the sum of the rows below them, or above, if that is the way of the table."""
+        is_covered = np.zeros(len(is_head), dtype=bool)
+        for members in self.members.values():
+            is_covered[members] = True
+        proven = sum(bool(is_head[row]) and len(members) > 1 for row, members in self.members.items())
+        heads = np.flatnonzero(is_head & (self.counted > 0) & ~is_covered)
+        for direction in (1, -1):
+            found = self._add_blocks(heads, is_head, _PERTURBED, direction)
+            if found and proven + len(found) >= max(2, (proven + len(heads)) / 2):
+                return
+            for row in found:
+                self.remove(row)
+
+    def add_labelled(self, is_head: Mask) -> None:
+        """Rows labelled as totals that are near the sum of the rows up to the next such row."""
+        heads = np.flatnonzero(is_head)
+        if len(heads) > 1:
+            for direction in (1, -1) if heads[0] <= len(is_head) - 1 - heads[-1] else (-1, 1):
+                self._add_blocks(heads[self.counted[heads] > 0], is_head, _LABELLED, direction)
+
+    def _add_blocks(self, heads: Positions, is_head: Mask, band: Band, direction: int) -> list[int]:
+        """Make subtotals of the heads that fit a block of rows which starts beside them and ends at another head."""
+        order = np.arange(len(is_head))[::direction]
+        ends = np.append(np.flatnonzero(is_head[order]), len(order))
+        running, found = np.concatenate([[0], self.counted[order].cumsum()]), []
+        for row in heads[np.argsort(self.counted[heads], kind="stable")].tolist():
+            start, stated = order[row] + 1, self.counted[row]
+            first = int(np.searchsorted(ends, start))
+            beyond = np.searchsorted(ends, np.searchsorted(running, running[start] + stated))
+            # A row with a boundary can only sum rows without one.
+            near = [first] if self.evidence.is_placed[row] else np.clip([beyond - 1, beyond], first, len(ends) - 1)
+            end = min(ends[near], key=lambda end: abs(running[end] - running[start] - stated))
+            is_near = band[0] * 0.99 <= stated / max(running[end] - running[start], 1e-9) <= band[1] * 1.01
+            if is_near and end - start > 1 and not self.never[row] and self.fits(row, order[start:end], band):
+                self.add(row, order[start:end])
+                running[start:] -= stated
+                found.append(row)
+        return found
+
+    def add_grand_total(self) -> None:
+        """It may stand anywhere, and a table may be an extract that keeps the totals of larger areas."""
+        evidence = self.evidence
+        largest = np.argsort(-self.counted, kind="stable")[:3].tolist()
+        is_labelled = evidence.is_total & ~evidence.is_placed
+        for row in reversed(largest):
+            is_above = is_labelled & (evidence.people > evidence.people[row])
+            others = np.flatnonzero((np.arange(len(is_above)) != row) & ~is_above)
+            if is_labelled[row]:
+                band = (_LABELLED[0], np.inf)
+            elif len(others) > 2 and not evidence.is_placed[row]:
+                band = _EXACT if evidence.resembles[row] else _PERTURBED
+            else:
+                continue
+            if self.fits(row, others, band):
+                self.add(row, others)
+
+
+def _by_order(evidence: Evidence) -> dict[int, Positions]:
+    """Rows that equal the sum of the rows just below, or just above, them.
+
+    One such row may be a coincidence, so they count only where they account for nearly the whole table.
+    """
+    size = len(evidence.people)
+    best: dict[int, Positions] = {}
+    for spares_placed in (True, False):
+        for order in (np.arange(size)[::-1], np.arange(size)):
+            starts, roots = _running_sums(evidence, order, spares_placed)
+            several = {end for end, start in starts.items() if np.count_nonzero(evidence.people[order[start:end]]) > 1}
+            sums = [root for root in roots if root in several]
+            loose = [root for root in roots if root not in several and evidence.people[order[root]]]
+            loose = [root for root in loose if not evidence.is_total[order[root]]]
+            if not loose:
+                is_trusted = len(several) > 1 or (spares_placed and sums and not evidence.resembles[order[sums[0]]])
+            else:
+                is_trusted = spares_placed and len(several) >= 3 and len(loose) <= 0.2 * size
+            chance = {root for root in roots if root not in several or (loose and evidence.resembles[order[root]])}
+            found = {int(order[end]): order[start:end] for end, start in starts.items() if end not in chance}
+            if is_trusted and len(found) > len(best):
+                best = found
+            if is_trusted and not loose:
+                return best
+    return best
+
+
+def _running_sums(evidence: Evidence, order: Positions, spares_placed: bool) -> tuple[dict[int, int], list[int]]:
+    """For each row that sums the rows before it, where those start; and the rows that no sum covers.
+
+    With `spares_placed`, a row that has a boundary is never the sum of others that have one.
+    """
+    starts: dict[int, int] = {}
+    roots: list[int] = []
+    running = [0.0]
+    is_placed = (evidence.is_placed[order] & spares_placed).tolist()
+    placed_before = np.concatenate([[0], np.cumsum(is_placed)]).tolist()
+    for row, count in enumerate(evidence.people[order].tolist()):
+        target = running[-1] - count
+        first = min(bisect_left(running, target - 1e-3), len(roots) - 1)
+        if first > 0 and target - running[first - 1] < running[first] - target:
+            first -= 1
+        while first + 1 < len(roots) and running[first + 1] == running[first]:  # rows with nobody may be of either sum
+            first += 1
+        if roots and count and abs(running[first] - target) <= evidence.slack(count, len(roots) - first):
+            start = starts.get(roots[first], roots[first])
+            if not is_placed[row] or placed_before[row] == placed_before[start]:
+                starts[row] = start
+                del roots[first:], running[first + 1 :]
+        roots.append(row)
+        running.append(running[-1] + count)
+    return starts, roots
+
+
+def _by_code(ids: pd.Series) -> Iterator[_Proposal]:
+    """Rows whose code starts other codes. With one digit more, as 11 and 110 have, that may be chance."""
+    codes = ids.to_numpy(dtype=str)
+    order = codes.argsort()
+    stems = np.array([code_stem(code) for code in codes])
+    lengths, stem_lengths = np.char.str_len(codes), np.char.str_len(stems)
+    lows, highs = (codes[order].searchsorted(bound) for bound in (stems, np.char.add(stems, "\uffff")))
+    for row in np.flatnonzero((highs - lows > 1) & (stem_lengths > 1)).tolist():
+        group = order[lows[row] : highs[row]]
+        group = group[stems[group] != stems[row]]
+        longer = group[lengths[group] > stem_lengths[row] + 1]
+        yield _Proposal(row, longer, _CODED)
+        if len(longer) < len(group):
+            yield _Proposal(row, group, _EXACT if codes[row].isdigit() else _NAMED)
+
+
+def _by_parent(rows: pd.DataFrame, drawn_parents: set[str]) -> Iterator[_Proposal]:
+    """Rows that others name as their parent, or that are named like a parent of the boundaries and head a block."""
+    names = rows["name"].map(name_key).tolist()
+    children = rows.groupby(rows["parent"].map(name_key).to_numpy()).indices
+    for row, name in enumerate(names):
+        if name and name in children:
+            yield _Proposal(row, children[name][children[name] != row], _CLOSE, name)
+    heads = [] if any(children) else [row for row, name in enumerate(names) if name in drawn_parents]
+    for head, end in pairwise([*heads, len(rows)]):
+        yield _Proposal(head, np.arange(head + 1, end), _NAMED, names[head])
