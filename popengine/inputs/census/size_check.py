@@ -55,7 +55,7 @@ def _towns_in(units: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 
 def _people_inside(towns: gpd.GeoDataFrame, units: gpd.GeoDataFrame) -> NDArray[np.float64]:
-    """A town's point may lie in boundaries that hold only its centre: count no more than fit between it and the edge."""
+    """The boundaries may hold only a town's centre: count no more people than fit between its point and their edge."""
     metric = towns.estimate_utm_crs()
     land = units.geometry.to_crs(metric).make_valid().union_all()
     edge = shapely.multilinestrings(shapely.get_exterior_ring(shapely.get_parts(land.buffer(100, quad_segs=1))))

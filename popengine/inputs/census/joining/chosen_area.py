@@ -131,7 +131,8 @@ class Areas:
         if not is_outside.any() and (self.rows["status"][~has_row] == "unplaced").any():
             return np.ones(len(places), dtype=bool)  # the boundaries are of this area alone
         is_sibling = places["parent"].isin(set(places["parent"][is_inside]) - set(places["parent"][is_outside]) - {""})
-        shares_code = places["id"].str.startswith(prefix := os.path.commonprefix(list(places["id"][is_inside])))
+        prefix = os.path.commonprefix(list(places["id"][is_inside]))  # noqa: RUF071  These are codes, not paths.
+        shares_code = places["id"].str.startswith(prefix)
         is_sibling |= shares_code & bool(prefix and not (shares_code & is_outside).any())
         likely = suggest(self.rows[has_row & (self.rows["status"] == "unplaced")], places[is_spare])
         return (is_inside | (is_spare & (is_sibling | places.index.isin(list(likely.values()))))).to_numpy()

@@ -17,7 +17,7 @@ _MOST_SENTENCES = 8
 
 
 def apply_decisions(links: Links, rows: pd.DataFrame, places: pd.DataFrame, level: CensusLevel) -> list[str]:
-    """Apply the planner's matches and omissions, and describe them. One that names nothing in these files is skipped."""
+    """Apply the planner's matches and omissions, and describe them. One that names nothing in the files is skipped."""
     if not (level.matches or level.leave_out):
         return []
     row_of, place_of = references(rows) | references(rows[rows["status"] == "unplaced"]), references(places)

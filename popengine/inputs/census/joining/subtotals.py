@@ -7,7 +7,7 @@ evidence, the further its figure may be from their sum.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -112,43 +112,51 @@ class _Sums:
         stated, summed = self.evidence.people[row], self.counted[members].sum()
         if not (stated and summed):
             return False
-        parts = np.count_nonzero(self.counted[members])
+        parts = int(np.count_nonzero(self.counted[members]))
         is_exact = abs(stated - summed) <= self.evidence.slack(stated, parts)
         return bool(is_exact or (parts > 1 and band[0] <= stated / summed <= band[1]))
 
+    def is_covered(self) -> Mask:
+        is_covered = np.zeros(len(self.counted), dtype=bool)
+        for members in self.members.values():
+            is_covered[members] = True
+        return is_covered
+
     def add_structural(self, proposals: list[_Proposal]) -> None:
-        """The smallest groups first. Of namesakes, only the one that is nearest to its rows' sum may be a subtotal."""
-        evidence, settled = self.evidence, {proposal.parent for proposal in proposals if proposal.row in self.members}
-        named = [proposal for proposal in proposals if proposal.parent]
+        """Exact sums first. A row that one of them needs as a unit cannot then pass for a subtotal with a gap."""
+        self._add_fitting([replace(proposal, band=_EXACT) for proposal in proposals])
+        parents = {proposal.parent for proposal in proposals} - {""}
+        exact = {proposal.parent for proposal in proposals if proposal.row in self.members} - {""}
         # Where most rows that bear a parent's name are its exact sum, the others are subtotals with a gap.
-        exact = {proposal.parent for proposal in named if self.fits(proposal.row, proposal.members, _EXACT)}
-        is_convention = len(exact) * 2 >= max(4, len({proposal.parent for proposal in named}))
+        is_convention = len(exact) * 2 >= max(4, len(parents))
+        is_placed, is_covered, near = self.evidence.is_placed, self.is_covered(), []
+        for proposal in proposals:
+            is_unit = is_covered[proposal.row] or (is_placed[proposal.row] and is_placed[proposal.members].any())
+            is_doubtful = proposal.parent and (proposal.parent in exact or self.evidence.resembles[proposal.row])
+            if not (is_unit or is_doubtful):
+                near.append(replace(proposal, band=_NAMED) if proposal.parent and is_convention else proposal)
+        self._add_fitting(near)
+
+    def _add_fitting(self, proposals: list[_Proposal]) -> None:
+        """The smallest groups first. Of namesakes, only the one that is nearest to its rows' sum is a subtotal."""
+        is_placed = self.evidence.is_placed
+        settled = {proposal.parent for proposal in proposals if proposal.row in self.members}
 
         def order(proposal: _Proposal) -> tuple[int, float]:
-            return len(proposal.members), abs(evidence.people[proposal.row] - self.counted[proposal.members].sum())
+            return len(proposal.members), abs(self.counted[proposal.row] - self.counted[proposal.members].sum())
 
         for proposal in sorted(proposals, key=order):
-            row, members, band = proposal.row, proposal.members, proposal.band
-            if row in self.members or (proposal.parent and proposal.parent in settled):
-                continue
-            if proposal.parent and is_convention:
-                band = _NAMED
-            if evidence.is_placed[row] and evidence.is_placed[members].any():
-                band = _EXACT
-                members = members if np.count_nonzero(self.counted[members]) > 1 else members[:0]
-            elif evidence.resembles[row] and proposal.parent:
-                band = _EXACT
-            if self.fits(row, members, band):
+            row, members = proposal.row, proposal.members
+            is_twin = is_placed[row] and is_placed[members].any() and np.count_nonzero(self.counted[members]) < 2
+            is_settled = row in self.members or (proposal.parent and proposal.parent in settled)
+            if not (is_twin or is_settled) and self.fits(row, members, proposal.band):
                 self.add(row, members)
                 settled.add(proposal.parent)
 
     def add_pattern(self, is_head: Mask) -> None:
         """Rows that are very near the sum of the rows below them, or above, if that is the way of the table."""
-        is_covered = np.zeros(len(is_head), dtype=bool)
-        for members in self.members.values():
-            is_covered[members] = True
         proven = sum(bool(is_head[row]) and len(members) > 1 for row, members in self.members.items())
-        heads = np.flatnonzero(is_head & (self.counted > 0) & ~is_covered)
+        heads = np.flatnonzero(is_head & (self.counted > 0) & ~self.is_covered())
         for direction in (1, -1):
             found = self._add_blocks(heads, is_head, _PERTURBED, direction)
             if found and proven + len(found) >= max(2, (proven + len(heads)) / 2):
@@ -263,7 +271,7 @@ def _by_code(ids: pd.Series) -> Iterator[_Proposal]:
     lows, highs = (codes[order].searchsorted(bound) for bound in (stems, np.char.add(stems, "\uffff")))
     for row in np.flatnonzero((highs - lows > 1) & (stem_lengths > 1)).tolist():
         group = order[lows[row] : highs[row]]
-        group = group[stems[group] != stems[row]]
+        group = group[(stems[group] != stems[row]) | (lengths[group] > lengths[row])]
         longer = group[lengths[group] > stem_lengths[row] + 1]
         yield _Proposal(row, longer, _CODED)
         if len(longer) < len(group):
