@@ -42,7 +42,9 @@ def test_a_planner_adds_a_spreadsheet_and_a_national_grid(visit, settle, bare, b
     add = page.get_by_role("button", name="Add to the region")
     expect(add).to_be_disabled()
     page.get_by_text("Amap or Tencent").click()
-    settle(page)
+    settle(page).get_by_text("Coordinates, year and source").click()
+    page.get_by_label("Year", exact=True).fill("2019")
+    page.get_by_label("Source, as the report").fill("A street survey")
     add.click()
     expect(page.get_by_role("button", name="View")).to_be_visible()
 
@@ -60,12 +62,38 @@ def test_a_planner_adds_a_spreadsheet_and_a_national_grid(visit, settle, bare, b
     region = read_region(bare)
     shops = region.layers["shops"]
     assert (shops.kind, shops.category, shops.datum) == ("pois", "大类", "gcj02")
+    assert (shops.year, shops.credit) == (2019, "A street survey")
     with rasterio.open(region.references["national"].path) as clip:
         assert clip.crs == "EPSG:4326" and clip.width < 100
     assert len(list(bare.rglob("national.tif"))) == 1
 
 
-def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, served, bare, box):
+def test_two_like_layers_of_one_geopackage_and_a_form_left_open(visit, settle, served, bare, box, tmp_path):
+    x, y = np.linspace(box[:2], box[2:], 12)[1:-1].T
+    for name, floors in (("surveyed", [3] * 10), ("guessed", [3] * 4 + [None] * 6)):
+        buildings = gpd.GeoDataFrame({"floors": floors}, geometry=gpd.points_from_xy(x, y), crs=4326)
+        buildings.to_file(tmp_path / "both.gpkg", layer=name)
+    page = visit("regions", "bare")
+    page.get_by_role("button", name="Add layers").click()
+    expect(page.get_by_text("No files of your own?")).to_be_visible()
+    settle(page).locator("input[type=file]").first.set_input_files(tmp_path / "both.gpkg")
+    page.get_by_text("surveyed", exact=True).click()
+    expect(page.get_by_text("Buildings: 10.")).not_to_contain_text("known for")
+    settle(page).get_by_role("combobox", name="Layer").click()
+    page.get_by_role("option", name="guessed").click()
+    expect(page.get_by_text("Floors: known for 40%")).to_be_visible()
+    settle(page).get_by_text("A survey, GPS").click()
+    page.get_by_role("button", name="Add to the region").click()
+    page.get_by_role("button", name="View").click()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("guessed")
+
+    Workspace(served.workspace).change_region("bare", lambda region: region.changed(layers={}))
+    settle(page).get_by_role("button", name="Save").click()
+    expect(page.get_by_text("No files of your own?")).to_be_visible()
+    assert not read_region(bare).layers
+
+
+def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, wander, served, bare, box):
     with publishers.publishing() as server:
         server.files = publishers.everything(box, "chn", "R5_C26")
         server.faults = {"GHS_BUILT_H": ["login"]}
@@ -74,17 +102,23 @@ def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, s
         expect(page.get_by_text("CC BY 4.0").first).to_be_visible()
         settle(page)
         page.get_by_text("Proxy and mirror").click()
-        page.get_by_role("textbox", name="Mirror").fill(server.url)
-        page.keyboard.press("Enter")
+        page.get_by_role("textbox", name="Mirror").fill(server.url.replace("//", "//planner:hunter2@"))
+        page.get_by_text("Roads (Overture)").click()
+        settle(page).get_by_role("tab", name="Census").click()
+        wander(page).get_by_role("tab", name="Open data").click()
+        expect(page.get_by_text("Mirror: http")).to_be_visible()
         assert settle(page) and not server.requests
         page.get_by_role("button", name="Get open data").click()
         expect(page.get_by_text("Building height (GHSL) was not fetched")).to_be_visible()
+        assert "\u2060" not in page.get_by_role("link", name="GHS_BUILT_H").first.inner_text()
+        server.faults = {}
+        settle(page).get_by_role("button", name="Get open data").click()
+        expect(page.get_by_role("button", name="Make the grid")).to_be_visible()
+        expect(page.get_by_text("was not fetched")).to_have_count(0)
         settle(page)
 
-    assert set(read_region(bare).layers) == {"buildings", "places", "roads", "elevation", "land_cover", "night_lights"}
-    page.get_by_role("link", name="Train").click()
-    expect(page.get_by_text("Takes about")).to_be_visible()
-    settle(page)
+    assert {"buildings", "building_height", "roads"} & set(read_region(bare).layers) == {"buildings", "building_height"}
+    assert not [file for file in served.workspace.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
     page.get_by_role("button", name="Make the grid").click()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     expect(page.get_by_role("button", name="Cancel")).to_be_hidden()

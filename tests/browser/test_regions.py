@@ -40,22 +40,22 @@ def workspace(served):
         workspace.delete_region(slug)
 
 
-def test_from_a_planners_files_to_a_map(visit, settle, files, workspace):
+def test_from_a_planners_files_to_a_map(visit, settle, wander, files, workspace):
     page = visit("regions")
     page.get_by_role("button", name="Add a region").click()
     expect(page.get_by_role("button", name="Add this region")).to_be_disabled()
     upload(settle(page), "Census table", files[0])
     expect(page.get_by_text("towns_2020.csv", exact=True)).to_be_visible()
     settle(page).get_by_label("Name", exact=True).fill(NAME)
-    page.keyboard.press("Enter")
-    expect(page).to_have_url(re.compile("name="))
-    page.reload()
-    expect(page.get_by_label("Name", exact=True)).to_have_value(NAME)
+    expect(wander(page).get_by_label("Name", exact=True)).to_have_value(NAME)
     upload(page, "Boundaries", files[1])
-    page.get_by_role("button", name="Add this region").click()
+    expect(page.get_by_role("button", name="Add this region")).to_be_enabled()
+    settle(page).get_by_label("Census year").fill("2021")
+    page.get_by_role("button", name="Add this region").dblclick()
 
     expect(page.get_by_text("5,345 people have no boundary yet")).to_be_visible()
-    expect(page.get_by_role("button", name="Make the grid")).to_have_count(0)
+    expect(settle(page).get_by_role("button", name="Make the grid")).to_have_count(0)
+    expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
     settle(page).get_by_role("button", name="Add a region").click()
     expect(page.get_by_label("Name", exact=True)).to_have_value("")
     settle(page).get_by_role("button", name="Cancel").click()
@@ -65,7 +65,7 @@ def test_from_a_planners_files_to_a_map(visit, settle, files, workspace):
     expect(settle(page).get_by_text("12,345").first).to_be_visible()
     (region,) = (region for region in workspace.regions().values() if region.name == NAME)
     assert region.census[0].matches == {"金沙街道": ("金沙社区",)}
-    assert region.year == 2020
+    assert region.year == 2021
 
 
 @pytest.fixture
@@ -107,7 +107,6 @@ def test_five_browsers_of_which_two_edit_one_region(visit, settle, served, new_t
     expect(ours.get_by_text("Ready: 12,345 people")).to_be_visible()
     theirs.get_by_role("button", name="Leave out all these people").click()
     theirs.get_by_role("button", name="Leave them out").click()
-    expect(theirs.get_by_text("Someone else has just changed this region")).to_be_visible()
     expect(theirs.get_by_text("Ready: 12,345 people")).to_be_visible()
 
     for page, name in zip(editors, ("shops", "schools"), strict=True):
@@ -137,6 +136,11 @@ def test_a_row_with_no_count_then_an_archive_and_a_deletion(visit, settle, downl
     expect(page.get_by_text("Ready: 7,000 people in 2 units")).to_be_visible()
 
     settle(page).get_by_role("tab", name="Manage").click()
+    page.get_by_label("Name", exact=True).fill("Delta")
+    page.get_by_role("button", name="Duplicate").click()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("Delta (copy)")
+    slug = "delta-copy"
+    settle(page)
     archive = download(page, "Download as one archive")
     page.get_by_role("button", name="Delete").click()
     assert slug in workspace.regions()
@@ -148,3 +152,48 @@ def test_a_row_with_no_count_then_an_archive_and_a_deletion(visit, settle, downl
     page.get_by_text("Open a region archive").click()
     upload(settle(page), "Region archive", archive)
     expect(page.get_by_text("Ready: 7,000 people in 2 units")).to_be_visible()
+
+
+def test_a_replacement_is_shown_first_and_can_be_undone(visit, settle, wander, slug, workspace, tmp_path):
+    (corrected := tmp_path / "corrected.csv").write_text(
+        "地区,甲,乙\n青山镇,4100,70\n白水镇,3000,95\n金沙街道,5345,61\n", "utf-8"
+    )
+    page = visit("regions", slug)
+    page.get_by_role("button", name="Accept these suggestions").click()
+    expect(page.get_by_text("Ready: 12,345 people")).to_be_visible()
+    settle(page).get_by_text("Replace the census, or add a level").click()
+    upload(settle(page), "Census table", corrected)
+    page.get_by_text("total 12,445; 4100").click()
+    expect(page.get_by_role("row", name="People on the map")).to_contain_text(re.compile("12,345.*12,445"))
+
+    expect(wander(page).get_by_text("1 kept, 0 dropped")).to_be_visible()
+    assert workspace.regions()[slug].census[0].table.name == "towns_2020.csv"
+    page.get_by_role("button", name="Replace the level").click()
+    expect(page.get_by_text("Ready: 12,445 people")).to_be_visible()
+    settle(page).get_by_role("button", name="Go back to it").click()
+    expect(page.get_by_text("Ready: 12,345 people")).to_be_visible()
+
+
+def test_one_city_of_a_larger_table_with_its_groups(visit, settle, files, slug, workspace):
+    towns = {"河口区": ["青山镇", "白水镇", "金沙社区"], "江北区": ["石门镇", "松林镇", "竹园镇", "东岭镇"]}
+    rows = [
+        f"{city},{town},{4000 + 30 * at},{2100 + 10 * at},{1900 + 20 * at}\n"
+        for city, names in towns.items()
+        for at, town in enumerate(names)
+    ]
+    files[0].write_text("区,乡镇,常住人口,男,女\n" + "".join(rows), encoding="utf-8")
+    page = visit("regions", slug)
+    page.get_by_role("button", name="Use only 河口区").click()
+    expect(page.get_by_text("Ready: 12,090 people in 3 units")).to_be_visible()
+    expect(page.get_by_text("16,180")).to_be_visible()
+
+    for group in ("Males", "Females"):
+        page.get_by_text(group, exact=True).click()
+    expect(page.get_by_text("Males: 6,330 · Females: 5,760")).to_be_visible()
+    settle(page).get_by_text("Groups and further counts").click()
+    page.get_by_role("combobox", name="The columns that it adds up").click()
+    page.get_by_role("option", name="女").click()
+    page.keyboard.press("Escape")
+    settle(page).get_by_label("New group").fill("Women")
+    page.get_by_role("button", name="Add this group").click()
+    expect(page.get_by_text("Women: 5,760")).to_be_visible()

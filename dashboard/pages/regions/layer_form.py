@@ -1,27 +1,27 @@
 """What a layer or reference grid was taken for, beside its preview, with every choice open to correction."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
-from typing import Any
 
 import geopandas as gpd
 import streamlit as st
 
-from dashboard import maps
-from dashboard.maps import ACCENT, raster_layer, shape_layer, show_map
-from dashboard.pages.regions.forms import WORDS, Form
+from dashboard.maps import ACCENT, MapLayer, raster_layer, shape_layer, show_map
+from dashboard.pages.regions.forms import Form, digest
+from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain, problem
+from dashboard.widgets.inputs import expander
 from popengine.errors import PopEngineError
-from popengine.inputs.layers import NEARLY_ALL, Inspection, holds_people, is_land_survey
+from popengine.inputs.files import layer_names
+from popengine.inputs.layers import NEARLY_ALL, Inspection, holds_people, is_land_survey, is_raster
 from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.outputs.maps import DIVERGING, NOBODY, Scale, quantile_scale
-from popengine.region import Layer, Reference
-from popengine.region.layers import COLUMN_KEYS, COLUMN_LABELS, RASTER_KINDS, VECTOR_KINDS
+from popengine.region import COLUMN_KEYS, COLUMN_LABELS, RASTER_KINDS, VECTOR_KINDS, Layer, Reference
 from popengine.workspace.editing import (
     LayerDraft,
     LayerEditor,
@@ -30,23 +30,13 @@ from popengine.workspace.editing import (
     column_names,
     has_datum_choice,
     home_uses,
+    key_choices,
+    value_label,
 )
 
 
-@dataclass(frozen=True)
-class DraftForm(Form):
-    layers: LayerEditor
-    draft: LayerDraft
-
-    def choose(self, **keys: Any) -> None:
-        self.layers.keep(self.draft.choosing(**keys))
-
-    def rename(self, name: str) -> None:
-        self.layers.keep(self.draft.model_copy(update={"name": name.strip() or self.draft.name}))
-
-
-def show(form: DraftForm, review: Review) -> None:
-    draft = form.draft
+def show(layers: LayerEditor, draft: LayerDraft, review: Review) -> None:
+    form = Form(digest(layers.slug, draft.path, draft.replaces), partial(layers.choose, draft.path))
     file, seen, error = draft.as_chosen(), None, None
     try:
         with st.spinner(_("Reading the file")):
@@ -56,38 +46,37 @@ def show(form: DraftForm, review: Review) -> None:
         error = caught
     choices, preview = st.columns(2, gap="large")
     with preview:
-        _preview(form, review, file, seen, error)
+        if isinstance(error, Question):
+            form.ask(error)
+        elif error:
+            problem(error)
+        if seen:
+            _preview(draft, review, file, seen)
     with choices:
-        buttons = st.container(horizontal=True, vertical_alignment="bottom")
-        buttons.text_input(_("Name"), draft.name, max_chars=60, **form.bind("name", form.rename))
+        top = st.container(horizontal=True, vertical_alignment="bottom")
+        rename = form.bind("name", draft.name, partial(layers.rename, draft.path))
+        top.text_input(_("Name"), draft.name, max_chars=60, **rename)
         # A file that cannot be read has its message beside the form, and shows only the choices that may mend it.
         with suppress(PopEngineError):
             if isinstance(file, Layer) and (seen or "kind" in draft.chosen or file != draft.as_chosen()):
                 _layer_choices(form, review, file)
-        answered = _datum(form, review, file) if seen else False
+        is_settled = seen is not None and _settle_datum(form, draft, review, file)
         _further_choices(form, file, expanded=not (seen or isinstance(error, Question)))
+    with top:
         label = _("Save") if draft.replaces else _("Add to the region")
-        buttons.button(
-            label, type="primary", disabled=not answered, on_click=partial(form.layers.finish, draft, review)
-        )
-        buttons.button(_("Cancel"), on_click=partial(form.layers.discard, draft))
+        finish = partial(layers.finish, draft.path, review)
+        action(label, f"finish:{form.subject}", finish, type="primary", disabled=not is_settled)
+        action(_("Cancel"), f"cancel:{form.subject}", layers.discard)
 
 
-def _preview(
-    form: DraftForm, review: Review, file: Layer | Reference, seen: Inspection | None, error: PopEngineError | None
-) -> None:
-    if isinstance(error, Question):
-        form.ask(error)
-    elif error:
-        problem(error)
-    if seen:
-        verdict = _("It covers {share:.0%} of the region.", share=seen.covered)
-        (st.success if seen.covered >= NEARLY_ALL else st.warning)(plain(" ".join([verdict, *seen.notes])))
-        outline = shape_layer(gpd.GeoSeries([review.outline], crs=4326), weight=1.5)
-        show_map(f"preview:{form.layers.slug}", [outline, _picture(form.draft.name, file, seen)], height=380)
+def _preview(draft: LayerDraft, review: Review, file: Layer | Reference, seen: Inspection) -> None:
+    verdict = _("It covers {share:.0%} of the region.", share=seen.covered)
+    (st.success if seen.covered >= NEARLY_ALL else st.warning)(plain(" ".join([verdict, *seen.notes])))
+    outline = shape_layer(gpd.GeoSeries([review.outline], crs=4326), weight=1.5)
+    show_map(f"preview:{digest(outline.bounds)}", [outline, _picture(draft.name, file, seen)], height=380)
 
 
-def _picture(name: str, file: Layer | Reference, seen: Inspection) -> maps.MapLayer:
+def _picture(name: str, file: Layer | Reference, seen: Inspection) -> MapLayer:
     if not isinstance(file, Layer) or holds_people(file):
         return raster_layer(seen.picture, quantile_scale(_("People per cell"), seen.values))
     if file.kind not in RASTER_KINDS:
@@ -101,36 +90,35 @@ def _picture(name: str, file: Layer | Reference, seen: Inspection) -> maps.MapLa
     return replace(raster_layer(seen.picture, Scale("", tuple(breaks), tuple(colours))), scale=None)
 
 
-def _layer_choices(form: DraftForm, review: Review, layer: Layer) -> None:
+def _layer_choices(form: Form, review: Review, layer: Layer) -> None:
     if layer.kind == "osm":
         st.caption(_("Buildings, POIs, roads, land use and water are all taken from this OpenStreetMap extract."))
         return
-    kinds = RASTER_KINDS if layer.kind in RASTER_KINDS else VECTOR_KINDS
-    form.select(_("What it shows"), "kind", kinds, layer.kind)
-    keys = COLUMN_KEYS.get(layer.kind, ())
-    for key, column in zip(keys, cycle(st.columns(min(len(keys), 3))) if keys else (), strict=False):
-        with column:
-            names = ["", *column_names(layer)]
-            form.select(_(COLUMN_LABELS[key]), key, names, getattr(layer, key) or "")
+    if layer.layer:
+        form.select("layer", layer.layer, layer_names(layer.path))
+    form.select("kind", layer.kind, RASTER_KINDS if layer.kind in RASTER_KINDS else VECTOR_KINDS)
+    if keys := COLUMN_KEYS.get(layer.kind):
+        names = ["", *column_names(layer)]
+        for key, column in zip(keys, cycle(st.columns(min(len(keys), 3)))):
+            with column:
+                form.select(key, getattr(layer, key) or "", names, label=_(COLUMN_LABELS[key]))
     if layer.kind == "classes" or layer.use or (layer.kind == "areas" and layer.category):
-        _classes(form, layer, classes_of(layer, review))
+        _classes(form, layer, classes_of(layer, review.outline))
 
 
-def _classes(form: DraftForm, layer: Layer, found: list[Any]) -> None:
-    def choose(label: str, key: str, chosen: Iterable[Any], placeholder: str) -> None:
-        texts = {str(value) for value in chosen}
-        save = form.bind(key, lambda values: form.choose(**{key: values or (None if key == "built" else [])}))
+def _classes(form: Form, layer: Layer, classes: Sequence[int | str]) -> None:
+    def choose(label: str, key: str, saved: Iterable[int | str], placeholder: str) -> None:
+        def save(values: list[int | str]) -> None:
+            form.choose(**{key: None if key == "built" and not values else values})
+
+        by_text = {str(value): value for value in classes}
+        chosen = [by_text[str(value)] for value in saved if str(value) in by_text]
         st.multiselect(
-            label,
-            found,
-            [value for value in found if str(value) in texts],
-            placeholder=placeholder,
-            wrap=True,
-            **save,
+            label, classes, chosen, placeholder=placeholder, wrap=True, **form.bind(key, chosen, save, classes)
         )
 
     if layer.kind == "buildings":
-        choose(_("Uses that are homes"), "residential", home_uses(layer, found), _("None"))
+        choose(_("Uses that are homes"), "residential", home_uses(layer, list(map(str, classes))), _("None"))
         return
     if is_land_survey(layer.category):
         st.caption(_("These are the codes of China's third land survey (三调), so the classes below are filled in."))
@@ -138,40 +126,47 @@ def _classes(form: DraftForm, layer: Layer, found: list[Any]) -> None:
     choose(_("Where nobody can live, such as water"), "empty", layer.empty, _("None"))
 
 
-def _datum(form: DraftForm, review: Review, file: Layer | Reference) -> bool:
-    """Whether the datum is settled."""
+def _settle_datum(form: Form, draft: LayerDraft, review: Review, file: Layer | Reference) -> bool:
+    """False while the planner has yet to say."""
     if not (isinstance(file, Layer) and has_datum_choice(file, review)):
         return True
-    datum = form.draft.datum(file)
-    options = list(WORDS["datum"])
-    index = options.index(datum) if datum else None
-    label = _("Where do its coordinates come from?")
-    st.radio(label, options, index, format_func=lambda option: _(WORDS["datum"][option]), **form.bind("datum"))
+    datum = file.datum or ("wgs84" if draft.replaces or is_land_survey(file.category) else None)
+    options = key_choices("datum")
+    st.radio(
+        _("Where do its coordinates come from?"),
+        options,
+        options.index(datum) if datum else None,
+        partial(value_label, "datum"),
+        **form.bind("datum", datum),
+    )
     if datum is None:
         st.caption(":orange[" + _("Answer this to add the layer.") + "]")
     return datum is not None
 
 
-def _further_choices(form: DraftForm, file: Layer | Reference, expanded: bool) -> None:
+def _further_choices(form: Form, file: Layer | Reference, expanded: bool) -> None:
+    if not (box := expander(_("Coordinates, year and source"), f"regions/layer-details/{expanded}", expanded)):
+        return
     raster = False
     with suppress(PopEngineError):
-        raster = form.draft.is_raster()
-    with st.expander(_("Coordinates, year and source"), expanded=expanded):
+        raster = is_raster(file.path)
+    with box:
         form.crs(file.crs)
         with st.container(horizontal=True):
-            st.number_input(_("Year"), None, None, file.year, step=1, **form.bind("year"))
+            form.number("year", _("Year"), file.year)
             if raster:
-                st.number_input(_("Mark of a missing value"), None, None, file.nodata, **form.bind("nodata"))
+                form.number("nodata", _("Mark of a missing value"), file.nodata, whole=False)
             if holds_people(file):
-                form.select(_("Its values are"), "density", WORDS["density"], file.density)
+                form.select("density", file.density)
         if isinstance(file, Layer) and not raster and file.kind != "osm":
             _positions(form, file)
         form.credit(file.credit)
 
 
-def _positions(form: DraftForm, layer: Layer) -> None:
+def _positions(form: Form, layer: Layer) -> None:
     with st.container(horizontal=True), suppress(PopEngineError):
-        form.select(_("Order of coordinates"), "swap_axes", WORDS["swap_axes"], layer.swap_axes)
-        for key, label in (("x", _("Longitude or x")), ("y", _("Latitude or y"))) if layer.x else ():
-            form.select(label, key, column_names(layer), getattr(layer, key))
+        form.select("swap_axes", layer.swap_axes)
+        if layer.x:
+            form.select("x", layer.x, column_names(layer))
+            form.select("y", layer.y, column_names(layer))
     form.shift(layer.shift)

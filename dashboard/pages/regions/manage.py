@@ -5,7 +5,10 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.regions.forms import Editor
+from dashboard.pages.regions.editor import TAB, Editor
+from dashboard.pages.regions.forms import Form
+from dashboard.state import remember
+from dashboard.widgets.actions import action, in_language
 from dashboard.widgets.display import plain
 from dashboard.widgets.downloads import download
 from popengine.messages import _
@@ -13,12 +16,20 @@ from popengine.workspace import write_archive
 
 
 def show(editor: Editor) -> None:
-    region, workspace = editor.region, session.workspace()
+    slug, region, workspace = editor.slug, editor.region, session.workspace()
+    form = Form(slug, editor.save)
+
+    def duplicate() -> None:
+        name = _("{name} (copy)", name=region.name)
+        session.select(workspace.duplicate_region(slug, name))
+        remember(TAB, "Manage")
+        session.notify(_("You are now in {name}.", name=plain(name)))
+
     with st.container(horizontal=True):
-        rename = editor.bind("title", lambda name: editor.save(name=name.strip() or region.name))
+        rename = form.bind("name", region.name, lambda name: editor.save(name=name.strip() or region.name))
         st.text_input(_("Name"), region.name, max_chars=100, **rename)
-        redate = editor.bind("year", lambda year: editor.save(year=year))
-        st.number_input(_("Census year"), value=region.year, step=1, width=200, **redate)
+        with st.container(width=200):
+            form.number("year", _("Census year"), region.year)
     with st.container(horizontal=True):
         download(
             _("Download as one archive"),
@@ -26,29 +37,27 @@ def show(editor: Editor) -> None:
             partial(write_archive, region),
             help=_("The census, layers and decisions, without the runs. Open it elsewhere under Add a region."),
         )
-        if st.button(_("Duplicate"), editor.key("duplicate"), icon=":material/content_copy:"):
-            session.select(workspace.duplicate_region(editor.slug, _("{name} (copy)", name=region.name)))
-            st.rerun()
-        if st.button(_("Delete"), editor.key("delete"), icon=":material/delete:"):
-            st.dialog(_("Delete this region?"))(_confirm_deletion)(editor)
+        action(_("Duplicate"), f"duplicate:{slug}", duplicate, icon=":material/content_copy:")
+        if st.button(_("Delete"), f"delete:{slug}", icon=":material/delete:"):
+            st.dialog(_("Delete this region?"))(in_language(_confirm_deletion))(slug, region.name)
     for folder, reason in workspace.damaged().items():
-        if folder.parent == editor.file.parents[1]:
+        if folder.parent == workspace.region_file(slug).parents[1]:
             st.warning(plain(_("The region in {folder} cannot be opened. {reason}", folder=folder, reason=reason)))
 
 
-def _confirm_deletion(editor: Editor) -> None:
-    runs = len(session.workspace().runs(editor.slug))
+def _confirm_deletion(slug: str, name: str) -> None:
+    def delete() -> None:
+        session.workspace().delete_region(slug)
+        session.select(None)
+
     st.write(
         _(
             "**{name}** will be deleted for good, with its files and its runs ({runs}). A run in progress is stopped.",
-            name=plain(editor.region.name),
-            runs=runs,
+            name=plain(name),
+            runs=len(session.workspace().runs(slug)),
         )
     )
     with st.container(horizontal=True):
-        if st.button(_("Delete for good"), type="primary"):
-            session.workspace().delete_region(editor.slug)
-            session.select(None)
-            st.rerun()
+        action(_("Delete for good"), f"delete-for-good:{slug}", delete, type="primary")
         if st.button(_("Keep it")):
             st.rerun()

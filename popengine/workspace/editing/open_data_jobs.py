@@ -1,5 +1,6 @@
 """The open data on offer for a region, and the jobs that fetch it."""
 
+import re
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -50,10 +51,16 @@ def offers(region: Region) -> dict[str, Offer]:
     }
 
 
+def without_password(address: str) -> str:
+    """An address less everything before its last @, which may be a user name and a password."""
+    return re.sub(r"^(\w+://)?.*@", r"\1", address)
+
+
 def start_download(workspace: Workspace, slug: str, region: Region, names: list[str], mirror: str, proxy: str) -> None:
     folder, change = workspace.region_file(slug).parent, partial(workspace.change_region, slug)
     network = Network(mirror or None, proxy or None)
     task = partial(download_into_region, review_of(region).download_area, names, network, folder, change)
+    _dismiss_failures(workspace, slug)
     workspace.queue.submit(slug, _("Getting open data"), task)
 
 
@@ -61,3 +68,11 @@ def add_uploaded_archive(workspace: Workspace, slug: str, region: Region, files:
     folder, change = workspace.region_file(slug).parent, partial(workspace.change_region, slug)
     with tempfile.TemporaryDirectory() as scratch:
         add_archive(save_uploads(files, Path(scratch))[0], review_of(region).outline, folder, change)
+    _dismiss_failures(workspace, slug)
+
+
+def _dismiss_failures(workspace: Workspace, slug: str) -> None:
+    """A new try supersedes the messages of earlier downloads."""
+    for job in workspace.queue.jobs(slug):
+        if job.state == "failed" and not job.out:
+            workspace.queue.dismiss(job.id)

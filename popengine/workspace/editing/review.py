@@ -10,10 +10,11 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.grid.projection import projected
+from popengine.inputs.census import Join
 from popengine.inputs.census.units import Census, Joined, census_outline, finished_census
 from popengine.inputs.layers.inspection import Inspection, inspect
 from popengine.inputs.open_data.download_area import DownloadArea
-from popengine.messages import current_language
+from popengine.messages import _, current_language
 from popengine.region import Layer, Reference, Region
 
 
@@ -43,6 +44,26 @@ class Review:
     def people(self) -> float | None:
         return float(self.census.units["population"].sum()) if self.census else None
 
+    @property
+    def first_open_level(self) -> int | None:
+        """The coarsest level that has rows to decide on."""
+        joins = enumerate(self.joined.joins)
+        return next((number for number, join in joins if join.unplaced_people or len(join.uncounted)), None)
+
+    def join(self, number: int) -> Join | None:
+        """None for a level that could not be read, or lies below one."""
+        return self.joined.joins[number] if number < len(self.joined.joins) else None
+
+    def level_title(self, number: int) -> str:
+        """A level as a planner knows it: by how many units it has, and the largest of them."""
+        join = self.join(number)
+        if join is None or join.units.empty:
+            return _("Level {number}", number=number + 1)
+        largest = join.units["name"].iloc[join.units["population"].argmax()]
+        return _(
+            "Level {number}: {count:,} units, such as {name}", number=number + 1, count=len(join.units), name=largest
+        )
+
     def inspect(self, file: Layer | Reference) -> Inspection:
         if not _inspect(self, file).picture.exists():  # The cache on disk has been cleared.
             _inspect.cache_clear()
@@ -62,7 +83,7 @@ def _file_key(review: Review, file: Layer | Reference) -> tuple[object, ...]:
     return repr(file), _version(file.path), review.outline.wkb, review.people
 
 
-@cached(LRUCache(8), _census_key, condition=Condition())
+@cached(LRUCache(16), _census_key, condition=Condition())
 def review_of(region: Region) -> Review:
     joined = Joined()
     try:

@@ -1,106 +1,121 @@
-"""What to do with rows that have no boundary. Nothing is applied until the planner says so."""
+"""What to do with rows that have no boundary or no count. Nothing is applied until the planner says so."""
 
-from collections.abc import Iterable
-from typing import Any
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from dashboard.pages.regions.forms import Editor
-from dashboard.widgets.display import number, table
-from popengine.inputs.census import Join, references
+from dashboard.pages.regions.census import area_choice
+from dashboard.pages.regions.census.shown_level import ShownLevel
+from dashboard.widgets.actions import action
+from dashboard.widgets.display import number, plain, table
+from dashboard.widgets.inputs import expander, kept
+from popengine.inputs.census import STATUSES, Join, references
+from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.workspace.editing import decided
 
+MOST_UNSCROLLED_ROWS = 7
 
-def show(editor: Editor, join: Join) -> None:
-    unplaced = join.having("unplaced")
+
+def settle_unplaced(level: ShownLevel, join: Join) -> None:
+    unplaced, people = join.having("unplaced"), number(join.unplaced_people)
     likely = unplaced.dropna(subset="suggestion")
-    st.warning(
-        _(
-            "{people} people have no boundary yet. Match their rows, merge them into a unit, or leave them out.",
-            people=number(join.unplaced_people),
+    if join.suggested_area:
+        st.warning(_("{people} people have no boundary: the table covers more than the boundaries do.", people=people))
+    else:
+        st.warning(
+            _(
+                "{people} people have no boundary yet. Match their rows, merge them into a unit, or leave them out.",
+                people=people,
+            )
         )
-    )
-    if len(likely):
-        boundaries = labels(join.places)
+    if len(likely) and not join.suggested_area:
         suggested = {
             _("Row"): labels(likely),
             _("People"): likely["population"],
-            _("Suggested boundary"): likely["suggestion"].map(references(join.places)).map(boundaries),
+            _("Suggested boundary"): likely["suggestion"].map(references(join.places)).map(labels(join.places)),
         }
-        table(pd.DataFrame(suggested), height="content" if len(likely) < 8 else 250)
+        table(pd.DataFrame(suggested), height="content" if len(likely) <= MOST_UNSCROLLED_ROWS else 200)
     with st.container(horizontal=True):
-        if len(likely):
+        area_choice.offer_suggestion(level, join)
+        if len(likely) and not join.suggested_area:
             matches = {row.key: [row.suggestion] for row in likely.itertuples()}
+            accept = partial(level.choose, **decided(level.saved, matches, matches=matches))
             label = _("Accept these suggestions ({count})", count=len(likely))
-            st.button(label, type="primary", on_click=_decide, args=(editor, matches), kwargs={"matches": matches})
-        with st.popover(_("Leave out all these people"), key=editor.key("all")):
-            st.write(
-                _("The map will lack {people} people, and the report will say so.", people=number(join.unplaced_people))
-            )
-            offer_to_leave_out(editor, unplaced)
-    with st.expander(_("Decide one row at a time"), likely.empty, key=f"by-hand:{likely.empty}"):
-        by_hand(editor, join)
+            action(label, level.key("accept", matches), accept, type="primary")
+        with st.popover(_("Leave out all these people"), key=level.key("leave-out-all", people)):
+            st.write(_("The map will lack {people} people, and the report will say so.", people=people))
+            _offer_to_leave_out(level, unplaced)
+    if box := expander(_("Decide one row at a time"), "regions/by-hand", likely.empty and not join.suggested_area):
+        with box:
+            by_hand(level, join)
 
 
-def offer_to_leave_out(editor: Editor, rows: pd.DataFrame) -> None:
+def settle_uncounted(level: ShownLevel, join: Join) -> None:
+    with st.container(horizontal=True):
+        if join.marks:
+            as_zero = partial(level.choose, zero_marks=(*level.saved.zero_marks, *join.marks))
+            action(_("“{marks}” means 0", marks=plain(some_of(join.marks))), level.key("zero", join.marks), as_zero)
+        _offer_to_leave_out(level, join.uncounted)
+
+
+def _offer_to_leave_out(level: ShownLevel, rows: pd.DataFrame) -> None:
     keys = list(rows["key"])
-    st.button(_("Leave them out"), on_click=_decide, args=(editor, keys), kwargs={"leave_out": keys})
+    leave_out = partial(level.choose, **decided(level.saved, keys, leave_out=True))
+    action(_("Leave them out"), level.key("leave-out", keys), leave_out)
 
 
-def by_hand(editor: Editor, join: Join) -> None:
-    rows = pd.concat([join.having(status) for status in ("unplaced", "no_count", "left_out", "matched", "subtotal")])
-    places = join.places.sort_values("unit", key=lambda unit: unit >= 0, kind="stable")
+def by_hand(level: ShownLevel, join: Join) -> None:
+    rows = pd.concat([join.having(status) for status in STATUSES if status != "outside"])
     row_labels = labels(rows) + " · " + rows["population"].map(number)
-    place_labels = dict(
-        zip(
-            places["key"],
-            labels(places) + places["unit"].lt(0).map({True: " · " + _("no row"), False: ""}),
-            strict=True,
-        )
-    )
     left, right = st.columns(2)
-    row = rows.loc[left.selectbox(_("Row"), rows.index, format_func=row_labels.get, key=editor.key("row"))]
-    key, is_sum = row["key"], row["status"] == "subtotal"
-    now = places["key"][
-        (places["unit"] == row["unit"]) & (places["unit"] >= 0)
-        | (places.index == references(places).get(row["suggestion"]))
-    ]
-    chosen = right.multiselect(
+    with left:
+        # After each decision, the box moves on to the next row that needs one.
+        name = level.key("regions/row", join.unplaced_people)
+        row = rows.loc[kept(st.selectbox, name)(_("Row"), rows.index.tolist(), format_func=row_labels.get)]
+    key, is_sum, saved = row["key"], row["status"] == "subtotal", level.saved
+    with right:
+        chosen = _choose_boundaries(level, join, row)
+    decide = partial(decided, saved, [key])
+    buttons = {
+        "match": (_("Match"), bool(chosen) and not is_sum, decide(matches={key: chosen})),
+        "leave-out": (_("Leave out"), not is_sum, decide(leave_out=True)),
+        f"subtotal-{is_sum}": (
+            _("Not a subtotal") if is_sum else _("It is a subtotal"),
+            bool(saved.table),
+            decide(subtotal=not is_sum),
+        ),
+        "undo": (_("Undo my decision"), key in {*saved.matches, *saved.leave_out, *saved.subtotals}, decide()),
+    }
+    with st.container(horizontal=True):
+        for name, (label, is_possible, keys) in buttons.items():
+            action(label, level.key(name, key), partial(level.choose, **keys), disabled=not is_possible)
+        if saved.matches or saved.leave_out or saved.subtotals:
+            with st.popover(_("Undo all decisions")):
+                undo = partial(level.choose, matches={}, leave_out=(), subtotals={})
+                action(_("Undo them all"), level.key("undo-all"), undo)
+
+
+def _choose_boundaries(level: ShownLevel, join: Join, row: pd.Series) -> list[str]:
+    """Starts with the row's present or suggested boundaries. Those that have no row come first."""
+    places = join.places.sort_values("unit", key=lambda unit: unit >= 0, kind="stable")
+    texts = labels(places).mask(places["unit"] < 0, labels(places) + " · " + _("no row"))
+    place_labels = dict(zip(places["key"], texts, strict=True))
+    is_own = (places["unit"] == row["unit"]) & (places["unit"] >= 0)
+    present = list(places["key"][is_own | (places.index == references(places).get(row["suggestion"]))])
+    return kept(st.multiselect, level.key("regions/boundaries", row["key"], present))(
         _("Its boundaries"),
-        place_labels,
-        list(now),
+        list(place_labels),
+        present,
         format_func=place_labels.__getitem__,
         placeholder=_("Type to search"),
         help=_("Choose several if the row covers several. Choose one that already has a row to merge the two."),
-        disabled=is_sum,
-        key=editor.key(f"boundaries of {key}"),
+        disabled=row["status"] == "subtotal",
     )
-    actions: dict[str, tuple[bool, dict[str, Any]]] = {
-        _("Match"): (bool(chosen) and not is_sum, {"matches": {key: chosen}}),
-        _("Leave out"): (not is_sum, {"leave_out": [key]}),
-        _("Not a subtotal") if is_sum else _("It is a subtotal"): (
-            bool(editor.level.table),
-            {"subtotals": {key: not is_sum}},
-        ),
-        _("Undo my decision"): (key in {*editor.level.matches, *editor.level.leave_out, *editor.level.subtotals}, {}),
-    }
-    with st.container(horizontal=True):
-        for label, (enabled, decision) in actions.items():
-            st.button(label, disabled=not enabled, on_click=_decide, args=(editor, [key]), kwargs=decision)
-        level = editor.level
-        if level.matches or level.leave_out or level.subtotals:
-            with st.popover(_("Undo all decisions"), key=editor.key("undo")):
-                blank: dict[str, Any] = {"matches": {}, "leave_out": (), "subtotals": {}}
-                st.button(_("Undo them all"), on_click=editor.choose, kwargs=blank)
 
 
 def labels(frame: pd.DataFrame) -> pd.Series:
     """Rows or boundaries as a planner knows them: by name, with the parent and code that tell namesakes apart."""
     details = (frame["parent"] + " " + frame["key"].mask(frame["key"] == frame["name"], "")).str.strip()
     return (frame["name"] + " (" + details + ")").mask(details == "", frame["name"]).mask(frame["name"] == "", details)
-
-
-def _decide(editor: Editor, keys: Iterable[str], **decision: Any) -> None:
-    editor.choose(**decided(editor.level, keys, **decision))
