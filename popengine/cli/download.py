@@ -64,7 +64,8 @@ def _box(text: str) -> "BaseGeometry":
 
     try:
         west, south, east, north = map(float, text.split(","))
-        if -180 <= west < east <= 180 and -90 <= south < north <= 90:
+        east += 360 if east < west and east + 360 - west < 180 else 0  # across the 180th meridian
+        if -360 <= west < east <= min(west + 360, 360) and -90 <= south < north <= 90:
             return shapely.box(west, south, east, north)
     except ValueError:
         pass

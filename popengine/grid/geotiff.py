@@ -9,8 +9,6 @@ import rasterio
 import rasterio.shutil
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
-from rasterio._err import CPLE_BaseError
-from rasterio.errors import RasterioIOError
 from rasterio.windows import Window, intersect
 
 from popengine.grid.tiles import window_of
@@ -38,25 +36,35 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
             seen = window.intersection(whole)
             within = Window(seen.col_off - window.col_off, seen.row_off - window.row_off, seen.width, seen.height)
             shown = picture.reshape(-1, *tile.shape)[:, *within.toslices()]
-            raster.write(shown, window=seen)
+            with _writing(path):
+                raster.write(shown, window=seen)
             painted.append(int(np.count_nonzero(shown != NODATA)))
 
     with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES), replacing(path) as partial:
         plain = partial.with_suffix(".plain.tif")
         try:
-            with rasterio.open(plain, "w", count=len(bands), **georeference, **layout) as raster:
+            with _writing(path):
+                raster = rasterio.open(plain, "w", count=len(bands), **georeference, **layout)
+            with raster:
                 raster.descriptions = tuple(bands)
                 raster.update_tags(**tags)
                 yield paint
             options = {"compress": "deflate", "level": 1, "resampling": "average", "bigtiff": "if_safer"}
-            rasterio.shutil.copy(plain, partial, driver="COG", num_threads="all_cpus", **options)
-            complete = _values_in(partial) == sum(painted)
-        except (RasterioIOError, CPLE_BaseError) as error:
-            raise not_written(path) from error
+            with _writing(path):
+                rasterio.shutil.copy(plain, partial, driver="COG", num_threads="all_cpus", **options)
+                complete = _values_in(partial) == sum(painted)
         finally:
             plain.unlink(missing_ok=True)
         if not complete:
             raise not_written(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # GDAL's own errors have no public class.
+        raise not_written(path, error) from error
 
 
 def _values_in(path: Path) -> int:

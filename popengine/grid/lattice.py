@@ -4,14 +4,15 @@ Exact on a lattice that is fixed to the CRS's origin, and linear in between, so 
 It is 28 times as fast as pyproj on every cell; GDAL's approximation depends on the window asked for.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from affine import Affine
 from numba import njit
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
+from popengine.inputs.files.longitudes import wrapped
 from popengine.inputs.files.transformers import transformer
 
 SPACING_CELLS = 16
@@ -26,16 +27,31 @@ class Lattice:
     col: int
 
     @classmethod
-    def of(cls, tile: GeoBox, crs: str, then: Affine | None = None) -> "Lattice":
-        """The tile's coordinates in `crs`, or in the pixels that `then` maps that CRS to."""
+    def of(cls, tile: GeoBox, crs: str) -> "Lattice":
+        """The tile's coordinates in `crs`. Longitudes run on past 180."""
+        return cls._at(tile, transformer(str(tile.crs), crs, past_180=True).transform)
+
+    @classmethod
+    def on_pixels(cls, tile: GeoBox, raster: GeoBox) -> "Lattice":
+        """The tile's columns and rows among a raster's pixels."""
+
+        def transform(x: NDArray[np.float64], y: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+            x, y = transformer(str(tile.crs), str(raster.crs)).transform(x, y)
+            if raster.crs.geographic:  # The nodes must not jump where they pass the edge of a global raster.
+                x = wrapped(x, wrapped(x[len(x) // 2, x.shape[1] // 2], sum(raster.boundingbox.range_x) / 2))
+            return ~raster.transform @ (x, y)
+
+        return cls._at(tile, transform)
+
+    @classmethod
+    def _at(cls, tile: GeoBox, transform: Callable[..., tuple[NDArray[np.float64], ...]]) -> "Lattice":
         size = tile.transform.a
         col, row = round(tile.transform.c / size), round(-tile.transform.f / size)
         cols, rows = (
             np.arange(first // SPACING_CELLS, (first + cells) // SPACING_CELLS + 2) * SPACING_CELLS * size
             for first, cells in ((col, tile.width), (row, tile.height))
         )
-        coordinates = transformer(str(tile.crs), crs, past_180=True).transform(*np.meshgrid(cols, -rows))
-        return cls(np.array(then @ coordinates if then else coordinates), row % SPACING_CELLS, col % SPACING_CELLS)
+        return cls(np.array(transform(*np.meshgrid(cols, -rows))), row % SPACING_CELLS, col % SPACING_CELLS)
 
     def centres(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float64]:
         """The two coordinates of the centres of some of the tile's cells."""

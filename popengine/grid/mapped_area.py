@@ -12,7 +12,8 @@ from popengine.errors import PopEngineError
 from popengine.grid.neighbours import descendants
 from popengine.grid.projection import snapped_grid
 from popengine.inputs.census.units import Census
-from popengine.inputs.files.polygons import polygons_only
+from popengine.inputs.files.longitudes import continuous
+from popengine.inputs.files.polygons import polygons_in
 from popengine.messages import _
 from popengine.region import Region
 
@@ -32,7 +33,7 @@ def mapped_area(region: Region, census: Census) -> MappedArea:
     bounds, shape = units[mapped].total_bounds, None
     if area.shape:
         drawn = gpd.GeoSeries.from_wkt([area.shape], crs=4326, on_invalid="ignore")
-        shape = polygons_only(drawn).segmentize(0.01).to_crs(units.crs).iloc[0]
+        shape = polygons_in(continuous(drawn).segmentize(0.01), units.crs).iloc[0]
         inside = units.geometry[mapped].intersection(shape)
         if not inside.area.sum() > 0:
             raise PopEngineError(_("The shape to map covers no census unit. Give a polygon in longitude and latitude."))

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import geopandas as gpd
-import numpy as np
 from odc.geo import BoundingBox
 from odc.geo.geobox import GeoBox
 from pyproj import CRS, Proj
@@ -12,6 +11,8 @@ from pyproj import CRS, Proj
 from popengine.errors import PopEngineError
 from popengine.inputs.census.units import Census
 from popengine.inputs.files.crs import parse_crs
+from popengine.inputs.files.longitudes import continuous, wrapped
+from popengine.inputs.files.polygons import polygons_in
 from popengine.messages import _
 
 MAX_CELLS = 10_000_000_000
@@ -21,7 +22,8 @@ MAX_AREA_DISTORTION = 0.05
 
 def projected(census: Census, chosen: str | None) -> Census:
     crs = grid_crs(census.units, chosen)
-    return replace(census, units=census.units.to_crs(crs), parents=census.parents.to_crs(crs))
+    units, parents = (frame.set_geometry(polygons_in(frame.geometry, crs)) for frame in (census.units, census.parents))
+    return replace(census, units=units, parents=parents)
 
 
 def grid_crs(units: gpd.GeoDataFrame, chosen: str | None) -> CRS:
@@ -62,9 +64,8 @@ def snapped_grid(bounds: tuple[float, float, float, float], crs: CRS, cell_size_
 
 def _position(units: gpd.GeoDataFrame) -> tuple[float, float, float]:
     """The central longitude, also across the 180th meridian, and the southern and northern latitudes."""
-    corners = units.envelope.to_crs(4326).get_coordinates().to_numpy()
-    span = min(corners[:, 0], corners[:, 0] % 360, key=lambda longitudes: round(np.ptp(longitudes), 6))
-    return float(((span.min() + span.max()) / 2 + 180) % 360 - 180), corners[:, 1].min(), corners[:, 1].max()
+    west, south, east, north = continuous(units.envelope.to_crs(4326)).total_bounds
+    return float(wrapped((west + east) / 2)), south, north
 
 
 def _albers(longitude: float, south: float, north: float) -> CRS:

@@ -12,8 +12,7 @@ from odc.geo.geobox import GeoBox
 from rasterio.windows import Window
 
 from popengine.grid.coverage import NORTH_UP, Shapes
-from popengine.inputs.files.rasters import shared_window, whole
-from popengine.inputs.files.transformers import reprojected
+from popengine.inputs.files.rasters import geobox_of, pixel_coordinates, shared_window, whole
 
 
 def summed_onto(path: Path, tile: GeoBox) -> NDArray[np.float64]:
@@ -21,7 +20,7 @@ def summed_onto(path: Path, tile: GeoBox) -> NDArray[np.float64]:
     with rasterio.open(path) as raster:
         source, target = raster.crs.wkt, str(tile.crs)
         rim = np.column_stack(tile.transform @ tuple(tile.boundary().T.astype(float)))
-        cols, rows = np.nan_to_num(~raster.transform @ tuple(reprojected(rim, target, source).T), posinf=0, neginf=0)
+        cols, rows = np.nan_to_num(pixel_coordinates(geobox_of(raster), rim, target), posinf=0, neginf=0)
         spans = ((int(np.floor(axis.min())) - 1, int(np.ceil(axis.max())) + 1) for axis in (rows, cols))
         if not (window := shared_window(Window.from_slices(*spans, boundless=True), whole(raster))):
             return np.full((raster.count, *tile.shape), np.nan)
@@ -29,8 +28,7 @@ def summed_onto(path: Path, tile: GeoBox) -> NDArray[np.float64]:
     known = np.flatnonzero(~np.ma.getmaskarray(counts[0]))
     height, width = counts.shape[1:]
     down, across = np.divmod(np.arange((height + 1) * (width + 1)), width + 1)
-    corners = reprojected(np.column_stack(to_source @ (across, down)), source, target)
-    corners = np.column_stack(NORTH_UP @ ~tile.transform @ tuple(corners.T))
+    corners = np.column_stack(NORTH_UP @ pixel_coordinates(tile, np.column_stack(to_source @ (across, down)), source))
     outlines = (known + known // width)[:, None] + [0, 1, width + 2, width + 1, 0]
     cells = Shapes.of_rings(corners.take(outlines, axis=0))
     fractions = cells.cover(GeoBox(tile.shape, NORTH_UP, None), np.arange(len(known)))

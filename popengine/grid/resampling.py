@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from affine import Affine
 from numba import njit
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
@@ -15,7 +14,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from popengine.grid.lattice import Lattice, locate
-from popengine.inputs.files.rasters import Pixels, read_values
+from popengine.inputs.files.rasters import Pixels, geobox_of, read_values
 
 MIN_PIXELS_TO_AVERAGE = 1.5
 MAX_SAMPLES = 8
@@ -38,8 +37,8 @@ class Patch:
     @classmethod
     def read(cls, raster: DatasetReader, band: int, tile: GeoBox, pixels_per_cell: float) -> "Patch":
         thinning = max(math.floor(pixels_per_cell / MAX_SAMPLES), 1)
-        lattice = Lattice.of(tile, raster.crs.to_wkt(), Affine.scale(1 / thinning) @ ~raster.transform)
-        nodes = np.nan_to_num(lattice.nodes, nan=-1, posinf=-1, neginf=-1)
+        lattice = Lattice.on_pixels(tile, geobox_of(raster))
+        nodes = np.nan_to_num(lattice.nodes / thinning, nan=-1, posinf=-1, neginf=-1)
         size = (raster.width // thinning, raster.height // thinning)
         left, top = np.clip(np.floor(nodes.min(axis=(1, 2))) - 1, 0, size).astype(int).tolist()
         right, bottom = np.clip(np.ceil(nodes.max(axis=(1, 2))) + 1, 0, size).astype(int).tolist()
@@ -77,7 +76,7 @@ class Patch:
 def pixels_per_cell(raster: DatasetReader, grid: GeoBox) -> float:
     """How many pixels lie along a cell's side, at the middle of the grid."""
     middle = grid[grid.height // 2, grid.width // 2]
-    nodes = Lattice.of(middle, raster.crs.to_wkt(), ~raster.transform).nodes
+    nodes = Lattice.on_pixels(middle, geobox_of(raster)).nodes
     (_x, x_down, x_across), (_y, y_down, y_across) = locate(nodes, 0, 0, 0), locate(nodes, 1, 0, 0)
     return round(math.sqrt(abs(x_down * y_across - x_across * y_down)), 2)
 

@@ -32,7 +32,7 @@ RASTER_KINDS: dict[Kind, str] = {
 KINDS: dict[Kind, str] = {**VECTOR_KINDS, "osm": N_("OpenStreetMap extract"), **RASTER_KINDS}
 COLUMN_LABELS = {
     "floors": N_("Floors"),
-    "height_m": N_("Height in metres"),
+    "height_m": N_("Height"),
     "floor_area_m2": N_("Floor area in m²"),
     "footprint_m2": N_("Footprint in m²"),
     "year_built": N_("Year built"),
@@ -54,6 +54,8 @@ class DataFile(Section):
     source: str | None = None
     """The address that open data came from."""
     downloaded: date | None = None
+    layer: str | None = None
+    """Which layer of a file that holds several."""
     crs: str | None = None
     """Replaces the file's own."""
     nodata: float | None = None
@@ -66,8 +68,6 @@ class Layer(DataFile):
     """A covariate file, with the columns and classes that its kind can use."""
 
     kind: Kind
-    layer: str | None = None
-    """Which layer of a file that holds several."""
     sheet: str | None = None
     encoding: str | None = None
     x: str | None = None
@@ -78,9 +78,11 @@ class Layer(DataFile):
     shift: Shift | None = None
     category: str | None = None
     built: tuple[int | str, ...] | None = None
-    empty: tuple[int | str, ...] = ()
+    empty: tuple[int | str, ...] | None = None
     floors: str | None = None
     height_m: str | None = None
+    height_unit: Literal["m", "ft"] | None = None
+    """Of the bare numbers under `height_m`. Worked out when left out."""
     floor_area_m2: str | None = None
     footprint_m2: str | None = None
     year_built: str | None = None
@@ -92,7 +94,7 @@ class Layer(DataFile):
     @model_validator(mode="after")
     def _classes_are_numbers(self) -> "Layer":
         if self.kind == "classes" and not all(
-            str(value).lstrip("-").isdecimal() for value in (*(self.built or ()), *self.empty)
+            str(value).lstrip("-").isdecimal() for value in (*(self.built or ()), *(self.empty or ()))
         ):
             raise ValueError(_("a raster's `built` and `empty` classes are whole numbers"))
         return self

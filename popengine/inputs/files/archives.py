@@ -17,6 +17,8 @@ from popengine.messages import _
 from popengine.storage import content_hash, replacing
 
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml")
+VECTOR_PARTS = (*SHAPEFILE_PARTS, ".dat", ".map", ".id", ".ind", ".mid", ".xsd", ".gfs")
+"""The files that come with a shapefile, a MapInfo table or GML."""
 RASTER_PARTS = (".tfw", ".tifw", ".hdr", ".ovr", ".msk", ".aux", ".rrd", ".ige")
 _UTF8_NAME_FLAG = 0x800
 
@@ -29,7 +31,7 @@ def check_file(path: Path, limit: limits.Limit = limits.FILE_MB) -> None:
 
 
 def save_uploads(uploads: Iterable[BinaryIO], folder: Path) -> list[Path]:
-    """Save named streams in a new subfolder, so that nothing is overwritten. A shapefile's parts are not listed."""
+    """Save named streams in a new subfolder, so that nothing is overwritten. Sidecar files are not listed."""
     target = folder / "files" / uuid.uuid4().hex[:8]
     with replacing(target) as partial:
         partial.mkdir()
@@ -39,7 +41,7 @@ def save_uploads(uploads: Iterable[BinaryIO], folder: Path) -> list[Path]:
             with path.open("wb") as file:
                 shutil.copyfileobj(upload, file)
             check_file(path)
-    return sorted(path for path in target.iterdir() if path.suffix not in SHAPEFILE_PARTS)
+    return sorted(path for path in target.iterdir() if path.suffix not in VECTOR_PARTS)
 
 
 def unpacked(path: Path) -> Path:

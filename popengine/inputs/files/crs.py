@@ -2,35 +2,45 @@
 
 import math
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import geopandas as gpd
 import shapely
-from pyproj import CRS
-from pyproj.exceptions import CRSError
+from pyproj import CRS, Proj
+from pyproj.aoi import AreaOfInterest
+from pyproj.database import CRSInfo, query_crs_info
+from pyproj.enums import PJType
+from pyproj.exceptions import CRSError, ProjError
 
 from popengine.errors import PopEngineError
+from popengine.inputs.files.datum import CHINA, WGS84_RADIUS_M
+from popengine.inputs.files.longitudes import Bounds, continuous, split_at_180, wrapped
 from popengine.inputs.questions import Question
 from popengine.messages import _
 
-_LON_LAT = ("EPSG:4326", "EPSG:4490")
+MOST_SUGGESTIONS = 8
+_LON_LAT = "EPSG:4326"
 
 
 def checked_crs(
-    frame: gpd.GeoDataFrame, path: Path, *, crs: str | None = None, swap_axes: bool = False
+    frame: gpd.GeoDataFrame, path: Path, *, crs: str | None = None, swap_axes: bool = False, near: Bounds | None = None
 ) -> gpd.GeoDataFrame:
-    """The frame in `crs` or its own, with x as easting. Asks when its coordinates cannot be in that system."""
+    """The frame in `crs` or its own, with x as easting. Asks when its coordinates cannot be in that system.
+
+    `near` is where it should lie, in longitude and latitude.
+    """
     if swap_axes:
         frame = frame.set_geometry(shapely.transform(frame.geometry.values, lambda xy: xy[:, ::-1]), crs=frame.crs)
     frame = frame.set_crs(parse_crs(crs), allow_override=True) if crs else frame
-    west, south, east, north = frame.total_bounds
+    west, south, east, north = bounds = frame.total_bounds
     x, y = max(-west, east), max(-south, north)
     if math.inf in (x, y):
         raise PopEngineError(_("{file} has an infinite coordinate. Export it again from a GIS.", file=path.name))
     in_degrees = x <= 360 and y <= 180
     if frame.crs is None or not (frame.crs.is_geographic or frame.crs.is_projected):
         problem = _("{file} does not say which coordinate system it uses.", file=path.name)
-        raise Question(problem, "crs", _LON_LAT if in_degrees else _zones(x, None))
+        raise Question(problem, "crs", suggested_crs(bounds, near))
     if frame.crs.is_geographic and in_degrees and y > 90.001:
         raise Question(_("{file} has latitude and longitude the wrong way round.", file=path.name), "swap_axes", [True])
     if not math.isnan(x) and not _fits(frame.crs, x, in_degrees, stated=bool(crs)):  # an empty frame has NaN bounds
@@ -40,8 +50,31 @@ def checked_crs(
             x=f"{east:,.0f}",
             crs=frame.crs.name,
         )
-        raise Question(problem, "crs", _LON_LAT if in_degrees else _zones(x, frame.crs))
-    return frame
+        raise Question(problem, "crs", suggested_crs(bounds, near, frame.crs))
+    shapes = frame.geometry
+    return frame if (whole := continuous(shapes)) is shapes else frame.set_geometry(whole)
+
+
+def suggested_crs(bounds: Bounds, near: Bounds | None, stated: CRS | None = None) -> list[str]:
+    """Systems in which coordinates within `bounds` would make sense, the likeliest first."""
+    x, y = (bounds[0] + bounds[2]) / 2, (bounds[1] + bounds[3]) / 2
+    if abs(x) <= 360 and abs(y) <= 180:
+        return [_LON_LAT, "EPSG:4490"] if shapely.contains_xy(CHINA, x, y) else [_LON_LAT]
+    fitting = (code for code in _candidates(x, near, stated) if _puts_near(code, x, y, near))
+    return list(islice(fitting, MOST_SUGGESTIONS))
+
+
+def local_crs_codes(lon_lat: Bounds) -> list[str]:
+    """The EPSG projections made for a place: those on today's ellipsoid first, and among them the most local."""
+    west, south, east, north = max(split_at_180(lon_lat), key=lambda box: box[2] - box[0])
+    systems = query_crs_info("EPSG", PJType.PROJECTED_CRS, AreaOfInterest(west, south, east, north))
+
+    def rank(system: CRSInfo) -> tuple[bool, float, int]:
+        left, bottom, right, top = system.area_of_use.bounds
+        is_old = abs(CRS.from_epsg(system.code).ellipsoid.semi_major_metre - WGS84_RADIUS_M) > 0.5
+        return is_old, ((right - left) % 360 or 360) * (top - bottom), int(system.code)
+
+    return [f"EPSG:{system.code}" for system in sorted(systems, key=rank)]
 
 
 def parse_crs(text: str) -> CRS:
@@ -72,11 +105,27 @@ def _fits(crs: CRS, easting: float, in_degrees: bool, stated: bool) -> bool:
     return (stated or not in_degrees) and abs(easting * metres - origin_m) < (5e5 if origin_m > 1e7 else 3e6)
 
 
-def _zones(easting: float, crs: CRS | None) -> list[str]:
-    """The Gauss-Krüger zone that an easting's millions name. China's 3° and 6° zone numbers do not overlap."""
-    if not 13e6 <= easting < 46e6 or (zone := int(easting // 1e6)) == 24:
-        return []
+def _candidates(x: float, near: Bounds | None, stated: CRS | None) -> list[str]:
+    """The systems made for the region. With no region, those of the zone that an easting's millions name."""
+    if near:
+        return local_crs_codes(near)
+    zone = int(x // 1e6)
     datums = ["CGCS2000", "Xian 1980", "Beijing 1954"]
-    datums = [datum for datum in datums if crs and crs.name.replace("_", " ").startswith(datum)] or datums
-    names = [f"{datum} / {'3-degree ' * (zone > 24)}Gauss-Kruger zone {zone}" for datum in datums]
-    return [CRS(name).to_string() for name in names]
+    datums = [datum for datum in datums if stated and stated.name.replace("_", " ").startswith(datum)] or datums
+    # China's 3° and 6° zone numbers do not overlap.
+    kind = "3-degree Gauss-Kruger" if zone > 24 else "Gauss-Kruger"
+    names = [*(f"{datum} / {kind} zone {zone}" for datum in datums), f"ETRS89 / UTM zone {zone}N (zE-N)"]
+    codes = {info.name: f"EPSG:{info.code}" for info in query_crs_info("EPSG", PJType.PROJECTED_CRS)}
+    return [codes[name] for name in names if name in codes]
+
+
+def _puts_near(code: str, x: float, y: float, near: Bounds | None) -> bool:
+    """Whether a system puts a point in or beside the region, or with no region, in the system's own area of use."""
+    try:
+        longitude, latitude = Proj(crs := CRS(code))(x, y, inverse=True)
+    except ProjError:
+        return False
+    west, south, east, north = near or crs.area_of_use.bounds
+    margin = max(east - west, north - south) / 2 if near else 1
+    longitude = wrapped(longitude, (west + east) / 2)
+    return west - margin <= longitude <= east + margin and south - margin <= latitude <= north + margin

@@ -10,6 +10,7 @@ from pyproj import CRS, Transformer
 from pyproj.crs import BoundCRS
 from pyproj.crs.coordinate_operation import ToWGS84Transformation
 
+from popengine.inputs.files.longitudes import continuous
 from popengine.messages import N_
 from popengine.region.layers import Datum
 
@@ -20,6 +21,7 @@ DATUMS: dict[Datum, str] = {
 }
 CHINA = shapely.box(72.0, 0.8, 137.9, 55.9)
 """The box in which the web maps offset coordinates."""
+WGS84_RADIUS_M = 6_378_137
 
 LonLat = NDArray[np.float64]
 
@@ -29,25 +31,31 @@ def corrected(shapes: gpd.GeoSeries, datum: Datum | None = None, shift: Sequence
     if shift:
         to_wgs84 = ToWGS84Transformation(shapes.crs.geodetic_crs, *shift)
         shapes = shapes.set_crs(BoundCRS(shapes.crs, 4326, to_wgs84), allow_override=True).to_crs(4326)
+        shapes = continuous(shapes)
     if datum in ("gcj02", "bd09"):
-        return shapes.to_crs(4326).transform(lambda points: _without_offset(points, datum))
+        return shapes.to_crs(4326).transform(lambda points: without_offset(points, datum))
     return shapes
 
 
 def is_ballpark(crs: CRS) -> bool:
     """Whether PROJ would treat an old datum, such as Xi'an 1980, as WGS 84. That puts it about 100 m off."""
     earth = crs.get_geod()
-    if crs.is_bound or not earth or earth.sphere or abs(earth.a - 6_378_137) < 0.5:
+    if crs.is_bound or not earth or earth.sphere or abs(earth.a - WGS84_RADIUS_M) < 0.5:
         return False
     # The shifts that PROJ knows for Beijing 1954 are for single oil fields.
     return "beijing" in crs.to_wkt().lower() or "Ballpark" in Transformer.from_crs(crs, 4326).description
 
 
-def _without_offset(points: LonLat, datum: Datum) -> LonLat:
+def _with_offset(points: LonLat, datum: Datum) -> LonLat:
+    """WGS 84 points as a web map gives them."""
+    return _gcj02(points) if datum == "gcj02" else _bd09(_gcj02(points))
+
+
+def without_offset(points: LonLat, datum: Datum) -> LonLat:
     """The offsets have no closed inverse, but vary so slowly that each round gains two digits."""
     true = points.copy()
     for _round in range(4):
-        true -= (_gcj02(true) if datum == "gcj02" else _bd09(_gcj02(true))) - points
+        true -= _with_offset(true, datum) - points
     return true
 
 

@@ -1,12 +1,17 @@
-"""Spreadsheets with coordinates, such as the POIs exported from a web map."""
+"""Spreadsheets with coordinates or WKT, such as the POIs exported from a web map."""
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
+import shapely
 
-from popengine.inputs.files.crs import checked_crs
+from popengine.errors import PopEngineError
+from popengine.inputs.files.crs import checked_crs, parse_crs
+from popengine.inputs.files.longitudes import Bounds
 from popengine.inputs.files.numbers import parse_numbers
 from popengine.inputs.files.tables import find_column, folded, read_table
 from popengine.inputs.questions import Question
@@ -16,6 +21,9 @@ from popengine.region.layers import Datum, Layer
 _EAST = r"longitude|longitud|long|lon|lng|经度|經度|easting|(?<![a-z])x(?![a-z])|(?<=point)x|x(?=coord)"
 _NORTH = r"latitude|latitud|lat|纬度|緯度|northing|(?<![a-z])y(?![a-z])|(?<=point)y|y(?=coord)"
 _BOTH = r"location|coordinates?|lnglat|lonlat|latlng|latlong?|wkt|geom|geometry|坐标|经纬度"
+_SRID = r"^SRID=(\d+);"
+_WKT = r"(multi)?(point|linestring|polygon)|geometrycollection"
+_WKB = r"0[01][0-9a-f]{40,}$"
 _DATUM_NAMES: dict[Datum, str] = {
     "wgs84": "wgs|gps|cgcs",
     "gcj02": "gcj|amap|gaode|高德|火星|腾讯",
@@ -23,16 +31,72 @@ _DATUM_NAMES: dict[Datum, str] = {
 }
 
 
-def read_point_table(layer: Layer) -> gpd.GeoDataFrame:
-    """A point for each row. Rows with no usable coordinates have no geometry.
+def read_point_table(layer: Layer, near: Bounds | None = None) -> gpd.GeoDataFrame:
+    """A point for each row, or the shape that it gives as text. Rows with no usable coordinates have no geometry.
 
     The columns used, and the datum that their names imply, are in `attrs`.
     """
     table = read_table(layer.path, sheet=layer.sheet, encoding=layer.encoding)
-    x, y = _coordinate_columns(table, layer)
+    if column := _shape_column(table, layer):
+        x = y = column
+        table, shapes = table.drop(columns=column), _written_shapes(table[column], layer.path)
+    else:
+        x, y = _coordinate_columns(table, layer)
+        shapes = _points(table, x, y, layer)
+    frame = gpd.GeoDataFrame(table.drop(columns="geometry", errors="ignore"), geometry=shapes)
+    frame = checked_crs(frame, layer.path, crs=layer.crs, swap_axes=layer.swap_axes, near=near)
+    frame.attrs = {"x": x, "y": y, "datum": _named_datum(x)}
+    return frame
+
+
+def _shape_column(table: pd.DataFrame, layer: Layer) -> str | None:
+    """The column whose values are shapes. Where a table gives both an area and its centre, the area's."""
+    columns = [find_column(table, layer.x, layer.path, "x")] if layer.x else table.columns
+    dimensions = {}
+    for name in columns:
+        shapes = _parsed(table[name][table[name] != ""].head(20))
+        if 2 * shapes.notna().sum() > len(shapes):
+            dimensions[name] = shapely.get_dimensions(shapes.to_numpy()).max()
+    best = [name for name, dimension in dimensions.items() if dimension == max(dimensions.values())]
+    if len(best) > 1:
+        raise Question(_("Choose the column of {file} that holds the shapes.", file=layer.path.name), "x", best)
+    return best[0] if best else None
+
+
+def _parsed(texts: pd.Series) -> gpd.GeoSeries:
+    """WKT, hexadecimal WKB or GeoJSON, with None for anything else."""
+    shapes = np.full(len(texts), None, object)
+    texts = texts.str.replace(_SRID, "", regex=True)
+    for start, parse in ((_WKT, shapely.from_wkt), (_WKB, shapely.from_wkb), (r"\{", shapely.from_geojson)):
+        rows = texts.str.match(start, case=False).to_numpy(bool)
+        shapes[rows] = parse(texts[rows].to_numpy(object), on_invalid="ignore")
+    return gpd.GeoSeries(shapes, index=texts.index)
+
+
+def _written_shapes(texts: pd.Series, path: Path) -> gpd.GeoSeries:
+    shapes = _parsed(texts)
+    if len(broken := texts.index[shapes.isna() & texts.str.contains(r"\d")]):
+        raise PopEngineError(
+            _(
+                "The shape in row {row} of {file} is incomplete. Excel cuts cells at 32,767 characters, so export the "
+                "file again from its source.",
+                row=broken[0],
+                file=path.name,
+            )
+        )
+    stated = {*texts.str.extract(_SRID)[0].dropna().astype(int), *shapely.get_srid(shapes.to_numpy()).tolist()} - {
+        0,
+        -1,
+    }
+    if len(stated) == 1:
+        return shapes.set_crs(parse_crs(f"EPSG:{stated.pop()}"))
+    return shapes.set_crs(4326) if (abs(shapes.total_bounds) <= (360, 180, 360, 180)).all() else shapes
+
+
+def _points(table: pd.DataFrame, x: str, y: str, layer: Layer) -> gpd.GeoSeries:
     east, north = _pair(table[x]) if x == y else (_degrees(table[x]), _degrees(table[y]))
     usable = east.notna() & north.notna() & (east.ne(0) | north.ne(0))
-    in_degrees = east.abs().le(180) & north.abs().le(180)
+    in_degrees = east.between(-180, 360) & north.abs().le(180)
     mostly_degrees = 2 * (usable & in_degrees).sum() > usable.sum()
     if mostly_degrees:  # A few mistyped rows must not cast doubt on the rest.
         on_earth = (east if layer.swap_axes else north).abs().le(90)
@@ -41,11 +105,7 @@ def read_point_table(layer: Layer) -> gpd.GeoDataFrame:
         raise Question(
             _("The column {column} of {file} holds no coordinates.", column=x, file=layer.path.name), "x", table
         )
-    points = gpd.GeoSeries.from_xy(east, north, crs=4326 if mostly_degrees else None).where(usable, None)
-    frame = gpd.GeoDataFrame(table.drop(columns="geometry", errors="ignore"), geometry=points)
-    frame = checked_crs(frame, layer.path, crs=layer.crs, swap_axes=layer.swap_axes)
-    frame.attrs = {"x": x, "y": y, "datum": _named_datum(x)}
-    return frame
+    return gpd.GeoSeries.from_xy(east, north, crs=4326 if mostly_degrees else None).where(usable, None)
 
 
 def _coordinate_columns(table: pd.DataFrame, layer: Layer) -> tuple[str, str]:

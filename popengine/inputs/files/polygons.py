@@ -1,9 +1,12 @@
-"""Repair of invalid geometries."""
+"""Valid polygons, from whatever shapes a file or a projection gives."""
 
 import geopandas as gpd
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from pyproj import CRS
+
+from popengine.inputs.files.longitudes import continuous
 
 Geometries = NDArray[np.object_]
 
@@ -15,9 +18,21 @@ def repaired(shapes: Geometries) -> Geometries:
     return shapes
 
 
+def enclosed(shapes: Geometries) -> Geometries:
+    """A copy in which lines are replaced by the area that they enclose, which may be empty."""
+    shapes, lines = shapes.copy(), shapely.get_dimensions(shapes) == 1
+    shapes[lines] = shapely.build_area(shapely.node(shapes[lines]))
+    return shapes
+
+
+def polygons_in(shapes: gpd.GeoSeries, crs: CRS | str | int, centre: float | None = None) -> gpd.GeoSeries:
+    """Valid polygons in another CRS, where rounding may have made an edge cross its neighbour."""
+    return polygons_only(continuous(shapes.to_crs(crs), centre))
+
+
 def polygons_only(shapes: gpd.GeoSeries) -> gpd.GeoSeries:
-    """Valid, flat polygons. What has no area becomes an empty polygon."""
-    polygons = repaired(shapes.force_2d().fillna(shapely.Polygon()).to_numpy())
+    """Valid, flat polygons. An outline becomes what it encloses, and what has no area an empty polygon."""
+    polygons = repaired(enclosed(shapes.force_2d().fillna(shapely.Polygon()).to_numpy()))
     polygonal = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
     for number in np.flatnonzero(~np.isin(shapely.get_type_id(polygons), polygonal)):
         parts = shapely.get_parts(polygons[number])

@@ -1,33 +1,35 @@
 """Raster layers and reference grids, read from the disk alone and with missing values as NaN."""
 
 import math
-import warnings
 from pathlib import Path
 
 import numpy as np
 import rasterio
+import shapely
 from numpy.typing import ArrayLike, NDArray
 from odc.geo.geobox import GeoBox
-from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
+from pyproj import CRS
+from rasterio.errors import RasterioIOError
 from rasterio.io import DatasetReader
-from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
 from popengine.errors import PopEngineError
+from popengine.inputs.files import netcdf
 from popengine.inputs.files.archives import check_file, unpacked
-from popengine.inputs.files.transformers import transformer
+from popengine.inputs.files.longitudes import Bounds, wrapped
+from popengine.inputs.files.transformers import bounds_in, reprojected, transformer
 from popengine.messages import _
 
 # GDAL would pick a driver by a file's content, and some of them (VRT, WMS) open whatever path or address it names.
 DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".asc": "AAIGrid", ".bil": "EHdr", ".hgt": "SRTMHGT"}
+RASTER_SUFFIXES = (*DRIVERS, *netcdf.SUFFIXES)
 _SIDECARS = (".ovr", ".msk", ".aux", ".rrd")
 _SIDECAR_DRIVERS = {b"II*\0": "GTiff", b"II+\0": "GTiff", b"MM\0*": "GTiff", b"MM\0+": "GTiff", b"EHFA": "HFA"}
 _NODATA_MARKS = (-999, -9999, -32767, -32768, -99999, -999999)
+LON_LAT = "EPSG:4326"
 EQUAL_AREA = "EPSG:6933"
 
 Pixels = NDArray[np.float32]
-
-warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # such a file gets a message of ours
 
 
 class UnreadableRasterError(PopEngineError):
@@ -40,18 +42,28 @@ def raster_paths(path: Path) -> list[Path]:
     source = unpacked(path) if path.suffix.lower() == ".zip" else path
     if not source.is_dir():
         return [source]
-    inside = sorted(file for file in source.rglob("*") if file.suffix.lower() in (*DRIVERS, ".zip") and file.is_file())
+    inside = sorted(
+        file for file in source.rglob("*") if file.suffix.lower() in (*RASTER_SUFFIXES, ".zip") and file.is_file()
+    )
     return [tile for file in inside if source == path or file.suffix != ".zip" for tile in raster_paths(file)]
 
 
 def is_raster(path: Path) -> bool:
     """A VRT counts, so that it is refused as a raster."""
-    return any(file.suffix.lower() in (*DRIVERS, ".vrt") for file in raster_paths(path))
+    return any(file.suffix.lower() in (*RASTER_SUFFIXES, ".vrt") for file in raster_paths(path))
 
 
-def open_raster(path: Path) -> DatasetReader:
-    """A raster that reads no other file than its own parts, to be used in a `with` block."""
-    raster = _opened(path, DRIVERS.get(path.suffix.lower()))
+def open_raster(path: Path, *, layer: str | None = None, overviews: bool = False) -> DatasetReader:
+    """A raster that reads no other file than its own parts, to be used in a `with` block.
+
+    `layer` picks a grid of a NetCDF file. Overviews are quicker, but may have averaged classes or thinned counts.
+    """
+    if path.suffix.lower() in netcdf.SUFFIXES:
+        try:
+            return rasterio.open(netcdf.grid_name(path, layer), driver="VRT")
+        except (OSError, ValueError, LookupError) as error:
+            raise _unreadable(path) from error
+    raster = _opened(path, DRIVERS.get(path.suffix.lower()), **({} if overviews else {"OVERVIEW_LEVEL": "NONE"}))
     for sidecar in path.parent.iterdir():
         if sidecar.suffix.lower() in _SIDECARS and sidecar.name.lower().startswith(f"{path.stem.lower()}."):
             with sidecar.open("rb") as file:
@@ -81,9 +93,11 @@ def read_values(raster: DatasetReader, band: int, window: Window, shape: tuple[i
     return values if (scale, offset) == (1, 0) else values * np.float32(scale) + np.float32(offset)
 
 
-def covering_window(raster: DatasetReader, lon_lat: tuple[float, float, float, float]) -> Window:
+def covering_window(raster: DatasetReader, lon_lat: Bounds) -> Window:
     """The whole pixels that cover a box in longitude and latitude. It may reach beyond the raster."""
-    west, south, east, north = transform_bounds("EPSG:4326", raster.crs, *lon_lat)
+    west, south, east, north = bounds_in(lon_lat, LON_LAT, raster.crs.wkt)
+    if raster.crs.is_geographic:  # A change of datum wraps longitudes.
+        west, east = wrapped(west, lon_lat[0]), wrapped(east, lon_lat[2])
     if not math.isfinite(west + south + east + north):
         return Window(0, 0, 0, 0)
     corners = [west, west, east, east], [south, north, south, north]
@@ -101,8 +115,21 @@ def whole(raster: DatasetReader) -> Window:
     return Window(0, 0, raster.width, raster.height)
 
 
-def geobox_of(raster: DatasetReader) -> GeoBox:
-    return GeoBox(raster.shape, raster.transform, raster.crs.to_wkt())
+def geobox_of(raster: DatasetReader, window: Window | None = None) -> GeoBox:
+    grid = GeoBox(raster.shape, raster.transform, raster.crs.to_wkt())
+    return grid[window.toslices()] if window else grid
+
+
+def outline_of(grid: GeoBox) -> shapely.Polygon:
+    """The box around a grid, in longitude and latitude."""
+    return shapely.box(*bounds_in(grid.boundingbox.bbox, str(grid.crs), LON_LAT))
+
+
+def pixel_coordinates(grid: GeoBox, xy: NDArray[np.float64], source: CRS | str) -> tuple[NDArray[np.float64], ...]:
+    """The columns and rows of points on a grid, whose longitudes may run past 180."""
+    x, y = reprojected(xy, source, str(grid.crs)).T
+    x = wrapped(x, sum(grid.boundingbox.range_x) / 2) if grid.crs.geographic else x
+    return ~grid.transform @ (x, y)
 
 
 def pixel_areas_km2(grid: GeoBox, cols: ArrayLike, rows: ArrayLike) -> NDArray[np.float64]:
@@ -118,11 +145,11 @@ def row_areas_km2(grid: GeoBox) -> NDArray[np.float64]:
     return pixel_areas_km2(grid, grid.width // 2, np.arange(grid.height))[:, None]
 
 
-def _opened(path: Path, driver: str | None) -> DatasetReader:
+def _opened(path: Path, driver: str | None, **options: str) -> DatasetReader:
     if not (driver and path.is_file()):
         raise _unreadable(path)
     try:
-        raster = rasterio.open(path, driver=driver)
+        raster = rasterio.open(path, driver=driver, **options)
     except RasterioIOError as error:
         raise _unreadable(path) from error
     if raster.tags(ns="OVERVIEWS"):  # names another file, anywhere, to read in this one's place
@@ -134,8 +161,8 @@ def _opened(path: Path, driver: str | None) -> DatasetReader:
 def _unreadable(path: Path) -> UnreadableRasterError:
     return UnreadableRasterError(
         _(
-            "{file} is damaged, or is not a raster that holds its own pixels. Use a GeoTIFF, or an .img, .asc or .bil "
-            "file. For a VRT, give the tiles that it points to.",
+            "{file} is damaged, or is not a raster that holds its own pixels. Use a GeoTIFF, or an .img, .asc, .bil "
+            "or .nc file. For a VRT, give the tiles that it points to.",
             file=path.name,
         )
     )

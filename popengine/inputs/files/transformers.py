@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pyproj import CRS, Transformer
 
+from popengine.inputs.files.longitudes import Bounds
+
 
 @lru_cache(maxsize=64)
 def transformer(source: CRS | str, target: CRS | str, *, past_180: bool = False) -> Transformer:
@@ -16,3 +18,9 @@ def transformer(source: CRS | str, target: CRS | str, *, past_180: bool = False)
 def reprojected(xy: NDArray[np.float64], source: CRS | str, target: CRS | str) -> NDArray[np.float64]:
     """Points, a row each, in another CRS."""
     return np.column_stack(transformer(source, target).transform(*xy.T))
+
+
+def bounds_in(bounds: Bounds, source: CRS | str, target: CRS | str) -> Bounds:
+    """The box around a box in another CRS. Across the 180th meridian, its east is past 180."""
+    west, south, east, north = transformer(source, target).transform_bounds(*bounds)
+    return west, south, east + 360 if east < west else east, north

@@ -1,10 +1,17 @@
 """A layer's attributes as people record them: "3 floors", "12 m", 0 for unknown, codes stored as numbers."""
 
+import re
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from pyproj import CRS
 
 from popengine.inputs.files.numbers import parse_numbers
 from popengine.inputs.files.tables import cell_text, folded
+from popengine.inputs.questions import Question
+from popengine.messages import _
+from popengine.region import Layer
 
 NUMBER_RANGES = {
     "floors": (0, 200),
@@ -21,6 +28,11 @@ LAND_SURVEY_BUILT = ("0701", "0702", "05H1", "0601", "08H1", "08H2", "08H2A", "0
 LAND_SURVEY_WATER = ("1101", "1102", "1103", "1104", "1104A", "1104K", "1105", "1106", "1107", "1107A", "1110")
 
 _FOOT_M = 0.3048
+_FLOOR_FT = (7.5, 20)
+_ENOUGH_BUILDINGS = 10
+_NOT_STREETS = re.compile(
+    r"\b((mono|light)?rail(way|road)?|subway|tram(way|line)?|motorway|expressway|freeway)s?\b|铁路|鐵路|地铁|高速", re.I
+)
 _CHINESE_DIGITS = "一二三四五六七八九"
 _CHINESE_NUMBERS = {"两": "2"} | {
     tens + digit: str(10 * ten + one)
@@ -29,19 +41,54 @@ _CHINESE_NUMBERS = {"两": "2"} | {
 }
 
 
-def cleaned(column: pd.Series, key: str) -> pd.Series:
-    """The column for a key of the region file: text with "" where missing, or plausible numbers with NaN."""
+def cleaned(column: pd.Series, key: str, *, in_feet: bool = False) -> pd.Series:
+    """The column for a key of the region file: text with "" where missing, or plausible numbers with NaN.
+
+    `in_feet` is for numbers that do not give their own unit.
+    """
     if key in NUMBER_RANGES and pd.api.types.is_numeric_dtype(column):
-        return _plausible(column.astype(float), key)
+        return _plausible(column.astype(float) * (_FOOT_M if in_feet else 1), key)
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     texts = pd.Series(["" if pd.isna(value) else cell_text(value).strip() for value in distinct], dtype="str")
     if key in NUMBER_RANGES:
-        values = _plausible(_measures(texts, key), key)
+        values = _plausible(_measures(texts, key, in_feet), key)
     elif key == "setting":
         values = _settings(texts)
     else:
         values = _land_survey_codes(texts) if is_land_survey(column.name) else texts
     return values.take(codes).set_axis(column.index)
+
+
+def heights_in_feet(layer: Layer, heights: pd.Series, floors: pd.Series | None, crs: CRS) -> bool:
+    """As stated, or as the column's name or the height of a floor shows. Asks if only the CRS's unit says so."""
+    if layer.height_unit:
+        return layer.height_unit == "ft"
+    if re.search(r"(?<![a-z])ft$|feet|英尺", str(heights.name).lower().strip("() ")):
+        return True
+    crs_in_feet = "foot" in crs.axis_info[0].unit_name.lower()
+    if floors is None and not crs_in_feet:
+        return False
+    numbers = cleaned(heights, "height_m", in_feet=True) / _FOOT_M
+    if numbers.isna().all() or not np.allclose(
+        numbers.fillna(0)[numbers < 900], cleaned(heights, "height_m").fillna(0)[numbers < 900]
+    ):
+        return False  # The values give their own units.
+    if floors is not None:
+        storeys = cleaned(floors, "floors")
+        if (per_floor := (numbers / storeys)[storeys > 1]).count() >= _ENOUGH_BUILDINGS:
+            return bool(_FLOOR_FT[0] < per_floor.median() < _FLOOR_FT[1])
+    if not crs_in_feet:
+        return False
+    if (numbers[numbers.round() != 999] >= NUMBER_RANGES["height_m"][1]).any():  # No building is so tall in metres.
+        return True
+    problem = _("The coordinates of {file} are in feet. Are its heights in feet, or in metres?", file=layer.path.name)
+    raise Question(problem, "height_unit", ["ft", "m"])
+
+
+def is_street(categories: pd.Series) -> NDArray[np.bool_]:
+    """Whether people may live along each class of road, as they do not along railways and expressways."""
+    codes, distinct = pd.factorize(categories)
+    return np.array([not _NOT_STREETS.search(label.replace("_", " ")) for label in distinct], bool)[codes]
 
 
 def one_spelling(texts: pd.Series) -> pd.Series:
@@ -60,12 +107,13 @@ def _plausible(numbers: pd.Series, key: str) -> pd.Series:
     return numbers.where(numbers.between(*NUMBER_RANGES[key], inclusive="neither"))
 
 
-def _measures(texts: pd.Series, key: str) -> pd.Series:
+def _measures(texts: pd.Series, key: str, bare_in_feet: bool) -> pd.Series:
     """The first number of each text, in metres where it is given in feet."""
     texts = texts.str.normalize("NFKC").str.lower()
     if key == "year_built":
         return texts.str.extract(r"(\d{4})")[0].astype(float)
     in_feet = texts.str.contains(r"ft|feet|\d *['′](?: *\d\d? *\"|$)")
+    in_feet |= bare_in_feet & ~texts.str.contains("m|米")
     if key.endswith("_m2"):
         numbers = parse_numbers(texts.str.extract(r"(-?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?)")[0])
         return numbers * np.where(in_feet, _FOOT_M**2, 1)
@@ -78,6 +126,8 @@ def _measures(texts: pd.Series, key: str) -> pd.Series:
 def _settings(texts: pd.Series) -> pd.Series:
     rural = texts.str.contains(r"rural|village|^r$|村|乡|鄉", case=False)
     urban = texts.str.contains(r"urban|city|town|^u$|城|镇|鎮", case=False)
+    negated = texts.str.contains(r"^no[nt]?\b|^non|[ _]non|非", case=False)
+    rural, urban = np.where(negated, urban & ~rural, rural), np.where(negated, rural & ~urban, urban)
     return pd.Series(np.select([rural, urban], ["rural", "urban"], ""), dtype="str")
 
 

@@ -1,6 +1,7 @@
 """A first guess at what an uploaded file is, for the planner to correct."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,19 +12,21 @@ from shapely.geometry.base import BaseGeometry
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import RASTER_PARTS
 from popengine.inputs.files.file_names import year_in
+from popengine.inputs.files.polygons import polygons_in
 from popengine.inputs.files.rasters import EQUAL_AREA, Pixels, is_raster, raster_paths
 from popengine.inputs.files.tables import TABLE_SUFFIXES, find_column, folded
 from popengine.inputs.layers.attributes import NUMBER_RANGES, cleaned, is_land_survey
+from popengine.inputs.layers.density import holds_people, is_density
+from popengine.inputs.layers.legends import with_legend
 from popengine.inputs.layers.mosaic import surroundings, write_mosaic
-from popengine.inputs.layers.previews import thinned
 from popengine.inputs.layers.raster_layers import (
-    holds_people,
-    is_density,
     missing_mark,
     opened_tiles,
+    sampled_values,
 )
 from popengine.inputs.layers.usable import with_land_survey_preset
 from popengine.inputs.layers.vector_layers import read_layer
+from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import Layer, Reference
 from popengine.region.layers import COLUMN_KEYS, RASTER_KINDS, Kind
@@ -42,10 +45,10 @@ _NAMES: dict[Kind, str] = {
     "activity": r"light|viirs|\bntl\b|\bnpp\b|\bvnl\b|dmsp|built|height|tencent|imperv|density|灯光|腾讯|建筑|热力",
     "buildings": r"building|footprint|bldg|建筑|房屋",
 }
-_LEGENDS = {"worldcover": {"built": (50,), "empty": (80,)}, "clcd": {"built": (8,), "empty": (5,)}}
+_AREA_LABELS = {"built": r"residential|居住用地|住宅用地", "empty": r"water|reservoir|lake|river|sea|ocean|水域|水体"}
 _COLUMN_NAMES = {  # the likeliest first
     "floors": ["(building:?|num|no|n)?(of)?(floors?|levels|store?ys|stories)", ".*(层数|楼层).*|sjcs|zcs|cs"],
-    "height_m": ["(building|bldg|measured)?heightm?|hgt", ".*高度.*|楼高|jzgd"],
+    "height_m": ["(building|bldg|measured)?height(m|ft|feet|roof)?|hgt", ".*高度.*|楼高|jzgd"],
     "floor_area_m2": ["(gross|floor|grossfloor|total|living)area(m2|sqm)?|gfa", ".*建筑面积.*|jzmj"],
     "footprint_m2": ["footprint(area)?(m2)?", ".*(占地|基底)面积.*|zdmj"],
     "year_built": ["y(ea)?rbuilt|built(year)?|constructionyear|startdate|year", ".*(建成|建造|竣工|年代).*"],
@@ -89,8 +92,17 @@ def suggest_layer(path: Path, outline: BaseGeometry, **chosen: Any) -> Layer:
         return Layer(kind="osm", path=path, **chosen)
     raster = is_raster(path)
     layer = Layer(**{"kind": "continuous" if raster else "pois", "path": path, **chosen})
-    guessed = _raster_keys(layer, outline, chosen.get("kind")) if raster else _vector_keys(layer, chosen.get("kind"))
-    return with_land_survey_preset(Layer(**{"path": path, **guessed, **chosen}))
+    guessed = (
+        _raster_keys(layer, outline, chosen.get("kind")) if raster else _vector_keys(layer, outline, chosen.get("kind"))
+    )
+    layer = with_land_survey_preset(Layer(**{"path": path, **guessed, **chosen}))
+    if layer.kind == "areas" and layer.category:
+        labels = classes_of(layer, outline)
+        named = {key: tuple(filter(re.compile(words, re.I).fullmatch, labels)) for key, words in _AREA_LABELS.items()}
+        return layer.model_copy(update={key: named[key] for key in named if named[key] and getattr(layer, key) is None})
+    with suppress(Question):  # which `inspect` asks
+        return with_legend(layer, outline)
+    return layer
 
 
 def column_names(layer: Layer) -> list[str]:
@@ -118,9 +130,9 @@ def clipped(file: File, outline: BaseGeometry, people: float | None) -> File:
     upload = file.path if file.path.is_dir() else file.path.parent
     path = upload.with_name(f"{upload.name}-clip") / f"{suggested_name(file.path)}.tif"
     with opened_tiles(file, outline) as tiles:
-        density = is_density(file, tiles, outline, people) if holds_people(file) else None
+        density = is_density(file, tiles, outline, people, is_upload=True) if holds_people(file) else None
         write_mosaic(tiles, surroundings(outline), path, nodata=missing_mark(file, tiles[0], outline))
-    return file.model_copy(update={"path": path, "crs": None, "nodata": None, "density": density})
+    return file.model_copy(update={"path": path, "layer": None, "crs": None, "nodata": None, "density": density})
 
 
 def _named_kind(path: Path) -> Kind | None:
@@ -130,8 +142,7 @@ def _named_kind(path: Path) -> Kind | None:
 
 def _sample(layer: Layer, outline: BaseGeometry) -> Pixels:
     with opened_tiles(layer, outline) as tiles:
-        values = np.concatenate([thinned(tile, outline, 512)[0].ravel() for tile in tiles])
-    return values[~np.isnan(values)]
+        return sampled_values(tiles, outline)
 
 
 def _raster_keys(layer: Layer, outline: BaseGeometry, kind: Kind | None) -> dict[str, Any]:
@@ -139,25 +150,28 @@ def _raster_keys(layer: Layer, outline: BaseGeometry, kind: Kind | None) -> dict
     if not kind and (kind := _named_kind(layer.path)) not in RASTER_KINDS:
         few_whole_numbers = len(values) <= _FEW_CLASSES and all(value.is_integer() for value in values)
         kind = "activity" if kind or values == {0, 1} else "classes" if few_whole_numbers else "continuous"
-    legends = [keys for name, keys in _LEGENDS.items() if name in folded(suggested_name(layer.path))]
-    return {"kind": kind, **(legends[0] if legends and kind == "classes" else {})}
+    return {"kind": kind}
 
 
-def _vector_keys(layer: Layer, kind: Kind | None) -> dict[str, Any]:
-    frame = read_layer(layer, _SAMPLE)
+def _vector_keys(layer: Layer, outline: BaseGeometry, kind: Kind | None) -> dict[str, Any]:
+    frame = read_layer(layer, _SAMPLE, near=outline.bounds)
     sample = frame.head(_SAMPLE)
     columns = {key: name for key in _COLUMN_NAMES if (name := _column(sample, key))}
     if not kind:
         shape = next(iter(sample.geom_type.mode()), "Point")
         has_sizes = {"floors", "height_m", "floor_area_m2", "footprint_m2"} & set(columns)
-        if "Line" in shape:
+        if "Line" in shape and not (sample.is_closed.all() and (has_sizes or _named_kind(layer.path) == "buildings")):
             kind = "roads"
         elif is_land_survey(columns.get("category")):
             kind = "areas"
         elif has_sizes or _named_kind(layer.path) == "buildings":
             kind = "buildings"
         elif "Polygon" in shape:
-            kind = "buildings" if sample.to_crs(EQUAL_AREA).area.median() < _LARGEST_BUILDING_M2 else "areas"
+            kind = (
+                "buildings"
+                if polygons_in(sample.geometry, EQUAL_AREA).area.median() < _LARGEST_BUILDING_M2
+                else "areas"
+            )
         else:
             kind = "pois"
     coordinates = frame.attrs if layer.path.suffix.lower() in TABLE_SUFFIXES else {}

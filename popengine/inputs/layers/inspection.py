@@ -1,7 +1,8 @@
 """What a planner should know about each layer and reference grid before a run."""
 
 import hashlib
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,12 +13,15 @@ from shapely.geometry.base import BaseGeometry
 from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import CHINA, is_ballpark
+from popengine.inputs.files.longitudes import continuous
 from popengine.inputs.files.rasters import Pixels, open_raster
 from popengine.inputs.files.tables import TABLE_SUFFIXES
 from popengine.inputs.layers.attributes import NUMBER_RANGES
+from popengine.inputs.layers.density import holds_people, is_density
+from popengine.inputs.layers.legends import with_legend
 from popengine.inputs.layers.previews import Canvas
-from popengine.inputs.layers.raster_layers import holds_people, is_density, opened_tiles, usable_raster
-from popengine.inputs.layers.usable import usable_parts
+from popengine.inputs.layers.raster_layers import opened_tiles, usable_raster
+from popengine.inputs.layers.usable import offset_question, usable_parts
 from popengine.inputs.layers.vector_layers import misses_region, read_features
 from popengine.messages import _
 from popengine.region import Layer, Reference, Region
@@ -25,7 +29,6 @@ from popengine.region.layers import COLUMN_LABELS, KINDS, RASTER_KINDS
 
 MOST_DRAWN = 250_000
 NEARLY_ALL = 0.95
-WHOLE = NEARLY_ALL
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,11 @@ def check_layers(region: Region, outline: BaseGeometry, people: float | None = N
             checks.append(LayerCheck(name, kind, round(inspection.covered, 3), inspection.notes))
         except PopEngineError as error:
             checks.append(LayerCheck(name, kind, error=str(error)))
+    with suppress(PopEngineError):  # which is already among the checks
+        if offset := offset_question(region, outline):
+            number = next((number for number, (_name, file) in enumerate(files) if file.path == offset[0]), 0)
+            checks[number] = replace(checks[number], error=str(offset[1]))
     return checks
-
-
-layer_findings = check_layers
 
 
 def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None = None) -> Inspection:
@@ -83,6 +87,8 @@ def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None
 
 def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tuple[Pixels, float, list[str]]:
     notes = []
+    if isinstance(file, Layer):
+        with_legend(file, canvas.outline)
     with opened_tiles(file, canvas.outline) as tiles:
         density = is_density(file, tiles, canvas.outline, people)
         notes += _ballpark_notes(CRS(tiles[0].crs.to_wkt()))
@@ -104,11 +110,14 @@ def _features(layer: Layer, canvas: Canvas) -> tuple[Pixels, list[str]]:
     for part in usable_parts(layer, canvas.outline).values():
         features = read_features(part, CRS(4326), canvas.outline.bounds)
         drawn = features.geometry.iloc[:: len(features) // MOST_DRAWN + 1].to_crs(4326)
+        drawn = continuous(drawn, canvas.outline.envelope.centroid.x)
         picture = np.fmax(picture, canvas.of_shapes(drawn.to_numpy()))
         notes.append(_("{kind}: {count:,}.", kind=_(KINDS[part.kind]), count=len(features)))
         for key in NUMBER_RANGES:
             if key in features and (known := features[key].notna().mean()) < NEARLY_ALL:
                 notes.append(_("{column}: known for {share:.0%}.", column=_(COLUMN_LABELS[key]), share=known))
+        if features.attrs["in_feet"]:
+            notes.append(_("Its heights are in feet, and are turned into metres."))
         if unplaced := features.attrs["unplaced"]:
             notes.append(_("Rows left out because they have no position: {count:,}.", count=unplaced))
         if part.built and "category" in features and not features.category.isin(map(str, part.built)).any():

@@ -1,6 +1,10 @@
 """An OpenStreetMap extract, split into the plain layers that it holds."""
 
+import re
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +18,10 @@ from shapely.geometry.base import BaseGeometry
 from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import check_file
+from popengine.inputs.files.longitudes import Bounds, continuous
+from popengine.inputs.files.vectors.gdal import search_box
 from popengine.inputs.layers.mosaic import surroundings
-from popengine.inputs.layers.vector_layers import Bounds, misses_region
+from popengine.inputs.layers.vector_layers import misses_region
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.storage import content_hash
@@ -29,6 +35,7 @@ PARTS: dict[str, dict[str, Any]] = {
 }
 
 _CONFIG = Path(__file__).with_name("osmconf.ini")
+_SETTING_LOCK = threading.Lock()
 _POI_KEYS = ["amenity", "shop", "office", "craft", "healthcare", "tourism", "leisure"]
 _STOPS = {"highway": "bus_stop", "railway": "station"}
 _STREET_FURNITURE = ["bench", "waste_basket", "parking_space", "parking_entrance", "bicycle_parking", "hunting_stand"]
@@ -43,13 +50,13 @@ def osm_layers(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
     def write(folder: Path) -> None:
         folder.mkdir()
         for name, frame in _read_parts(layer.path, bounds).items():
-            if frame.intersects(outline.envelope).any():
+            if continuous(frame.geometry, outline.envelope.centroid.x).intersects(outline.envelope).any():
                 frame.to_parquet(folder / f"{name}.parquet", index=False)
 
     folder = cached_file(entry(content_hash(layer.path), bounds, source=layer.path) / "osm", write)
     credit = layer.credit or CREDIT
     layers = {
-        name: Layer(path=path, credit=credit, year=layer.year, datum=layer.datum, **keys)
+        name: Layer(path=path, credit=credit, year=layer.year, datum=layer.datum or "wgs84", **keys)
         for name, keys in PARTS.items()
         if (path := folder / f"{name}.parquet").exists()
     }
@@ -79,9 +86,9 @@ def _read_parts(path: Path, bounds: Bounds) -> dict[str, gpd.GeoDataFrame]:
 def _poi_categories(features: gpd.GeoDataFrame) -> pd.Series:
     tags = [(key, features[key].mask(features[key].isin(["no", *_STREET_FURNITURE]))) for key in _POI_KEYS]
     tags += [(key, features[key].where(features[key] == value)) for key, value in _STOPS.items()]
-    category = pd.Series(index=features.index, dtype="str")
-    for key, values in tags:
-        category = category.fillna(f"{key}=" + values.astype("str"))
+    category = pd.Series(None, index=features.index, dtype=object)
+    for key, values in reversed(tags):
+        category[values.notna()] = [f"{key}={value}" for value in values.dropna()]
     return category
 
 
@@ -91,17 +98,37 @@ def _categorised(frame: gpd.GeoDataFrame, category: pd.Series) -> gpd.GeoDataFra
 
 def _read(path: Path, part: str, bounds: Bounds) -> gpd.GeoDataFrame:
     """GDAL streams the file and keeps its index of nodes on disk, so memory follows the region and not the file."""
+    options = {
+        "layer": part,
+        "bbox": search_box(bounds, None, None),
+        "on_invalid": "ignore",
+        "CONFIG_FILE": str(_CONFIG),
+    }
     try:
         with path.open("rb") as file:
-            if b"OSMHeader" not in file.read(32):
+            if not re.match(rb"(?s)\0.{0,22}OSMHeader", file.read(32)):  # or another driver might claim it
                 raise DataSourceError
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            pyogrio.set_gdal_config_options({"CPL_TMPDIR": scratch})
-            # Not through Arrow, which is quicker but ends with no error where a file is damaged or cut off.
-            return pyogrio.read_dataframe(path, layer=part, bbox=bounds, on_invalid="ignore", CONFIG_FILE=str(_CONFIG))
+        # Not through Arrow, which is quicker but ends with no error where a file is damaged or cut off.
+        with _temporary_index():
+            try:
+                return pyogrio.read_dataframe(path.absolute(), **options)
+            except (
+                DataLayerError
+            ):  # The quick index needs rising, positive ids, which editors and Overpass do not keep.
+                return pyogrio.read_dataframe(path.absolute(), **options, USE_CUSTOM_INDEXING="NO")
     except (DataSourceError, DataLayerError, OSError) as error:
         raise PopEngineError(
             _("{file} is not a whole OpenStreetMap .pbf file. Download it again.", file=path.name)
         ) from error
-    finally:
-        pyogrio.set_gdal_config_options({"CPL_TMPDIR": None})
+
+
+@contextmanager
+def _temporary_index() -> Iterator[None]:
+    """GDAL would put a large index in the working folder. The setting is the whole process's, so it is put back."""
+    with _SETTING_LOCK, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        before = pyogrio.get_gdal_config_option("CPL_TMPDIR")
+        pyogrio.set_gdal_config_options({"CPL_TMPDIR": scratch})
+        try:
+            yield
+        finally:
+            pyogrio.set_gdal_config_options({"CPL_TMPDIR": before})

@@ -1,7 +1,5 @@
 """From a raster as the planner has it to one plain GeoTIFF: tiles joined, gaps marked, densities turned into counts."""
 
-import math
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -16,17 +14,15 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
-from popengine.inputs.files.crs import parse_crs
+from popengine.inputs.files.crs import parse_crs, suggested_crs
 from popengine.inputs.files.rasters import (
-    covering_window,
+    Pixels,
     open_raster,
     raster_paths,
-    shared_window,
-    whole,
 )
-from popengine.inputs.files.rasters import is_raster as is_raster
-from popengine.inputs.layers.mosaic import surroundings, write_mosaic
-from popengine.inputs.layers.previews import Canvas, thinned
+from popengine.inputs.layers.density import holds_people, is_density
+from popengine.inputs.layers.mosaic import surroundings, tiles_within, write_mosaic
+from popengine.inputs.layers.previews import thinned
 from popengine.inputs.layers.vector_layers import misses_region
 from popengine.inputs.questions import Question
 from popengine.messages import _
@@ -35,22 +31,26 @@ from popengine.region.layers import DataFile
 from popengine.storage import content_hash
 
 _POSSIBLE_MARKS = (-200, -128, -99, -1, 255, 999, 9999, 32767, 65535, 99999)
-_DENSITY_NAME = re.compile(r"(?<![a-z])pd(?![a-z])|dens|per.?km|密度", re.IGNORECASE)
 
 
 def usable_raster(file: DataFile, outline: BaseGeometry, people: float | None = None) -> Path:
     """The file itself if it can be read as it is, and otherwise a corrected copy in the cache.
 
-    `people`, the census total inside `outline`, tells a density grid from counts whatever its name.
+    `people`, the census total inside `outline`, tells a density grid from counts.
     """
     with opened_tiles(file, outline) as tiles:
         nodata = missing_mark(file, tiles[0], outline)
         density = is_density(file, tiles, outline, people)
-        is_plain = Path(tiles[0].name) == file.path and tiles[0].driver == "GTiff" and tiles[0].transform.e < 0
+        is_plain = (
+            len(tiles) == 1
+            and Path(tiles[0].name) == file.path
+            and tiles[0].driver == "GTiff"
+            and tiles[0].transform.e < 0
+        )
         if is_plain and nodata is None and not density:
             return file.path
         bounds = surroundings(outline)
-        folder = entry(content_hash(file.path), tiles[0].crs, bounds, nodata, density, source=file.path)
+        folder = entry(content_hash(file.path), file.layer, tiles[0].crs, bounds, nodata, density, source=file.path)
         write = partial(write_mosaic, tiles, bounds, nodata=nodata, density=density)
         return cached_file(folder / f"{file.path.stem}.tif", write)
 
@@ -59,7 +59,9 @@ def usable_raster(file: DataFile, outline: BaseGeometry, people: float | None = 
 def opened_tiles(file: DataFile, outline: BaseGeometry) -> Iterator[list[DatasetReader]]:
     """The tiles that meet the region, each with its CRS."""
     with ExitStack() as stack:
-        tiles = [stack.enter_context(open_raster(path)) for path in raster_paths(file.path) or [file.path]]
+        is_smooth = isinstance(file, Layer) and file.kind in ("elevation", "activity")
+        opened = partial(open_raster, layer=file.layer, overviews=is_smooth)
+        tiles = [stack.enter_context(opened(path)) for path in raster_paths(file.path) or [file.path]]
         # LandScan's download holds a picture beside the counts.
         if holds_people(file) and not (tiles := [tile for tile in tiles if not _is_picture(tile)]):
             raise PopEngineError(
@@ -69,13 +71,12 @@ def opened_tiles(file: DataFile, outline: BaseGeometry) -> Iterator[list[Dataset
                     file=file.path.name,
                 )
             )
-        tiles = [stack.enter_context(_georeferenced(tile, file)) for tile in tiles]
+        tiles = [stack.enter_context(_georeferenced(tile, file, outline)) for tile in tiles]
         if len({tile.bounds for tile in tiles}) < len(tiles) or len({tile.count for tile in tiles}) > 1:
             raise PopEngineError(
                 _("The rasters in {file} are not tiles of one layer. Add them one at a time.", file=file.path.name)
             )
-        tiles = [tile for tile in tiles if shared_window(covering_window(tile, outline.bounds), whole(tile))]
-        if not tiles:
+        if not (tiles := tiles_within(tiles, outline.bounds, stack)):
             raise misses_region(file.path.name)
         if holds_people(file) and not all(_same_pixels(tile, tiles[0]) for tile in tiles):
             raise PopEngineError(
@@ -84,20 +85,10 @@ def opened_tiles(file: DataFile, outline: BaseGeometry) -> Iterator[list[Dataset
         yield tiles
 
 
-def holds_people(file: DataFile) -> bool:
-    return not isinstance(file, Layer) or file.kind == "population"
-
-
-def is_density(file: DataFile, tiles: list[DatasetReader], outline: BaseGeometry, people: float | None) -> bool:
-    """As stated; else the reading that comes nearer the census; and near 1 km², where both do, by the file's name."""
-    if not holds_people(file) or file.density is not None:
-        return holds_people(file) and bool(file.density)
-    if people:
-        canvas = Canvas(outline, 256)
-        as_counts, as_density = np.sum([canvas.people(tile) for tile in tiles], axis=0)
-        if as_counts > 3 * as_density > 0:
-            return abs(math.log(as_density / people)) < abs(math.log(as_counts / people))
-    return bool(_DENSITY_NAME.search(" ".join([file.path.name, Path(tiles[0].name).name, tiles[0].units[0] or ""])))
+def sampled_values(tiles: list[DatasetReader], outline: BaseGeometry) -> Pixels:
+    """Evenly spread values of the first band around the region, none of them missing."""
+    values = np.concatenate([thinned(tile, outline, 512)[0].ravel() for tile in tiles])
+    return values[~np.isnan(values)]
 
 
 def _is_picture(raster: DatasetReader) -> bool:
@@ -109,18 +100,20 @@ def _same_pixels(tile: DatasetReader, first: DatasetReader) -> bool:
     return tile.crs == first.crs and np.allclose(tile.res, first.res, rtol=1e-4, atol=0)
 
 
-def _georeferenced(raster: DatasetReader, file: DataFile) -> DatasetReader:
+def _georeferenced(raster: DatasetReader, file: DataFile, outline: BaseGeometry) -> DatasetReader:
     """The raster in the stated CRS or its own. Asks when its coordinates cannot be in that system."""
-    name = Path(raster.name).name
+    name = Path(raster.name).name if file.path.is_dir() else file.path.name
     if raster.transform.is_identity:
         raise PopEngineError(
             _("{file} does not say where it lies. Add its world file (.tfw), or save it as a GeoTIFF.", file=name)
         )
     crs = CRS.from_wkt(parse_crs(file.crs).to_wkt()) if file.crs else raster.crs
+    if not crs and "degrees_east" in raster.tags().values():  # as NetCDF says it
+        crs = CRS.from_epsg(4326)
     in_degrees = max(map(abs, raster.bounds)) <= 361
     if not (crs and (crs.is_projected or (crs.is_geographic and in_degrees))):
         problem = _("{file} does not say which coordinate system it uses.", file=name)
-        raise Question(problem, "crs", ["EPSG:4326"] if in_degrees else [])
+        raise Question(problem, "crs", suggested_crs(raster.bounds, outline.bounds))
     if crs == raster.crs:
         return raster
     grid = {"transform": raster.transform, "width": raster.width, "height": raster.height}

@@ -1,14 +1,19 @@
 """The layers and reference grids that a run uses."""
 
+from pathlib import Path
+
 from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs.layers.attributes import LAND_SURVEY_BUILT, LAND_SURVEY_WATER, is_land_survey
+from popengine.inputs.layers.legends import with_legend
+from popengine.inputs.layers.offsets import find_offset
+from popengine.inputs.questions import Question
 from popengine.inputs.layers.osm import osm_layers
 from popengine.inputs.layers.raster_layers import usable_raster
 from popengine.region import Layer, Reference, Region
 from popengine.region.layers import RASTER_KINDS
 
-_APPLIED = {"crs": None, "nodata": None, "density": False}
+_APPLIED = {"layer": None, "crs": None, "nodata": None, "density": False}
 
 
 def usable_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
@@ -16,6 +21,18 @@ def usable_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
 
     An `osm` layer comes back as the buildings, POIs, roads and areas that it holds, and a raster as one plain file.
     """
+    layers = _split_layers(region, outline)
+    if offset := find_offset(region, layers, outline):
+        raise offset[1]
+    return layers
+
+
+def offset_question(region: Region, outline: BaseGeometry) -> tuple[Path, Question] | None:
+    """A file whose `datum` must be settled before a run, with the question."""
+    return find_offset(region, _split_layers(region, outline), outline)
+
+
+def _split_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
     layers: dict[str, Layer] = {}
     for name, layer in region.used_layers().items():
         for part, usable in usable_parts(layer, outline).items():
@@ -31,8 +48,9 @@ def usable_parts(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
     if layer.kind == "osm":
         return osm_layers(layer, outline)
     if layer.kind in RASTER_KINDS:
-        return {"": layer.model_copy(update={"path": usable_raster(layer, outline), **_APPLIED})}
-    return {"": with_land_survey_preset(layer)}
+        layer = with_legend(layer, outline).model_copy(update={"path": usable_raster(layer, outline), **_APPLIED})
+    layer = with_land_survey_preset(layer)
+    return {"": layer.model_copy(update={"empty": layer.empty or ()})}
 
 
 def usable_references(region: Region, outline: BaseGeometry, people: float | None = None) -> dict[str, Reference]:

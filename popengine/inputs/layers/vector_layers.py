@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -12,18 +11,18 @@ from pyproj import CRS
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import corrected
+from popengine.inputs.files.longitudes import Bounds, continuous
 from popengine.inputs.files.point_tables import read_point_table
-from popengine.inputs.files.polygons import Geometries, repaired
+from popengine.inputs.files.polygons import Geometries, enclosed, repaired
+from popengine.inputs.files.rasters import LON_LAT
 from popengine.inputs.files.tables import TABLE_SUFFIXES, find_column
-from popengine.inputs.files.transformers import transformer
+from popengine.inputs.files.transformers import bounds_in
 from popengine.inputs.files.vectors import read_vector
-from popengine.inputs.layers.attributes import cleaned, one_spelling
+from popengine.inputs.layers.attributes import cleaned, heights_in_feet, one_spelling
 from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.region.layers import COLUMN_LABELS, KINDS
-
-Bounds = tuple[float, float, float, float]
 
 _DIMENSIONS = {"buildings": (0, 2), "pois": (0, 1, 2), "roads": (1,), "areas": (2,)}
 _INDEXED = (".shp", ".gpkg", ".fgb", ".gdb", ".zip")
@@ -43,36 +42,48 @@ def read_features(layer: Layer, crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:
     columns = {key: find_column(frame, getattr(layer, key), layer.path, key) for key in keys}
     datum = layer.datum or frame.attrs.get("datum")
     source = corrected(frame.geometry, datum, layer.shift)
-    window = transformer(crs, source.crs).transform_bounds(*bounds)
-    shapes = source.to_numpy()
+    window = bounds_in(bounds, crs, source.crs)
+    shapes = continuous(source, (window[0] + window[2]) / 2).to_numpy()
     boxes = shapely.bounds(shapes)
     rows = np.flatnonzero(_meet(boxes, window))
     if not len(rows):
-        if _meet(boxes[:, [1, 0, 3, 2]], window).any():
+        if _meet(shapely.bounds(source.to_numpy())[:, [1, 0, 3, 2]], window).any():
             problem = _("{file} has its two coordinates the wrong way round.", file=layer.path.name)
             raise Question(problem, "swap_axes", [not layer.swap_axes])
         raise misses_region(layer.path.name)
-    shapes = _in_threads(lambda part: _usable(part, layer.kind), shapes[rows])
+    shapes = shapes[rows]
+    if layer.kind in ("buildings", "areas") and shapely.get_dimensions(shapes).max() == 1:  # as drawn in CAD
+        shapes = enclosed(shapes)
+    shapes = _in_threads(lambda part: _usable(part, layer.kind), shapes)
     if layer.kind in ("roads", "areas"):
         shapes = _cut_down(shapes, boxes[rows], window)
     kept = np.isin(shapely.get_dimensions(shapes), _DIMENSIONS[layer.kind]) & ~shapely.is_empty(shapes)
     if not kept.any():
         problem = _("The shapes in {file} cannot be used as: {kind}.", file=layer.path.name, kind=_(KINDS[layer.kind]))
         raise Question(problem, "kind")
-    values = {key: cleaned(frame[name].iloc[rows[kept]], key).array for key, name in columns.items()}
+    raw = {key: frame[name].iloc[rows[kept]] for key, name in columns.items()}
+    in_feet = "height_m" in raw and heights_in_feet(layer, raw["height_m"], raw.get("floors"), frame.crs)
+    values = {key: cleaned(column, key, in_feet=in_feet and key == "height_m").array for key, column in raw.items()}
     features = gpd.GeoDataFrame(values, geometry=gpd.array.GeometryArray(shapes[kept], crs=source.crs))
     if layer.category and layer.kind != "areas":  # whose categories the region file names exactly
         features["category"] = one_spelling(features.category)
-    features.attrs = {"datum": datum, "unplaced": int(np.isnan(boxes[:, 0]).sum())}
+    features.attrs = {"datum": datum, "in_feet": in_feet, "unplaced": int(np.isnan(boxes[:, 0]).sum())}
     return features
 
 
-def read_layer(layer: Layer, max_features: int | None = None, **options: Any) -> gpd.GeoDataFrame:
-    """A layer's file as it stands, whatever its format. `options` go to pyogrio."""
+def read_layer(
+    layer: Layer,
+    max_features: int | None = None,
+    *,
+    near: Bounds | None = None,
+    columns: list[str] | None = None,
+    bbox: Bounds | None = None,
+) -> gpd.GeoDataFrame:
+    """A layer's file as it stands, whatever its format. The options are those of `read_vector`."""
     if layer.path.suffix.lower() in TABLE_SUFFIXES:
-        return read_point_table(layer)
+        return read_point_table(layer, near)
     keys = layer.model_dump(include={"layer", "crs", "encoding", "swap_axes"})
-    return read_vector(layer.path, max_features=max_features, **keys, **options)
+    return read_vector(layer.path, max_features=max_features, near=near, columns=columns, bbox=bbox, **keys)
 
 
 def misses_region(file: str) -> PopEngineError:
@@ -88,21 +99,21 @@ def _read_near(layer: Layer, keys: list[str], crs: CRS, bounds: Bounds) -> gpd.G
     """Only the columns and the part of a national file that are needed, where its format can skip the rest."""
     suffix = layer.path.suffix.lower()
     large = suffix.endswith("parquet") and layer.path.is_file() and layer.path.stat().st_size > _LARGE_PARQUET_BYTES
+    lon_lat = bounds_in(bounds, crs, LON_LAT)
     if not (suffix in _INDEXED or large) or layer.swap_axes:
-        return read_layer(layer)
-    first = read_layer(layer, _SAMPLE)
+        return read_layer(layer, near=lon_lat)
+    first = read_layer(layer, _SAMPLE, near=lon_lat)
     if len(first) < _SAMPLE:
         return first
     columns = [find_column(first, getattr(layer, key), layer.path, key) for key in keys]
-    window = transformer(crs, first.crs).transform_bounds(*bounds)
+    window = bounds_in(bounds, crs, first.crs)
     near = read_layer(layer, columns=columns, bbox=window if -np.inf < window[0] < window[2] < np.inf else None)
     return near if len(near) else first  # which shows why nothing is near
 
 
 def _meet(boxes: NDArray[np.float64], window: Bounds) -> NDArray[np.bool_]:
     west, south, east, north = boxes.T
-    both = np.logical_and if window[0] <= window[2] else np.logical_or  # or the window lies across 180 degrees
-    return both(west <= window[2], east >= window[0]) & (south <= window[3]) & (north >= window[1])
+    return (west <= window[2]) & (east >= window[0]) & (south <= window[3]) & (north >= window[1])
 
 
 def _cut_down(shapes: Geometries, boxes: NDArray[np.float64], window: Bounds) -> Geometries:

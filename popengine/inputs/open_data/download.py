@@ -18,10 +18,12 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import unpack
+from popengine.inputs.files.longitudes import Bounds, split_at_180
 from popengine.inputs.files.rasters import UnreadableRasterError
-from popengine.inputs.layers.vector_layers import Bounds, misses_region
+from popengine.inputs.layers.vector_layers import misses_region
 from popengine.inputs.open_data.download_area import DownloadArea
 from popengine.inputs.open_data.network import Network
+from popengine.inputs.open_data.overture import Overture
 from popengine.inputs.open_data.sources import SOURCES, Source
 from popengine.messages import _
 from popengine.progress import Progress, silent
@@ -95,7 +97,11 @@ def add_archive(archive: Path, outline: BaseGeometry, folder: Path, change: Chan
         inside = {target / file.name for file in unpacked.iterdir()}
         if any(file.path not in inside for file in (*fetched.layers.values(), *fetched.references.values())):
             raise not_ours
-        if not shapely.box(*fetched.bounds).intersects(outline):
+        if not any(
+            shapely.box(*theirs).intersects(shapely.box(*ours))
+            for theirs in split_at_180(fetched.bounds)
+            for ours in split_at_180(outline.bounds)
+        ):
             raise misses_region(archive.name)
     change(fetched.added_to)
 
@@ -139,21 +145,23 @@ def _fetch(
     path = folder.absolute() / f"{name}{source.reader.suffix}"
     with replacing(path) as unfinished, network.connect(on_part) as connection:
         try:
-            address = source.reader.fetch(connection, source.addresses_for(area), area.bounds, unfinished)
+            used = source.reader.fetch(connection, source.addresses_for(area), area.bounds, unfinished)
         except _DAMAGE:
             # A login page or a file cut short must not stay in the cache as if it were the data.
             for file in connection.cached if not connection.fault else ():
                 file.unlink(missing_ok=True)
             raise
-    keys: dict[str, Any] = {"path": path, "year": source.year(area), "source": address, "downloaded": date.today()}
-    keys["credit"] = f"{source.credit} ({source.licence})"
+    keys: dict[str, Any] = {"path": path, "year": source.year(area), "source": used[0], "downloaded": date.today()}
+    keys["credit"] = f"{source.credit_for(area, used)} ({source.licence})"
     if source.layer:
         return OpenData(bounds=area.bounds, layers={name: Layer(**keys, **source.layer)})
     return OpenData(bounds=area.bounds, references={name: Reference(**keys, density=False)})
 
 
 def _failure(source: Source, area: DownloadArea, error: Exception) -> str:
-    if isinstance(error, httpx.HTTPStatusError):
+    if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+        cause = _("The server is busy, and asks to be tried later.")
+    elif isinstance(error, httpx.HTTPStatusError):
         cause = _("The server answered with error {code}.", code=error.response.status_code)
     elif isinstance(error, httpx.TimeoutException):
         cause = _("The server stopped answering.")
@@ -164,6 +172,9 @@ def _failure(source: Source, area: DownloadArea, error: Exception) -> str:
     else:
         cause = str(error)
     failed = _("{source} was not fetched. {cause}", source=_(source.title), cause=cause)
-    addresses = [source.page] if source.page else source.addresses_for(area)
+    if isinstance(source.reader, Overture):
+        advice = _("Try again, or get it with Overture's own client and upload the file:")
+        return "\n".join([failed, advice, *source.reader.commands(area.bounds)])
+    addresses = source.addresses_for(area)
     advice = _("Try again, or download this by hand and upload it:")
     return "\n".join([failed, advice, *addresses]) if addresses else failed

@@ -1,22 +1,30 @@
 """Files on a publisher's server: read in parts where it allows that, and otherwise downloaded once into the cache."""
 
 import os
+import re
 import time
+import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar
 
 import httpx
 from fsspec.spec import AbstractBufferedFile
+from socksio import SOCKSError
 
 from popengine.cache import cached_file, download_entry, is_cached
+from popengine.errors import PopEngineError
+from popengine.messages import _
 
 Result = TypeVar("Result")
 
 ATTEMPTS = 3
+ATTEMPTS_WHEN_BUSY = 6
+LONGEST_WAIT_S = 300
 _BUFFER_BYTES = 2**18
 
 
@@ -38,14 +46,47 @@ class Network:
     @contextmanager
     def connect(self, on_part: Callable[[int, int], None]) -> Iterator["Connection"]:
         """Raises, as it ends, any fault that was met while another library was reading."""
-        options: dict[str, Any] = {"headers": {"Accept-Encoding": "identity"}, "follow_redirects": True}
-        with httpx.Client(proxy=self.proxy or None, timeout=self.timeout_s, **options) as client:
+        try:
+            client = httpx.Client(
+                proxy=_proxy_url(self.proxy),
+                timeout=self.timeout_s,
+                headers={"Accept-Encoding": "identity"},
+                follow_redirects=True,
+            )
+        except (ValueError, httpx.InvalidURL):  # whose text may hold the password
+            raise PopEngineError(_("Give the proxy as http://HOST:PORT or socks5://HOST:PORT.")) from None
+        with client:
             connection = Connection(self, client, on_part)
             try:
                 yield connection
             finally:
                 if connection.fault:
                     raise connection.fault
+
+
+def _proxy_url(given: str | None) -> str | None:
+    """With the scheme that people leave out, or that desktops write as `socks`. None leaves the system's to httpx."""
+    system = urllib.request.getproxies()
+    if not given and any(url.startswith("socks://") for url in system.values()):
+        given = system.get("https") or system.get("all")
+    if not given:
+        return None
+    return re.sub("^socks://", "socks5://", given) if "://" in given else f"http://{given}"
+
+
+def _wait_s(error: httpx.HTTPError, attempt: int, pause_s: float) -> float | None:
+    """How long to wait before the next attempt, as long as the server asks. None if there is to be none."""
+    if not isinstance(error, httpx.HTTPStatusError):
+        return attempt * pause_s if attempt < ATTEMPTS else None
+    is_busy, asked = (
+        error.response.status_code == httpx.codes.TOO_MANY_REQUESTS,
+        error.response.headers.get("Retry-After", ""),
+    )
+    if attempt >= (ATTEMPTS_WHEN_BUSY if is_busy else ATTEMPTS) or (error.response.is_client_error and not is_busy):
+        return None
+    until = parsedate_tz(asked)
+    wait_s = int(asked) if asked.isdecimal() else mktime_tz(until) - time.time() if until else 2**attempt * pause_s
+    return max(wait_s, 0) if wait_s <= LONGEST_WAIT_S else None
 
 
 @dataclass
@@ -79,17 +120,19 @@ class Connection:
         return path if is_cached(path) else self.get(address, take, None if whole else range(1))
 
     def get(self, address: str, take: Callable[[httpx.Response], Result], part: range | None = None) -> Result:
-        """Tries again after a break, a silence or a server's passing error."""
+        """Tries again after a break, a silence, a server's passing error or its request to slow down."""
         headers = {"Range": f"bytes={part.start}-{part.stop - 1}"} if part else {}
         attempt = 1
         while True:
             try:
                 with self.client.stream("GET", self.network.url(address), headers=headers) as response:
                     return take(response.raise_for_status())
+            except SOCKSError as error:
+                raise httpx.ProxyError(str(error)) from error
             except httpx.HTTPError as error:
-                if attempt == ATTEMPTS or (isinstance(error, httpx.HTTPStatusError) and error.response.is_client_error):
+                if (wait_s := _wait_s(error, attempt, self.network.timeout_s / 60)) is None:
                     raise
-            time.sleep(attempt * self.network.timeout_s / 60)
+            time.sleep(wait_s)
             attempt += 1
 
 

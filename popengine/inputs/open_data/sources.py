@@ -1,17 +1,18 @@
 """The open sources, each as a declaration: what it is, its licence, its addresses and its rough size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from popengine.inputs.open_data import overture
 from popengine.inputs.open_data.download_area import DownloadArea
-from popengine.inputs.open_data.readers import OVERTURE_CATALOGUE, OVERTURE_FILES, OVERTURE_INDEX, Overture, Rasters
+from popengine.inputs.open_data.geotiffs import Rasters
+from popengine.inputs.open_data.overture import Overture
 from popengine.messages import N_
 
 Addresses = Callable[[DownloadArea, int | None], list[str]]
 
 LARGE_MB = 300
-"""Past this, WorldPop's 1 km grid is suggested in area of its 100 m grid."""
+"""A file for a whole country is not suggested past this size."""
 BY_HAND = {
     "LandScan": (
         "https://landscan.ornl.gov",
@@ -29,15 +30,15 @@ class Source:
     title: str
     licence: str
     credit: str
+    """As the publisher words it. It may hold `{year}`."""
     reader: Rasters | Overture
     addresses: Addresses
     megabytes: Callable[[DownloadArea], float]
     """A rough size of the download, worked out with no request."""
-    layer: dict[str, Any] | None = None
+    layer: Mapping[str, object] | None = None
     """Its keys in the region file. A source with none is a reference grid."""
     years: Sequence[int] = ()
-    page: str | None = None
-    """Where to get it by hand, if its addresses will not do."""
+    fallback_credit: str = ""
 
     def year(self, area: DownloadArea) -> int | None:
         """The edition nearest the census."""
@@ -46,25 +47,36 @@ class Source:
     def addresses_for(self, area: DownloadArea) -> list[str]:
         return self.addresses(area, self.year(area))
 
+    def credit_for(self, area: DownloadArea, used: list[str]) -> str:
+        """For what came from the addresses `used`."""
+        own = [address in self.addresses_for(area) for address in used] if self.fallback_credit else [True]
+        credits = [credit for credit, due in ((self.credit, any(own)), (self.fallback_credit, not all(own))) if due]
+        return "; ".join(credits).format(year=self.year(area))
 
-def _overture(title: str, licence: str, reader: Overture, megabytes_per_km2: float, **layer: Any) -> Source:
-    contributors = "© OpenStreetMap contributors, " if licence == "ODbL" else ""
-    files = f"{OVERTURE_FILES}release/LATEST/theme=*/type={reader.type}/*.parquet"
+
+def _overture(
+    title: str, licence: str, credit: str, reader: Overture, megabytes_per_km2: float, **layer: str
+) -> Source:
+    files = f"{overture.BUCKET}release/LATEST/theme={reader.theme}/type={reader.type}/*.parquet"
     return Source(
         title,
         licence,
-        f"{contributors}Overture Maps Foundation",
+        f"{credit}; see https://docs.overturemaps.org/attribution",
         reader,
-        lambda area, year: [OVERTURE_CATALOGUE, OVERTURE_INDEX.format(release="LATEST"), files],
+        lambda area, year: [overture.CATALOGUE, overture.INDEX.format(release="LATEST"), files],
         lambda area: 10 + megabytes_per_km2 * area.km2,
         layer,
-        page="https://explore.overturemaps.org",
     )
 
 
 def _copernicus(area: DownloadArea, year: int | None) -> list[str]:
     names = [f"Copernicus_DSM_COG_10_{north}_00_{east}_00_DEM" for north, east in area.degree_tiles(1)]
     return [f"https://copernicus-dem-30m.s3.amazonaws.com/{name}/{name}.tif" for name in names]
+
+
+def _copernicus_90_m(address: str) -> str:
+    """The 30 m tiles around Armenia and Azerbaijan are withheld."""
+    return address.replace("dem-30m", "dem-90m").replace("_COG_10_", "_COG_30_")
 
 
 def _worldcover(area: DownloadArea, year: int | None) -> list[str]:
@@ -84,8 +96,9 @@ def _ghsl(product: str, variant: str = "") -> Addresses:
 
 def _worldpop(since_2015: str, earlier: str = "") -> Addresses:
     def addresses(area: DownloadArea, year: int | None) -> list[str]:
-        path = earlier if year and year < 2015 else since_2015
-        paths = [path.format(year=year, ISO=code, iso=code.lower()) for code in area.countries]
+        path, renamed = (earlier, {}) if year and year < 2015 else (since_2015, {"KOS": "XKX"})
+        codes = [renamed.get(code, code) for code in area.countries]
+        paths = [path.format(year=year, ISO=code, iso=code.lower()) for code in codes]
         return [f"https://data.worldpop.org/GIS/{path}" for path in paths]
 
     return addresses
@@ -96,6 +109,10 @@ def _national(area: DownloadArea) -> float:
     return sum(area.countries.values()) / 1e6
 
 
+_WORLD_DEM = (
+    "produced using Copernicus WorldDEM-{metres} © DLR e.V. 2010-2014 and © Airbus Defence and Space GmbH 2014-2018 "
+    "provided under COPERNICUS by the European Union and ESA; all rights reserved"
+)
 _WORLDPOP = "WorldPop, University of Southampton"
 _GHSL = "European Commission, Joint Research Centre, GHSL R2023A"
 _RECENT = "Population/Global_2015_2030/R2025A/{year}/{ISO}/v1/"
@@ -104,7 +121,10 @@ SOURCES = {
     "buildings": _overture(
         N_("Buildings (Overture)"),
         "ODbL",
-        Overture("building", ("class", "num_floors", "height"), without=("is_underground", (True,))),
+        "© OpenStreetMap contributors, Overture Maps Foundation, with data from Esri Community Maps contributors, "
+        "Microsoft, Google Open Buildings, the USGS 3D Elevation Program, Qian Shi et al. (doi:10.5281/zenodo.8174931) "
+        "and BTN 2024 ign.es",
+        Overture("buildings", "building", ("class", "num_floors", "height"), without=("is_underground", (True,))),
         0.02,
         kind="buildings",
         use="class",
@@ -114,7 +134,9 @@ SOURCES = {
     "places": _overture(
         N_("Places (Overture)"),
         "CDLA Permissive 2.0, Apache 2.0",
-        Overture("place", ("basic_category",), without=("operating_status", ("permanently_closed",))),
+        "Overture Maps Foundation, overturemaps.org, with data from Meta, Microsoft, PinMeTo, Krick and Foursquare "
+        "(Copyright 2024 Foursquare Labs, Inc. All rights reserved)",
+        Overture("places", "place", ("basic_category",), without=("operating_status", ("permanently_closed",))),
         0.001,
         kind="pois",
         category="basic_category",
@@ -122,7 +144,8 @@ SOURCES = {
     "roads": _overture(
         N_("Roads (Overture)"),
         "ODbL",
-        Overture("segment", ("class",), without=("subtype", ("rail", "water"))),
+        "© OpenStreetMap contributors, Overture Maps Foundation, with data from TomTom",
+        Overture("transportation", "segment", ("class",), without=("subtype", ("rail", "water"))),
         0.005,
         kind="roads",
         category="class",
@@ -130,18 +153,19 @@ SOURCES = {
     "elevation": Source(
         N_("Elevation (Copernicus, 30 m)"),
         "Copernicus DEM licence",
-        "Copernicus DEM GLO-30, © DLR e.V. 2010-2014 and © Airbus Defence and Space GmbH 2014-2018, "
-        "provided under COPERNICUS by the European Union and ESA",
-        Rasters(-32767, tiled=True, most_pixels=50e6),
+        _WORLD_DEM.format(metres=30),
+        Rasters(-32767, tiled=True, most_pixels=50e6, fallback=_copernicus_90_m),
         _copernicus,
         lambda area: min(5 + 0.004 * area.km2, 400),
         {"kind": "elevation"},
+        fallback_credit=_WORLD_DEM.format(metres=90),
     ),
     "land_cover": Source(
         N_("Land cover (ESA WorldCover, 10 m)"),
         "CC BY 4.0",
-        "© ESA WorldCover project; contains modified Copernicus Sentinel data",
-        Rasters(0, tiled=True, most_pixels=500e6),
+        "© ESA WorldCover project {year} / Contains modified Copernicus Sentinel data ({year}) processed by ESA "
+        "WorldCover consortium",
+        Rasters(0, tiled=True, most_pixels=500e6, classes=True),
         _worldcover,
         lambda area: min(1 + 0.001 * area.km2, 200),
         {"kind": "classes", "built": (50,), "empty": (80,)},
@@ -205,9 +229,10 @@ SOURCES = {
 
 
 def suggested_sources(area: DownloadArea) -> list[str]:
-    """All of them, but only one of WorldPop's two grids."""
-    left_out = "WorldPop" if SOURCES["WorldPop"].megabytes(area) > LARGE_MB else "WorldPop-1km"
-    return [name for name in SOURCES if name != left_out]
+    """All of them, but only one of WorldPop's two grids, and no large file for a whole country."""
+    large = {name for name in ("WorldPop", "night_lights") if SOURCES[name].megabytes(area) > LARGE_MB}
+    left_out = large if "WorldPop" in large else {*large, "WorldPop-1km"}
+    return [name for name in SOURCES if name not in left_out]
 
 
 def rough_megabytes(source: Source, area: DownloadArea) -> int:

@@ -71,7 +71,7 @@ def test_a_national_upload_in_tiles_becomes_one_exact_clip(tmp_path):
     write(upload / "east.img", nation[:, 155:], (102.55, 23, 104, 25), driver="HFA")
     write(upload / "far.tif", nation, (110, 23, 113, 25))
 
-    reference = clipped(Reference(path=upload), REGION, None)
+    reference = clipped(Reference(path=upload, density=False), REGION, None)
 
     with rasterio.open(reference.path) as clip:
         left, top = round((clip.bounds.left - 101) * 100), round((25 - clip.bounds.top) * 100)
@@ -82,7 +82,7 @@ def test_a_national_upload_in_tiles_becomes_one_exact_clip(tmp_path):
 def test_tiles_in_two_projections_join_but_two_years_do_not(tmp_path):
     for zone, box in ((32647, (102.4, 24.2, 102.55, 24.5)), (32648, (102.55, 24.2, 102.7, 24.5))):
         write(tmp_path / f"{zone}.tif", np.full((50, 50), zone % 10, "uint8"), transform_bounds(4326, zone, *box), zone)
-    layer = Layer(kind="classes", path=tmp_path)
+    layer = Layer(kind="classes", path=tmp_path, built=[7])
     assert set(np.nan_to_num(read(layer)).ravel()) - {0} == {7, 8} and inspect(layer, REGION).covered > 0.99
     (tmp_path / "2021.tif").write_bytes((tmp_path / "32647.tif").read_bytes())
     with pytest.raises(PopEngineError, match="not tiles of one layer"):
@@ -93,9 +93,8 @@ def test_a_density_grid_becomes_counts(tmp_path):
     area_km2, density = 112.4, np.full((120, 120), 200, "float32")
     people = 200 * area_km2
     unnamed = Reference(path=write(tmp_path / "grid.tif", density))
-    named = Reference(path=write(tmp_path / "chn_pd_2020_1km.tif", density[:12, :12]))
     misnamed = Reference(path=write(tmp_path / "population_density.tif", density * people / density.sum()))
-    for reference, total in ((unnamed, people * 1.3), (named, None), (misnamed, people)):
+    for reference, total in ((unnamed, people * 1.3), (misnamed, people)):
         assert read(reference, total).sum() == pytest.approx(people, rel=0.002)
     assert "per km²" in inspect(unnamed, REGION, people).notes[0]
     assert read(unnamed.model_copy(update={"density": False}), people).sum() == density.sum()

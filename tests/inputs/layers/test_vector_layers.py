@@ -78,7 +78,7 @@ def test_features_on_both_sides_of_180_degrees_are_read(tmp_path):
     places.to_file(path := tmp_path / "islands.gpkg")
     bounds = places[:2].to_crs(32760).buffer(5000).total_bounds
     found = read_features(Layer(kind="pois", path=path), CRS(32760), tuple(bounds))
-    assert found.geometry.x.tolist() == [179.9, -179.9]
+    assert found.geometry.x.tolist() == [179.9, 180.1]
 
 
 def test_shapes_are_repaired_and_only_the_kinds_own_are_kept(tmp_path):
@@ -108,6 +108,7 @@ def test_shapes_are_repaired_and_only_the_kinds_own_are_kept(tmp_path):
         ("year_built", ["1990s", "2001-05-01", "01/02/1985", "0", "9999"], [1990, 2001, 1985, NAN, NAN]),
         ("category", [101.0, NAN, 7.5], ["101", "", "7.5"]),
         ("setting", ["Urban", "城镇", "农村", "R", None], ["urban", "urban", "rural", "rural", ""]),
+        ("setting", ["non-urban", "Nonurban", "非城镇", "not rural"], ["rural", "rural", "rural", "urban"]),
     ],
 )
 def test_messy_values(key, values, expected):
@@ -116,13 +117,13 @@ def test_messy_values(key, values, expected):
 
 def test_uses_are_grouped_and_can_be_overruled():
     groups = {
-        "house": ["detached", "SNGL-FAM-RES", "别墅", "SINGLE FAM W/AUXILIARY APT"],
+        "house": ["detached", "hut", "semi", "SNGL-FAM-RES", "别墅", "SINGLE FAM W/AUXILIARY APT"],
         "apartments": ["Apartments", "4-8-UNIT-APT", "高层住宅"],
         "residential": ["residential", "住宅"],
         "mixed": ["MXD RETAIL", "商住楼"],
         "communal": ["dormitory", "NURSING-HOME", "学生宿舍"],
         "other": ["warehouse", "Restaurant", "non-residential", "非住宅", "RES-&-DEV-FC"],
-        "unknown": ["yes", "", None, "17"],
+        "unknown": ["yes", "", None, "17", "woonfunctie", "공동주택", "普通建物"],
     }
     assert {group: set(use_groups(labels)) for group, labels in groups.items()} == {group: {group} for group in groups}
     assert use_groups(["17", "house", "flats", ""], ["17", "flats"]).tolist() == [

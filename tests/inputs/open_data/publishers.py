@@ -8,7 +8,7 @@ import threading
 import zipfile
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ from rasterio.warp import transform_bounds
 os.environ |= {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}  # The machine's own proxy must not stand between.
 
 RELEASE = "2026-01-21.0"
+RETRY_AFTER_S = 7
 BUCKET = "overturemaps-us-west-2"
 
 
@@ -40,9 +41,16 @@ class Publishers(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         address = urlsplit(self.path).path[1:]  # a proxy is asked for a whole URL
-        faults = next((faults for part, faults in self.server.faults.items() if part in address), [None])
+        faults = next((faults for part, faults in self.server.faults.items() if part in self.path), [None])
         fault = faults.pop(0) if len(faults) > 1 else faults[0]
         body = b"<html>Sign in to use the internet</html>" if fault == "login" else self.server.files.get(address)
+        if "list-type" in self.path:
+            body = self.listing(parse_qs(urlsplit(self.path).query))
+        if fault == 429:
+            self.send_response(429)
+            self.send_header("Retry-After", RETRY_AFTER_S)
+            self.end_headers()
+            return
         if fault == "stall":
             self.server.closing.wait(5)
             return
@@ -61,6 +69,16 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((address, len(body)))
         with suppress(ConnectionError):
             self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+
+    def listing(self, query):
+        """S3's ListObjectsV2, with an empty first page."""
+        prefix, items = query["prefix"][0], "<NextContinuationToken>a+b</NextContinuationToken>"
+        if query.get("continuation-token") == ["a+b"]:
+            keys = (address.partition("/")[2] for address in self.server.files if address.startswith(BUCKET))
+            names = {re.match(f"{re.escape(prefix)}[^/]*/?", key)[0] for key in keys if key.startswith(prefix)}
+            folder, file = "<CommonPrefixes><Prefix>{}</Prefix></CommonPrefixes>", "<Contents><Key>{}</Key></Contents>"
+            items = "".join((folder if name.endswith("/") else file).format(name) for name in names)
+        return f'<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/">{items}</ListBucketResult>'.encode()
 
     def log_message(self, *arguments):
         pass
@@ -86,7 +104,7 @@ def geotiff(values, bounds, nodata, crs="EPSG:4326", driver="GTiff", **options):
 
 def elevation(south, west, values):
     """Copernicus declares no nodata, and centres its pixels on the whole degrees."""
-    name = f"Copernicus_DSM_COG_10_N{south:02}_00_{'EW'[west < 0]}{abs(west):03}_00_DEM"
+    name = f"Copernicus_DSM_COG_10_{'NS'[south < 0]}{abs(south):02}_00_{'EW'[west < 0]}{abs(west):03}_00_DEM"
     down, across = 0.5 / np.array(values.shape)
     bounds = (west - across, south + down, west + 1 - across, south + 1 + down)
     body = geotiff(values.astype("float32"), bounds, None, driver="COG", blocksize=256, compress="none")

@@ -83,6 +83,8 @@ def pixels(file):
 
 def test_every_source_joins_the_region_with_its_credit(server, region_file):
     command(region_file, "--mirror", server.url)
+    assert "night_lights" not in read_region(region_file).layers  # which is 900 MB for China
+    command(region_file, "--mirror", server.url, "--source", "night_lights")
 
     region = read_region(region_file)
     assert "# Typed by hand" in region_file.read_text(encoding="utf-8")
@@ -101,7 +103,7 @@ def test_a_dry_run_lists_addresses_and_contacts_nobody(server, region_file):
     listed = command(region_file, "--dry-run", "--mirror", server.url)
 
     rasters = [line.strip().removeprefix(f"{server.url}/") for line in listed.splitlines() if "_" in line[20:]]
-    assert len(rasters) == 6 and set(rasters) <= set(server.files)
+    assert len(rasters) == 5 and set(rasters) <= set(server.files)
     assert "CC BY 4.0" in listed and "landscan.ornl.gov" in listed
     assert not server.requests and region_file.read_text(encoding="utf-8") == REGION
 
@@ -169,11 +171,11 @@ def test_a_region_on_a_border_has_the_people_of_both_countries(server, fetch):
     ],
 )
 def test_a_failure_leaves_the_others_and_no_partial_file(server, fetch, region_file, name, part, faults, cause):
-    server.faults = {part: list(faults)}
+    server.faults = {part: list(faults), "list-type": [503]}
 
     region, failures = fetch(name, "land_cover", network=Network(server.url, timeout_s=0.5))
 
-    assert cause in failures and "by hand" in failures and "https://" in failures
+    assert cause in failures and ("overturemaps download" if name == "roads" else "https://") in failures
     assert set(region.layers | region.references) == {"buildings", "land_cover"}
     assert [file.name for file in (region_file.parent / "open-data").iterdir()] == ["land_cover.tif"]
     assert not [file for file in (region_file.parents[1] / "cache").rglob("*") if file.suffix in (".tif", ".zip")]
@@ -234,3 +236,61 @@ def test_countries_tiles_and_years_need_no_request():
     kowloon = DownloadArea.of(shapely.box(114.15, 22.3, 114.25, 22.4), 2021)
     assert list(kowloon.countries) == ["HKG"]
     assert "WorldPop" in suggested_sources(kowloon) and "WorldPop" not in suggested_sources(olinda)
+
+
+def test_a_withheld_tile_comes_at_90_m_and_missing_land_is_a_failure(server, fetch):
+    yerevan = (44.4, 40.1, 44.6, 40.3)
+    assert "no tile for the land at latitude 40" in fetch("elevation", box=yerevan)[1]
+    [(address, body)] = publishers.elevation(40, 44, np.full((120, 120), 990)).items()
+    server.files[address.replace("30m", "90m").replace("COG_10", "COG_30")] = body
+
+    layer = fetch("elevation", box=yerevan)[0].layers["elevation"]
+
+    assert set(pixels(layer).ravel()) == {990} and "WorldDEM-90" in layer.credit and "WorldDEM-30" not in layer.credit
+
+
+def test_an_area_across_180_gets_both_sides(server, fetch):
+    box = (179.9, -16.9, 180.1, -16.7)
+    server.files |= publishers.elevation(-17, 179, np.full((120, 120), 1))
+    server.files |= publishers.elevation(-17, -180, np.full((120, 120), 2))
+    server.files |= publishers.overture(np.array([[179.95, -16.8], [179.96, -16.8], [-179.95, -16.8]]))
+
+    region, failures = fetch("elevation", "places", box=box)
+
+    heights = pixels(region.layers["elevation"])
+    assert not failures and heights[0, [0, -1]].tolist() == [1, 2] and not np.isnan(heights).any()
+    assert len(gpd.read_parquet(region.layers["places"].path)) == 2
+    assert "fji_pop" in command("--bbox=179.9,-16.9,-179.9,-16.7", "--year=2020", "--dry-run")
+
+
+@pytest.mark.parametrize("faults", [{"catalog": [503]}, {"collections": ["login"]}])
+def test_the_bucket_is_listed_when_overtures_index_fails(server, fetch, faults):
+    server.faults = faults
+    region, failures = fetch("roads")
+    assert not failures and len(gpd.read_parquet(region.layers["roads"].path)) == 399
+
+
+def test_a_busy_server_is_waited_for_as_long_as_it_asks(server, fetch, monkeypatch):
+    monkeypatch.setattr("time.sleep", (waits := []).append)
+    server.faults = {"segment": [429, 429, 429, 429, None]}
+    assert not fetch("roads")[1] and waits == [publishers.RETRY_AFTER_S] * 4
+    server.faults = {"segment": [429]}
+    assert "busy" in fetch("roads")[1]
+
+
+def test_proxies_as_people_write_them(server, fetch):
+    def through(proxy):
+        return fetch("GHS-POP", network=Network(server.url, proxy, timeout_s=0.2))[1]
+
+    assert "stopped answering" in through(server.url.replace("http", "socks"))  # It is spoken to, but knows no SOCKS.
+    failure = through("ftp://me:secret@127.0.0.1:1")
+    assert "Give the proxy as" in failure and "secret" not in failure
+    assert not through(server.url.removeprefix("http://"))
+
+
+def test_kosovo_has_its_new_code_from_2015():
+    old, new = (DownloadArea.of(shapely.box(21.1, 42.6, 21.2, 42.7), year) for year in (2011, 2020))
+    assert "/KOS/kos_" in SOURCES["WorldPop"].addresses_for(old)[0]
+    assert all(
+        "xkx_" in SOURCES[name].addresses_for(area)[0] for name, area in (("WorldPop", new), ("night_lights", old))
+    )
