@@ -37,7 +37,9 @@ class Lattice:
 
         def transform(x: NDArray[np.float64], y: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
             x, y = transformer(str(tile.crs), str(raster.crs)).transform(x, y)
-            if raster.crs.geographic:  # The nodes must not jump where they pass the edge of a global raster.
+            if (
+                raster.crs and raster.crs.geographic
+            ):  # The nodes must not jump where they pass the edge of a global raster.
                 x = wrapped(x, wrapped(x[len(x) // 2, x.shape[1] // 2], sum(raster.boundingbox.range_x) / 2))
             return ~raster.transform @ (x, y)
 

@@ -28,7 +28,8 @@ def summed_onto(path: Path, tile: GeoBox) -> NDArray[np.float64]:
     known = np.flatnonzero(~np.ma.getmaskarray(counts[0]))
     height, width = counts.shape[1:]
     down, across = np.divmod(np.arange((height + 1) * (width + 1)), width + 1)
-    corners = np.column_stack(NORTH_UP @ pixel_coordinates(tile, np.column_stack(to_source @ (across, down)), source))
+    cols, rows = pixel_coordinates(tile, np.column_stack(to_source @ (across, down)), source)
+    corners = np.column_stack([cols, -rows])
     outlines = (known + known // width)[:, None] + [0, 1, width + 2, width + 1, 0]
     cells = Shapes.of_rings(corners.take(outlines, axis=0))
     fractions = cells.cover(GeoBox(tile.shape, NORTH_UP, None), np.arange(len(known)))

@@ -4,11 +4,12 @@ import math
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import geopandas as gpd
 import shapely
-from pyproj import CRS, Proj
-from pyproj.aoi import AreaOfInterest
+from pyproj import CRS, Geod, Proj
+from pyproj.aoi import AreaOfInterest, AreaOfUse
 from pyproj.database import CRSInfo, query_crs_info
 from pyproj.enums import PJType
 from pyproj.exceptions import CRSError, ProjError
@@ -70,8 +71,8 @@ def local_crs_codes(lon_lat: Bounds) -> list[str]:
     systems = query_crs_info("EPSG", PJType.PROJECTED_CRS, AreaOfInterest(west, south, east, north))
 
     def rank(system: CRSInfo) -> tuple[bool, float, int]:
-        left, bottom, right, top = system.area_of_use.bounds
-        is_old = abs(CRS.from_epsg(system.code).ellipsoid.semi_major_metre - WGS84_RADIUS_M) > 0.5
+        left, bottom, right, top = cast(AreaOfUse, system.area_of_use).bounds
+        is_old = abs(cast(Geod, CRS.from_epsg(system.code).get_geod()).a - WGS84_RADIUS_M) > 0.5
         return is_old, ((right - left) % 360 or 360) * (top - bottom), int(system.code)
 
     return [f"EPSG:{system.code}" for system in sorted(systems, key=rank)]
@@ -125,7 +126,7 @@ def _puts_near(code: str, x: float, y: float, near: Bounds | None) -> bool:
         longitude, latitude = Proj(crs := CRS(code))(x, y, inverse=True)
     except ProjError:
         return False
-    west, south, east, north = near or crs.area_of_use.bounds
+    west, south, east, north = near or cast(AreaOfUse, crs.area_of_use).bounds
     margin = max(east - west, north - south) / 2 if near else 1
     longitude = wrapped(longitude, (west + east) / 2)
     return west - margin <= longitude <= east + margin and south - margin <= latitude <= north + margin

@@ -128,7 +128,7 @@ def outline_of(grid: GeoBox) -> shapely.Polygon:
 def pixel_coordinates(grid: GeoBox, xy: NDArray[np.float64], source: CRS | str) -> tuple[NDArray[np.float64], ...]:
     """The columns and rows of points on a grid, whose longitudes may run past 180."""
     x, y = reprojected(xy, source, str(grid.crs)).T
-    x = wrapped(x, sum(grid.boundingbox.range_x) / 2) if grid.crs.geographic else x
+    x = wrapped(x, sum(grid.boundingbox.range_x) / 2) if grid.crs and grid.crs.geographic else x
     return ~grid.transform @ (x, y)
 
 

@@ -154,7 +154,7 @@ def _fetch(
     keys: dict[str, Any] = {"path": path, "year": source.year(area), "source": used[0], "downloaded": date.today()}
     keys["credit"] = f"{source.credit_for(area, used)} ({source.licence})"
     if source.layer:
-        return OpenData(bounds=area.bounds, layers={name: Layer(**keys, **source.layer)})
+        return OpenData(bounds=area.bounds, layers={name: Layer.model_validate({**keys, **source.layer})})
     return OpenData(bounds=area.bounds, references={name: Reference(**keys, density=False)})
 
 

@@ -2,10 +2,11 @@
 
 import os
 import re
+import socket
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
@@ -26,6 +27,7 @@ ATTEMPTS = 3
 ATTEMPTS_WHEN_BUSY = 6
 LONGEST_WAIT_S = 300
 _BUFFER_BYTES = 2**18
+_SOCKS5_GREETING = b"\x05\x02\x00\x02"
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Network:
         """Raises, as it ends, any fault that was met while another library was reading."""
         try:
             client = httpx.Client(
-                proxy=_proxy_url(self.proxy),
+                proxy=(proxy := _proxy_url(self.proxy)),
                 timeout=self.timeout_s,
                 headers={"Accept-Encoding": "identity"},
                 follow_redirects=True,
@@ -56,6 +58,8 @@ class Network:
         except (ValueError, httpx.InvalidURL):  # whose text may hold the password
             raise PopEngineError(_("Give the proxy as http://HOST:PORT or socks5://HOST:PORT.")) from None
         with client:
+            if proxy and proxy.startswith("socks"):
+                _greet(httpx.URL(proxy), self.timeout_s)
             connection = Connection(self, client, on_part)
             try:
                 yield connection
@@ -72,6 +76,15 @@ def _proxy_url(given: str | None) -> str | None:
     if not given:
         return None
     return re.sub("^socks://", "socks5://", given) if "://" in given else f"http://{given}"
+
+
+def _greet(proxy: httpx.URL, timeout_s: float) -> None:
+    """httpx would wait for ever on a port that does not speak SOCKS."""
+    with suppress(OSError), socket.create_connection((proxy.host, proxy.port or 1080), timeout_s) as line:
+        line.sendall(_SOCKS5_GREETING)
+        if line.recv(1) == _SOCKS5_GREETING[:1]:
+            return
+    raise PopEngineError(_("No SOCKS5 proxy answers at {address}.", address=proxy.netloc.decode()))
 
 
 def _wait_s(error: httpx.HTTPError, attempt: int, pause_s: float) -> float | None:

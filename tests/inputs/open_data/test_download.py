@@ -282,7 +282,7 @@ def test_proxies_as_people_write_them(server, fetch):
     def through(proxy):
         return fetch("GHS-POP", network=Network(server.url, proxy, timeout_s=0.2))[1]
 
-    assert "stopped answering" in through(server.url.replace("http", "socks"))  # It is spoken to, but knows no SOCKS.
+    assert "No SOCKS5 proxy" in through(server.url.replace("http", "socks"))
     failure = through("ftp://me:secret@127.0.0.1:1")
     assert "Give the proxy as" in failure and "secret" not in failure
     assert not through(server.url.removeprefix("http://"))
