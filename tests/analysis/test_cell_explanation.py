@@ -52,14 +52,14 @@ def test_the_steps_of_random_cells_multiply_out_to_their_people(method, small_re
         assert multiplied_out(explanation) == pytest.approx(people, rel=1e-4)
         assert any(line.startswith("Buildings: ") for line in explanation.contents)
     assert ("Buildings in the cell" in texts) == METHODS[method].learns
-    assert not [text for text in texts if "repeat this run" in text or "gave the cell no weight" in text]
+    assert not [text for text in texts if "holds no model" in text or "gave the cell no weight" in text]
 
 
 def test_a_border_cell_worked_by_hand(plain_run, boxes):
     explanation = explain_at(plain_run, boxes, 1020, 450)
     steps = explanation.steps
 
-    assert steps[0].text == "The census of <b>x</b>"
+    assert steps[0].text == "Counted in the census unit <b>x</b>"
     assert [step.people for step in steps[:4]] == pytest.approx([4000, 100, 50, 55])
     assert "=1+1" in steps[3].text
     assert multiplied_out(explanation) == pytest.approx(explanation.people)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from popengine import open_run, pipeline, write_report
-from popengine.analysis.accuracy import forget_finer_counts, kept_finer_counts, score_finer_counts
+from popengine.analysis.accuracy import DoubtfulTotalError, forget_finer_counts, kept_finer_counts, score_finer_counts
 from popengine.analysis.zonal.counts import count_people
 from popengine.errors import PopEngineError
 from popengine.region import CensusLevel
@@ -48,7 +48,11 @@ def test_a_spreadsheet_is_joined_and_what_cannot_be_scored_is_named(run, survey,
 def test_a_score_is_kept_with_its_run_and_leads_its_report_with_its_cautions(run, survey, tmp_path):
     counts = {"people": [520], "homes": [200]}
     score_finer_counts(run, survey([(0, 0, 500, 1000)], "people", **counts))
-    score_finer_counts(run, survey([(0, 0, 500, 1000)], "homes", **counts))
+    homes = survey([(0, 0, 500, 1000)], "homes", **counts)
+    with pytest.raises(DoubtfulTotalError, match="homes adds up to 200, where the grid has 500"):
+        score_finer_counts(run, homes)
+    assert kept_finer_counts(run).counted.tolist() == [520]
+    score_finer_counts(run, homes, any_total=True)
     report = report_of(open_run(run.folder), tmp_path)
 
     assert kept_finer_counts(run).counted.tolist() == [200]

@@ -18,7 +18,7 @@ def own_region(served, small_region, small_run):
 
 def test_the_verdict_comes_first_and_the_evidence_follows(visit, download):
     page = visit("accuracy")
-    expect(page.get_by_text("can be quoted to within 20%")).to_be_in_viewport()
+    expect(page.get_by_text("where 8 in 10 are within 20%")).to_be_in_viewport()
     expect(page.get_by_test_id("stImage").first).to_be_in_viewport()
     expect(page.get_by_text("Simulated 1 km grid (2020, 1 km cells)").first).to_be_visible()
 
@@ -40,7 +40,7 @@ def test_finer_counts_and_their_column_are_kept(visit, own_region, small_region,
     settle(page).locator("input[type=file]").last.set_input_files(tmp_path / "a.csv")
     expect(page.get_by_text("Now add the boundaries")).to_be_visible()
     settle(page).locator("input[type=file]").first.set_input_files(tmp_path / "blocks.gpkg")
-    expect(page.get_by_text("The total of the column population differs")).to_be_visible()
+    expect(page.get_by_text("The column population adds up to")).to_be_visible()
     settle(page).get_by_role("combobox", name="holds the population").click()
     page.get_by_role("option", name="autumn").click()
     scored = f"the column autumn counts {blocks['pop'].sum():,.0f}"

@@ -34,7 +34,9 @@ def show() -> None:
     if comparison is None and test == FINER:
         return
     with bar:
-        download(_("Report as PDF"), f"{run.record.region.name} accuracy.pdf", partial(write_report, run))
+        download(
+            _("Report as PDF"), _("{region} accuracy.pdf", region=run.record.region.name), partial(write_report, run)
+        )
     with run.kept_open():
         sections = summary(run, comparison) | evidence(run, comparison)
     with st.container(border=True):

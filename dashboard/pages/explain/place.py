@@ -57,4 +57,6 @@ def _change(step: Step) -> str:
 
 def _digits(factor: float) -> str:
     """Enough for a reader with a calculator to reach the same figure."""
+    if abs(factor - 1) < 0.01:
+        return f"{factor:.6g}"
     return f"{factor:,.0f}" if factor >= 1000 else f"{factor:.4g}"

@@ -1,5 +1,6 @@
 from .comparison import Comparison as Comparison
 from .comparison import holdout_comparison as holdout_comparison
+from .finer_counts import DoubtfulTotalError as DoubtfulTotalError
 from .finer_counts import forget_finer_counts as forget_finer_counts
 from .finer_counts import has_finer_counts as has_finer_counts
 from .finer_counts import kept_finer_counts as kept_finer_counts

@@ -15,9 +15,10 @@ from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import EVEN_SPREAD, HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
 from popengine.grid.coverage import Shapes
-from popengine.inputs.census import count_columns, level_table
+from popengine.inputs.census import count_columns
 from popengine.inputs.census.join import Join
 from popengine.inputs.census.units import Census, finished_census, join_census, refuse_uncounted
+from popengine.inputs.questions import Preview
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.methods.interface import Counts, Model
@@ -28,14 +29,19 @@ from popengine.storage import content_hash, replacing
 
 FINER_COUNTS = "finer-counts.parquet"
 """Beside a run's own files, which never change."""
-AREA_COLUMNS = ["name", "population", "low", "high", "geometry"]
+AREA_COLUMNS = ["name", "parent_name", "population", "low", "high", "geometry"]
 MIN_COVERED_SHARE = 0.9
 NEARLY_WHOLE = 0.95
 MIN_CUT_SHARE = 0.05
 """With less of its land than this in parts of units, a file holds the census units themselves."""
+DOUBTFUL_RATIO = 1.5
 
 
-def score_finer_counts(run: Run, survey: CensusLevel) -> Comparison:
+class DoubtfulTotalError(PopEngineError):
+    """A column's total is so far from the census's that it may count something else."""
+
+
+def score_finer_counts(run: Run, survey: CensusLevel, *, any_total: bool = False) -> Comparison:
     """The grid in the areas of a survey, which is read like a level of the census and may cover any part of it.
 
     The score is kept with the run, in place of any earlier one.
@@ -45,14 +51,14 @@ def score_finer_counts(run: Run, survey: CensusLevel) -> Comparison:
     with suppress(PopEngineError):  # A damaged score is replaced.
         if (kept := kept_finer_counts(run)) and kept.survey and kept.survey.key == key:
             return kept
-    comparison = _compare(run, survey, key)
+    comparison = _compare(run, survey, key, any_total)
     _keep(comparison)
     return comparison
 
 
-def population_columns(survey: CensusLevel) -> tuple[list[str], str | None]:
+def population_columns(survey: CensusLevel) -> tuple[dict[str, Preview], str | None]:
     """The columns that could hold the population, and the one that would be taken unasked, if any."""
-    columns = list(count_columns(level_table(survey), ()))
+    columns = count_columns(survey)
     try:
         return columns, join_census(Region(name=survey.counts_file.name, census=(survey,))).joins[0].level.population
     except PopEngineError:  # Scoring raises it again, if choosing a column does not settle it.
@@ -89,7 +95,7 @@ def _keep(comparison: Comparison) -> None:
         table.to_parquet(partial)
 
 
-def _compare(run: Run, survey: CensusLevel, key: str) -> Comparison:
+def _compare(run: Run, survey: CensusLevel, key: str, any_total: bool) -> Comparison:
     census, join = _read(run.record.region, survey)
     areas, file = census.units.to_crs(run.record.crs), survey.counts_file.name
     counts = count_people(run, areas.geometry)
@@ -97,6 +103,16 @@ def _compare(run: Run, survey: CensusLevel, key: str) -> Comparison:
     areas = areas.join(counts[["people", "low", "high"]])[inside].reset_index(drop=True)
     if not areas.population.any():
         raise PopEngineError(_("{file} counts nobody inside this grid. Check that it is for this region.", file=file))
+    counted, estimated = areas.population.sum(), areas.people.sum()
+    if not (any_total or estimated / DOUBTFUL_RATIO <= counted <= estimated * DOUBTFUL_RATIO):
+        message = _(
+            "The column {column} adds up to {counted:,.0f}, where the grid has {estimated:,.0f} people. Does it count"
+            " all residents, and not households or something else?",
+            column=join.level.population,
+            counted=counted,
+            estimated=estimated,
+        )
+        raise DoubtfulTotalError(message)
     units, pieces = run.shapes(), cut(run, areas.geometry.to_numpy())
     pieces = gpd.GeoDataFrame(pieces, geometry="shape", crs=units.crs)
     pieces["share"] = pieces.geometry.area / units.area.to_numpy()[pieces.unit]
@@ -106,6 +122,8 @@ def _compare(run: Run, survey: CensusLevel, key: str) -> Comparison:
             file=file,
         )
         raise PopEngineError(message)
+    largest = pieces.loc[pieces.geometry.area.groupby(pieces["area"]).idxmax()].set_index("area")
+    areas["parent_name"] = largest.unit.map(units["name"])
     own = {(str(run.record.region.model.method), HELD_OUT): areas.people.to_numpy()}
     unplaced = join.having("unplaced").key.tolist()
     source = Survey(file, str(join.level.population), int((~inside).sum()), unplaced, key)

@@ -19,6 +19,7 @@ from popengine.runs.run import Run
 SHOWN_FACTORS = 6
 LEAST_CHANGE = 0.01
 ROUNDING = 1e-5
+NO_MODEL = N_("This run holds no model that can be read, so the layers are one step. A new, validated run shows each.")
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _why_outside(run: Run, x: float, y: float) -> str:
 
 def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
     piece = pieces.iloc[0]
-    census = Step(_("The census of {unit}", unit=piece["name"]), piece.population)
+    census = Step(_("Counted in the census unit {unit}", unit=piece["name"]), piece.population)
     explanation = CellExplanation(float(piece.in_cell), int(piece.unit), [census])
     try:
         explanation.contents = cell_contents(cells_at(study_of(run), grid_of(run), pieces[:1])[0])
@@ -114,7 +115,7 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
     if (others := pieces[1:].query("people > 0")).size:
         explanation.then(_("From its parts in {units}", units=", ".join(others.name)), added=others.people.sum())
     raking = piece.in_cell / pieces.people.sum()
-    explanation.then(_("Adjusted so that the GeoTIFF adds up along census borders"), raking)
+    explanation.then(_("Evened out with the cells that neighbouring units share"), raking)
     share = people_text(min(100 * piece.people * raking / piece.population, 100))
     explanation.notes.append(
         _("The model gave the cell {share}% of the people of {unit}.", share=share, unit=piece["name"])
@@ -138,7 +139,7 @@ def _add_weight(
     if factors is None:
         explanation.then(_(method.weight), ratio)
         if method.learns:
-            explanation.notes.append(_("To see what each layer adds, repeat this run with its accuracy measured."))
+            explanation.notes.append(_(NO_MODEL))
         return
     if piece.fraction < WHOLE_CELL:  # Its people need not be in proportion to its area.
         ratio = np.prod(list(factors.values()))

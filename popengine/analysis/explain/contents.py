@@ -1,6 +1,5 @@
 """What the layers show in one cell, in words."""
 
-import numpy as np
 import pandas as pd
 
 from popengine.covariates.buildings import COUNT, Buildings
@@ -11,24 +10,25 @@ from popengine.covariates.labels import category_label, layer_label
 from popengine.messages import N_, _
 
 PHRASES = {
-    "buildings": N_("{count} buildings"),
+    "buildings": N_("about {value:,.0f} buildings"),
     "footprint": N_("{value:,.0f} m² of ground covered"),
     "floor area": N_("{value:,.0f} m² of floor"),
-    "mean floors": N_("{count} floors on average"),
+    "mean floors": N_("{value:,.0f} floors on average"),
     "share of homes": N_("{value:.0%} of it homes"),
     "mean year built": N_("built around {value:.0f}"),
-    "places": N_("{count} places"),
+    "places": N_("{value:,.0f} places"),
     "road length": N_("{value:,.0f} m of street"),
     "built share": N_("{value:.0%} built land"),
     "empty share": N_("{value:.0%} water or other empty land"),
-    "people": N_("{count} people"),
-    "elevation": N_("{value:,.0f} m high"),
+    "people": N_("{value:,.1f} people"),
+    "elevation": N_("{value:,.0f} m above sea level"),
     "slope": N_("a slope of {value:.0f}°"),
     "level": N_("a level of {value:,.4g}"),
     "value": N_("a value of {value:,.4g}"),
 }
 """By a covariate's measure. The others are not worth saying."""
 SINGULARS = {"buildings": N_("one building"), "places": N_("one place"), "mean floors": N_("one floor")}
+NEARLY_ONE, NEXT_TO_NOTHING = 0.95, 0.005
 NAMED_CATEGORIES = 3
 
 
@@ -37,7 +37,7 @@ def cell_contents(cell: Cells) -> list[str]:
     lines = []
     for layer in cell.layers:
         values = {each: float(cell.column(each.name)[0]) for each in layer.covariates if not each.radius_m}
-        values = {covariate: value for covariate, value in values.items() if np.isfinite(value) and value}
+        values = {covariate: value for covariate, value in values.items() if abs(value) > NEXT_TO_NOTHING}
         phrases = [_phrase(each, value) for each, value in values.items() if each.measure in PHRASES and not each.part]
         categories = pd.Series({each.detail: value for each, value in values.items() if each.part}, dtype=float)
         if isinstance(layer.source, Buildings):
@@ -51,9 +51,8 @@ def cell_contents(cell: Cells) -> list[str]:
 
 def _phrase(covariate: Covariate, value: float) -> str:
     """A building on the cell's edge counts by its share, so counts need not be whole."""
-    count = f"{round(value, 1):,g}" if value >= 0.1 else "< 0.1"
-    if covariate.measure == COUNT and round(value, 1) < 1:
+    if covariate.measure == COUNT and value < NEARLY_ONE:
         return _("part of a building")
-    if count == "1" and covariate.measure in SINGULARS:
+    if round(value) == 1 and covariate.measure in SINGULARS:
         return _(SINGULARS[covariate.measure])
-    return _(PHRASES[covariate.measure], value=value, count=count)
+    return _(PHRASES[covariate.measure], value=value)

@@ -93,7 +93,8 @@ class Bars:
 class Curves:
     """Pairs of lines in per cent, each pair in one colour, over evenly spaced `ticks`."""
 
-    axis: str
+    across: str
+    up: str
     ticks: list[str]
     lines: dict[str, Values]
     mark_pct: float

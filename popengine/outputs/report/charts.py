@@ -71,14 +71,14 @@ def bar_chart(block: Bars) -> str:
 
 def line_chart(block: Curves) -> str:
     with drawing(CURVES_HEIGHT_IN) as figure:
-        axes = figure.add_axes((0.06, 0.19, 0.93, 0.77), ylim=(0, 104), xlim=(-0.4, len(block.ticks) - 0.6))
+        axes = figure.add_axes((0.08, 0.19, 0.91, 0.77), ylim=(0, 104), xlim=(-0.4, len(block.ticks) - 0.6))
         axes.axhspan(0, block.mark_pct, color=WITHIN, lw=0, zorder=0)
         for (label, line), (colour, style) in zip(
             block.lines.items(), product(DOT_COLOURS, ["-o", ":o"]), strict=False
         ):
             axes.plot(line, style, color=colour, ms=3.5, lw=1.5, label=label)
         axes.set_xticks(range(len(block.ticks)), block.ticks)
-        axes.set(xlabel=block.axis, yticks=range(0, 101, 20))
+        axes.set(xlabel=block.across, ylabel=block.up, yticks=range(0, 101, 20))
         axes.yaxis.set_major_formatter("{x}%")
         axes.yaxis.grid()
         axes.legend(loc="upper right")

@@ -18,6 +18,8 @@ from popengine.runs.provenance import settings_of
 from popengine.runs.run import Run
 
 WORST_AREAS = 10
+NEARLY_EMPTY = 0.1
+"""Of the median count."""
 NAMED_UNITS = 20
 COLUMNS = {
     "misplaced_pct": (
@@ -180,9 +182,17 @@ def _errors(comparison: Comparison) -> list[Block]:
         _("Difference, %"): np.where(counted > 0, error_pct, np.nan),
     }
     worst = pd.DataFrame(columns).iloc[np.argsort(-np.abs(error))[:WORST_AREAS]].dropna(axis=1, how="all")
+    nearly_empty = counted < NEARLY_EMPTY * np.median(counted)
+    if nearly_empty.any():
+        about += " " + _("Areas with next to nobody are left blank, since any difference there is a large percentage.")
     return [
         Text(about),
-        AreaMap(areas.geometry, error_pct, diverging_scale(_("Difference, %"), (-50, -25, -10, 10, 25, 50)), tooltips),
+        AreaMap(
+            areas.geometry,
+            np.where(nearly_empty, np.nan, error_pct),
+            diverging_scale(_("Difference, %"), (-50, -25, -10, 10, 25, 50)),
+            tooltips,
+        ),
         Text(_("These areas differ most. Look in them for what the layers miss, such as dormitories.")),
         Table(worst),
     ]

@@ -8,6 +8,7 @@ from popengine.analysis.accuracy.comparison import Comparison, holdout_compariso
 from popengine.analysis.accuracy.finer_counts import kept_finer_counts
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _, current_language
+from popengine.methods import METHODS
 from popengine.outputs.report.blocks import AreaMap, Bars, Block, Curves, GridMap, Plots, Points, Sections, Table, Text
 from popengine.outputs.report.details import evidence
 from popengine.outputs.report.picture import svg_of
@@ -38,11 +39,13 @@ def write_report(run: Run, path: Path | str, comparison: Comparison | None = Non
     with run.kept_open():
         sections = _sections(run, comparison or kept_finer_counts(run) or holdout_comparison(run))
         printed = [{"title": _(title), "blocks": list(map(_printed, blocks))} for title, blocks in sections.items()]
+    method = _(METHODS[run.record.region.model.method].title)
+    name = run.given_name or f"{run.name} ({method})"
     document = {
         "language": current_language(),
         "kind": _("Population grid: accuracy report"),
         "title": run.record.region.name,
-        "run": _("Run: {name}", name=run.name),
+        "run": _("Run: {name}", name=name),
         "byline": byline(run),
         "sections": printed,
     }

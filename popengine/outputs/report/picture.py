@@ -28,7 +28,7 @@ PIXELS_PER_IN = 200
 LEGEND_HEIGHT_IN = 2.9
 TITLE_HEIGHT_IN = 0.6
 SCALE_BAR_PX = 260
-MOST_BORDERS = 2000
+MOST_SOLID_BORDERS, MOST_BORDERS = 300, 2000
 BORDER = np.array([70, 84, 98, 255])
 
 
@@ -89,7 +89,7 @@ def _map(
     pixels = scale.rgba(values)
     edged = np.pad(labels if labels.max() <= MOST_BORDERS else labels > 0, 1)
     border = (edged[1:-1, 1:-1] != edged[2:, 1:-1]) | (edged[1:-1, 1:-1] != edged[1:-1, 2:])
-    pixels[border] = (pixels[border] + BORDER) // 2
+    pixels[border] = BORDER if labels.max() <= MOST_SOLID_BORDERS else (pixels[border] + BORDER) // 2
     body_in = max(len(pixels) / PIXELS_PER_IN, LEGEND_HEIGHT_IN) + 0.2
     height_in = body_in + (TITLE_HEIGHT_IN if title else 0)
     with drawing(height_in) as figure:

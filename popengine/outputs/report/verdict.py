@@ -11,7 +11,7 @@ from popengine.analysis.accuracy.area_size import (
 )
 from popengine.analysis.accuracy.comparison import Comparison, Survey
 from popengine.analysis.accuracy.rivals import Outcome, outcomes, repeats_even_spread, too_few_areas
-from popengine.evaluation.metrics import RESCALED
+from popengine.evaluation.metrics import EVEN_SPREAD, HELD_OUT, RESCALED
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.outputs.report.blocks import (
@@ -28,7 +28,7 @@ from popengine.outputs.report.blocks import (
     length,
     listed,
 )
-from popengine.outputs.report.estimators import estimator_label, rival_phrase
+from popengine.outputs.report.estimators import BASELINES, estimator_label, rival_phrase
 from popengine.region import Area
 from popengine.runs.provenance import adjustment_notes
 from popengine.runs.run import Run
@@ -46,6 +46,12 @@ OUTCOMES: dict[Outcome, tuple[Tone, str]] = {
             " finer counts. Or refine that grid, by adding it to the region as a population layer."
         ),
     ),
+}
+CLAUSES: dict[Outcome, str] = {
+    "lost": N_("it lost to {rivals}"),
+    "won": N_("it beat {rivals}"),
+    "level": N_("it was level with {rivals}"),
+    "undecided": N_("it could not be judged against {rivals}"),
 }
 SHOWN_ADJUSTMENTS = 3
 NOTABLE_TOTAL_GAP = 0.1
@@ -114,23 +120,28 @@ def _opening(comparison: Comparison, errors: pd.DataFrame) -> str:
     if (smallest := smallest_quotable(errors)) is None:
         quotable = _("Only whole census units can safely be quoted from this grid")
     else:
-        message = N_("This grid can be quoted to within {error}% for areas of about {side} × {side} or more")
+        message = N_("This grid can be quoted for areas of {side} × {side} or more, where 8 in 10 are within {error}%")
         quotable = _(message, error=QUOTABLE_ERROR_PCT, side=length(smallest.side_m))
-    results = outcomes(comparison)
-    won, lost = ([key for key in results if results[key] == outcome] for outcome in ("won", "lost"))
-    if too_few_areas(comparison):
-        result = _("there are too few areas to rank it")
-    elif lost:
-        result = _("it lost to {rivals}", rivals=listed([rival_phrase(comparison.run, key) for key in lost]))
-    elif won and len(won) == len(results):
-        result = _("it beat every rival")
-    elif won:
-        result = _("it beat {won} of its {count} rivals, with no verdict on the rest", won=len(won), count=len(results))
-    else:
-        result = _("there is no clear winner between it and its rivals")
+    result = _("there are too few areas to rank it") if too_few_areas(comparison) else _result(comparison)
     if comparison.survey:
         return _("{quotable}; against finer counts, {result}.", quotable=quotable, result=result)
     return _("{quotable}; in a test on hidden census counts, {result}.", quotable=quotable, result=result)
+
+
+def _result(comparison: Comparison) -> str:
+    """The outcomes as a clause, with the rivals' names kept short."""
+    results = outcomes(comparison)
+    if set(results.values()) == {"won"}:
+        return _("it beat every rival")
+    clauses, baselines = [], [key for key in results if key[1] != RESCALED]
+    for outcome, message in CLAUSES.items():
+        rivals = [key for key in results if results[key] == outcome]
+        names = [rival_phrase(comparison.run, key) for key in rivals if key in baselines]
+        if len(names) == len(baselines) > 1:
+            names = [_("every simpler method")]
+        if rivals:
+            clauses.append(_(message, rivals=listed(names + [key[0] for key in rivals if key not in baselines])))
+    return _(", and ").join(clauses) or _("it had no rival")
 
 
 def _cautions(comparison: Comparison) -> list[tuple[Tone, str]]:
@@ -158,13 +169,7 @@ def _next_steps(comparison: Comparison, results: dict[tuple[str, str], Outcome])
         if outcome == "lost" and basis == RESCALED:
             steps.append(_("To gain from {name}, refine it: add it to the region as a population layer.", name=name))
         elif outcome == "lost":
-            steps.append(
-                _(
-                    "To use {rival} instead, choose the method {name}.",
-                    rival=rival_phrase(comparison.run, (name, basis)),
-                    name=name,
-                )
-            )
+            steps.append(_("A new grid can be made with the method “{method}”.", method=_(BASELINES[name].title)))
     if not comparison.run.references:
         steps.append(_("No published grid, such as WorldPop, was given to compare with."))
     return [("note", step) for step in steps]
@@ -183,9 +188,14 @@ def _setting(comparison: Comparison) -> list[str]:
         )
     )
     for key in comparison.estimates:
-        if key != comparison.own and repeats_even_spread(comparison, key):
+        if key == comparison.own or key[1] != HELD_OUT or key == EVEN_SPREAD:
+            continue
+        if repeats_even_spread(comparison, key):
             message = N_("With these layers, {rival} is the same as an even spread.")
             sentences.append(_(message, rival=rival_phrase(run, key)))
+        else:
+            baseline = BASELINES[key[0]]
+            sentences.append(_("{term}: {meaning}", term=_(baseline.title), meaning=_(baseline.summary)))
     if run.references:
         sentences.append(_("Rescaled grids were given the same census totals as this one."))
     return sentences
@@ -251,8 +261,8 @@ def _by_size(errors: pd.DataFrame, expected: pd.DataFrame, measured: pd.DataFram
     for source, message in ((expected, N_("{measure}, expected")), (measured, N_("{measure}, measured"))):
         if len(source):
             by_side = source.set_index("side_m").reindex(errors.side_m).clip(upper=HIGHEST_ERROR_PCT)
-            lines[_(message, measure=_("8 in 10 are within"))] = by_side.most_pct.to_numpy()
-            lines[_(message, measure=_("Half are within"))] = by_side.typical_pct.to_numpy()
+            lines[_(message, measure=_("Largest error in 8 of 10 areas"))] = by_side.most_pct.to_numpy()
+            lines[_(message, measure=_("Typical error"))] = by_side.typical_pct.to_numpy()
     sides = [length(side_m) for side_m in errors.side_m]
     table = {_("Side of the square"): sides, _("People in it"): errors.people.to_numpy()}
     table |= {title: [_percentage(error) for error in line] for title, line in lines.items()}
@@ -260,7 +270,7 @@ def _by_size(errors: pd.DataFrame, expected: pd.DataFrame, measured: pd.DataFram
         "The squares lie where people live, and ignore census borders. Expected errors are extrapolated from the test"
         " on hidden census counts, so take them as a guide. Measured ones need finer counts, and are preferred."
     )
-    curves = Curves(_("Side of a square area"), sides, lines, QUOTABLE_ERROR_PCT)
+    curves = Curves(_("Side of a square area"), _("Error"), sides, lines, QUOTABLE_ERROR_PCT)
     return [Text(" ".join(lead)), curves, Table(pd.DataFrame(table), all_numeric=True), Text(method, small=True)]
 
 
