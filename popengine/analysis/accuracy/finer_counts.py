@@ -15,10 +15,10 @@ from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import EVEN_SPREAD, HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
 from popengine.grid.coverage import Shapes
-from popengine.inputs.census import count_columns
+from popengine.inputs.census import count_columns, level_boundaries
 from popengine.inputs.census.join import Join
 from popengine.inputs.census.units import Census, finished_census, join_census, refuse_uncounted
-from popengine.inputs.questions import Preview
+from popengine.inputs.questions import Preview, Question
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.methods.interface import Counts, Model
@@ -134,6 +134,15 @@ def _read(region: Region, survey: CensusLevel) -> tuple[Census, Join]:
     """Rows with no boundary only make the test smaller, so they are left out instead of stopping it."""
     joined = join_census(region.changed(census=[survey]))
     (join,) = joined.joins
+    if survey.table and join.having("matched").empty:
+        problem = _(
+            "No row of {table} matches an area of {file}. Which of the latter's columns has the same codes or names?",
+            table=survey.table.name,
+            file=survey.boundaries.name,
+        )
+        raise Question(
+            problem, "boundary_id" if join.level.id else "boundary_name", level_boundaries(survey)[0].columns
+        )
     refuse_uncounted(join, _("Or delete these rows."))
     placed = replace(join, rows=join.rows.drop(join.having("unplaced").index))
     return finished_census(replace(joined, joins=(placed,))), join
