@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import cast
+from uuid import uuid4
 
 import geopandas as gpd
 import streamlit as st
@@ -11,8 +12,8 @@ from shapely.geometry import shape
 
 from dashboard import session
 from dashboard.maps.iframe import STATIC
-from dashboard.maps.map_layers import MapLayer
-from dashboard.state import recall, remember
+from dashboard.maps.map_layers import MapLayer, lon_lat_bounds
+from dashboard.state import current_visit, recall, remember
 from dashboard.widgets.actions import callback
 from popengine.analysis.zonal import MAX_DISTANCE_M, around
 from popengine.messages import _
@@ -48,6 +49,10 @@ class MapState:
     @drawings.setter
     def drawings(self, drawings: list[Drawing]) -> None:
         remember(f"maps/{self.key}/drawings", drawings)
+
+    def go_to(self, shapes: gpd.GeoSeries) -> None:
+        """Move the map to some shapes, once."""
+        current_visit().map_moves[self.key] = (uuid4().hex, lon_lat_bounds(shapes))
 
 
 def map_state(key: str) -> MapState:
@@ -101,6 +106,7 @@ def show_map(
         "legends": [{"title": scale.title, "ticks": scale.ticks, "colours": scale.colours} for scale in scales],
         "home": next((layer.bounds for layer in layers if layer.bounds), None),
         "focus": focus,
+        "move": current_visit().map_moves.get(key),
         "inAddress": in_address,
         "opacity": opacity,
         "point": state.point,

@@ -21,7 +21,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from dashboard.published import Published
-from popengine.outputs.maps import LON_LAT, Bounds, Scale, density_scale, raster_bounds, read_tile
+from popengine.inputs.files import continuous
+from popengine.outputs.maps import LON_LAT, Bounds, Scale, grid_scale, raster_bounds, read_tile
 
 ACCENT = "#0b6e8a"
 KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
@@ -53,7 +54,7 @@ _painters = ThreadPoolExecutor(2)
 
 def grid_layer(path: Path) -> MapLayer:
     """A grid of people per cell, shown in people per hectare."""
-    return raster_layer(path, density_scale(), per_ha=True)
+    return raster_layer(path, grid_scale(path), per_ha=True)
 
 
 def raster_layer(path: Path, scale: Scale, *, per_ha: bool = False) -> MapLayer:
@@ -82,8 +83,19 @@ def shape_layer(
     content = hashlib.sha256(shapely.get_coordinates(features.geometry.values))
     content.update(pd.util.hash_pandas_object(features.drop(columns="geometry").reset_index()).to_numpy())
     key = _shapes.add(features, content.digest(), features.crs.srs)
-    bounds = tuple(features.envelope.to_crs(LON_LAT).total_bounds) if len(features) else None
+    bounds = lon_lat_bounds(features.geometry) if len(features) else None
     return MapLayer("shapes", f"shapes/{key}", bounds, scale, colour=colour, weight=weight)
+
+
+def lon_lat_bounds(shapes: gpd.GeoSeries) -> Bounds:
+    """Across the 180th meridian, the east is past 180."""
+    west, south, east, north = _in_lon_lat(shapes.envelope).total_bounds.tolist()
+    return west, south, east, north
+
+
+def _in_lon_lat(shapes: gpd.GeoSeries) -> gpd.GeoSeries:
+    shapes = continuous(shapes.to_crs(LON_LAT))
+    return shapes.translate(360) if shapes.total_bounds[0] < -180 else shapes
 
 
 async def _send_tile(request: Request) -> Response:
@@ -103,7 +115,8 @@ def _paint_tile(request: Request) -> Response:
 
 
 def _send_shapes(request: Request) -> Response:
-    features = _shapes.find(request).to_crs(LON_LAT)
+    features = _shapes.find(request)
+    features = features.set_geometry(_in_lon_lat(features.geometry))
     if len(features):
         west, _south, east, _north = features.total_bounds
         simple = features.simplify((east - west) * FINEST_DETAIL)

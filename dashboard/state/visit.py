@@ -51,6 +51,8 @@ class Visit:
     downloads: list[str] = field(default_factory=list)
     taken_files: set[str] = field(default_factory=set)
     """The keys of upload boxes that have been emptied."""
+    map_moves: dict[str, tuple[str, tuple[float, float, float, float]]] = field(default_factory=dict)
+    """For each map, the id and the bounds of the last move that was asked of it."""
     next_page: str | None = None
 
     def save_edits(self) -> None:

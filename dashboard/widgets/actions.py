@@ -26,7 +26,6 @@ class ButtonOptions(TypedDict, total=False):
     help: str | None
     disabled: bool
     width: Literal["content", "stretch"] | int
-    shortcut: str
     wrap: bool
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 import streamlit as st
@@ -15,6 +15,7 @@ from popengine.messages import _
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+YEARS = (1000, 2200)
 ADDRESS = re.compile(r"(https?://[!#-;=?-~]*[\w/=])", re.ASCII)
 
 
@@ -77,20 +78,39 @@ def empty_state(title: str, hint: str, page_name: str | None = None) -> None:
             session.go_to(page_name)
 
 
-def table(frame: pd.DataFrame, **options: Any) -> Any:
-    """A sortable table with thousands separators."""
+def table(
+    frame: pd.DataFrame,
+    *,
+    height: int | Literal["auto", "content"] = "auto",
+    row_height: int | None = None,
+    column_config: Mapping[str, Any] | None = None,
+) -> None:
+    """A sortable table whose numbers are rounded to suit each column."""
     formats = {
-        str(name): st.column_config.NumberColumn(format=f"%,.{_decimals(column.dropna().astype(float))}f")
+        str(name): st.column_config.NumberColumn(format=number_format(column.dropna().astype(float)))
         for name, column in frame.select_dtypes("number").items()
     }
-    formats |= options.pop("column_config", {})
-    return st.dataframe(frame, column_config=formats, **{"hide_index": True, "placeholder": "–", **options})
+    st.dataframe(
+        frame,
+        height=height,
+        hide_index=True,
+        column_config=formats | dict(column_config or {}),
+        row_height=row_height,
+        placeholder="–",
+    )
 
 
-def _decimals(column: pd.Series) -> int:
-    """As many as the column uses, up to three; up to one beside large numbers, and none where they are the rule."""
-    most = (0 if column.abs().median() >= 100 else 1) if column.abs().max() >= 1000 else 3
-    return next(count for count in range(most + 1) if column.round(count).equals(column.round(most)))
+def number_format(column: pd.Series) -> str:
+    """The decimals that a column uses, up to three; up to one beside large numbers; none where those are the rule.
+
+    A column of tiny numbers shows their first digits, and one of years has no thousands separator.
+    """
+    sizes = column.abs()
+    if 0 < sizes.max() < 0.01:
+        return "%.3g"
+    most = (0 if sizes.median() >= 100 else 1) if sizes.max() >= 1000 else 3
+    decimals = next(count for count in range(most + 1) if column.round(count).equals(column.round(most)))
+    return f"%.{decimals}f" if column.between(*YEARS).all() else f"%,.{decimals}f"
 
 
 def chart(figure: "Figure", key: str | None = None) -> None:

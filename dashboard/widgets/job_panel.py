@@ -64,7 +64,8 @@ def _show_steps(job: Job) -> None:
     *finished, current = [_(step) for step in job.steps] or [_("Starting")]
     st.progress(min(job.done / max(job.total, 1), 1.0), text=current)
     minutes, seconds = divmod(int(time.time() - (job.started or time.time())), 60)
-    st.caption(_("Going for {time}. You can leave this page or close the browser.", time=f"{minutes}:{seconds:02}"))
+    elapsed = f"{minutes}:{seconds:02}"
+    st.caption(_("Going for {time}. You can leave this page or close the browser.", time=elapsed))
     if finished:
         st.caption("&ensp; ".join(f"✓ {step}".replace(" ", "&nbsp;") for step in finished))
 

@@ -8,9 +8,9 @@ from dashboard import session
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain
 from popengine.messages import _
-from popengine.methods import METHODS
+from popengine.methods import METHODS, unread_settings
 from popengine.region import Region, Settings
-from popengine.workspace import last_duration
+from popengine.workspace import RunOptions, last_duration
 
 TUNING = ("learners", "meta_model", "parameters", "search", "seed", "poi_radii_m", "road_radius_m")
 
@@ -23,16 +23,25 @@ def run_button(
     name: str = "",
     validate: bool = True,
     not_ready: str = "",
+    check: Callable[[], object] = lambda: None,
     then: Callable[[], object] = lambda: session.go_to("map"),
 ) -> None:
-    """It runs `region`, which is the saved region or a changed copy, and never saves it."""
+    """It runs `region`, which is the saved region or a changed copy, and never saves it.
+
+    `check` may refuse the run when the button is pressed, and `then` follows its start.
+    """
+
+    # Release 0.1.0 saved experiments in the region file, which may so name a removed layer or another method's keys.
+    region = RunOptions.of(region).applied_to(region)
+    region = region.with_settings(**{key: getattr(Settings(), key) for key in unread_settings(region.model)})
 
     def start() -> None:
+        check()
         job = session.workspace().start_run(slug, region, name or usual_name(region), validate=validate)
         session.select(slug, job.out and job.out.name)
         then()
 
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="center", key="run-button"):
         action(
             _("Make the grid"),
             f"start:{slug}",
@@ -70,7 +79,7 @@ def _settings(region: Region, validate: bool) -> list[str]:
 
 
 def _layers(region: Region) -> str:
-    used = [name for name in region.layers if region.model.layers is None or name in region.model.layers]
+    used = region.used_layers()
     if not used:
         return _("no layers")
     if len(used) == len(region.layers):

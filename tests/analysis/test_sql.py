@@ -84,9 +84,7 @@ def test_only_the_first_rows_of_an_endless_answer_are_made(plain_run):
 def test_ready_questions_give_the_figures_worked_out_by_hand(plain_run):
     runs = {"run_1": plain_run, "run_2": plain_run}
     with locked(runs) as database:
-        found = {
-            q.title: database.sql(q.sql.format(number=q.number, other="run_2")).df() for q in ready_questions(runs)
-        }
+        found = {q.title: database.sql(q.sql_for(q.number, "run_2")).df() for q in ready_questions(runs)}
     assert found["People by census unit"].people.tolist() == [4000, 2160, 1050]
     assert found["People by larger unit"].people.tolist() == [5050, 2160]
     assert found["The densest places"].name[0] == "<b>x</b>"
@@ -97,4 +95,4 @@ def test_ready_questions_give_the_figures_worked_out_by_hand(plain_run):
 
 def test_everyone_lives_below_the_highest_elevation(small_run):
     question = next(q for q in ready_questions({"run_1": small_run}) if "elevation" in q.title)
-    assert small_run.sql(question.sql.format(number=9000)).people.sum() == round(small_run.record.people)
+    assert small_run.sql(question.sql_for(9000)).people.sum() == round(small_run.record.people)

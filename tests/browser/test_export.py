@@ -1,5 +1,6 @@
 import pytest
 import rasterio
+from playwright.sync_api import expect
 
 STARTS = {
     "GeoTIFF": b"II",
@@ -19,18 +20,31 @@ STARTS = {
 }
 
 
-def test_every_download_and_a_clipped_grid(visit, settle, download, small_run):
+def test_every_download(visit, download):
     page = visit("export")
     for label, start in STARTS.items():
         file = download(page, label)
-        assert start in file.read_bytes()[:12] and "simulated" in file.name
+        assert start in file.read_bytes()[:12] and "simulated" in file.name.lower()
 
+
+def test_a_clipped_grid_is_as_the_screen_shows_it(visit, settle, wander, download, small_run):
+    page = visit("export")
     town = small_run.shapes("parents").iloc[0]
-    page.get_by_text("WGS84 longitude").click()
+    page.get_by_text("Another", exact=True).click()
     settle(page).get_by_test_id("stRadio").get_by_text("Census units").click()
     page.get_by_role("combobox", name="Units").click()
     page.get_by_role("option", name=f"{town['name']} (").click()
     page.keyboard.press("Escape")
-    with rasterio.open(download(settle(page), "GeoTIFF")) as grid:
-        assert grid.crs.to_epsg() == 4326
+    settle(page).get_by_label("Its code").last.fill("EPSG:99")
+    page.get_by_role("button", name="GeoTIFF").first.click()
+    expect(page.get_by_role("alert").first).to_contain_text("EPSG:99 is not a known")
+
+    settle(page).get_by_label("Its code").last.fill("EPSG:32648")
+    file = download(page, "GeoTIFF")
+    assert "EPSG-32648" in file.name and town["name"].replace(" ", "-") in file.name
+    with rasterio.open(file) as grid:
+        assert grid.crs.to_epsg() == 32648
         assert grid.read(1, masked=True).sum() == pytest.approx(town.population, rel=1e-5)
+
+    wander(page)
+    expect(page.get_by_text(f"{file.name} will hold {town.population:,.0f} people")).to_be_visible()

@@ -22,6 +22,8 @@ def test_from_the_first_screen_through_a_run_to_a_geotiff(serving, new_tab, sett
         queue.cancel(second_region.id)  # it is run by hand below
         expect(new_tab(public).get_by_label("Password or token")).to_be_visible()
         page = new_tab(served.url)
+        page.get_by_role("button", name="How many live within 1 km").click()
+        expect(page.locator(".st-key-area-1")).to_contain_text("People")
         expect(page.frame_locator("iframe[title=Map]").locator(".leaflet-tile-loaded").first).to_be_visible(
             timeout=RUN_MS
         )
@@ -29,10 +31,12 @@ def test_from_the_first_screen_through_a_run_to_a_geotiff(serving, new_tab, sett
 
         page.get_by_role("combobox", name="Region").click()
         page.get_by_role("option", name="Olinda").click()
+        page.get_by_role("button", name="Which unit has the most people?").click()
+        expect(page.locator(".st-key-clicked")).to_contain_text("Census, whole unit")
         settle(page).get_by_test_id("stSidebarNav").get_by_role("link", name="Train").click()
+        page.get_by_text("Choose other settings").click()
         page.get_by_label("Name", exact=True).fill("My own run")
-        page.keyboard.press("Tab")
-        settle(page).get_by_role("button", name="Make the grid").click()
+        page.get_by_role("button", name="Make the grid").click()
         expect(page.get_by_role("button", name="Cancel").first).to_be_visible()
         expect(page.get_by_role("combobox", name="Run", exact=True)).to_have_value("My own run", timeout=RUN_MS)
 
@@ -41,4 +45,4 @@ def test_from_the_first_screen_through_a_run_to_a_geotiff(serving, new_tab, sett
         page.get_by_test_id("stSidebarNav").get_by_role("link", name="Export").click()
         with rasterio.open(download(page, "GeoTIFF")) as grid:
             assert grid.read(1, masked=True).sum(dtype=float) == pytest.approx(377_779, abs=0.4)
-        assert [job.state for job in queue.jobs()] == ["done", "done"]
+        assert [job.state for job in queue.jobs()] == ["done", "cancelled", "done"]

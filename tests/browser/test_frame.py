@@ -4,6 +4,7 @@ import httpx
 from playwright.sync_api import expect
 
 from popengine.messages import _, language
+from popengine.workspace import Workspace
 
 
 def chinese(message):
@@ -50,3 +51,15 @@ def test_only_what_a_page_has_offered_can_be_fetched(served):
         for path in ("downloads/population.tif", "maps/tiles/first/1/1/1.png", "maps/shapes/units"):
             assert client.get(path).status_code == 404
         assert client.get("maps/frame", headers={"host": "other.example"}).status_code == 403
+
+
+def test_a_reload_stays_with_its_run_and_back_goes_back(served, visit, settle, go_to):
+    shutil.copytree(served.workspace / "regions" / "small", served.workspace / "regions" / "growing")
+    first = shutil.copytree(served.workspace / "runs" / "small" / "first", served.workspace / "runs" / "growing" / "b")
+    page = go_to(visit(region="growing"), "Export")
+    shutil.copytree(first, first.with_name("a"))
+    assert next(iter(Workspace(served.workspace).runs("growing"))) == "a"
+    page.reload()
+    assert settle(page).url.endswith("/export?region=growing&run=b")
+    go_to(page, "Train").go_back()
+    expect(page).to_have_title("Export · PopEngine")

@@ -168,3 +168,19 @@ def test_a_drawn_area_is_counted_by_unit_on_the_query_page(visit, settle):
     frame = page.locator("iframe[title=Map]").element_handle().content_frame()
     settle(page)
     frame.wait_for_function("window.map?.getZoom() > 8")
+
+
+def test_the_address_opens_the_same_map_and_a_reload_keeps_the_rest(visit, new_tab, settle, wander):
+    page = visit()
+    page.get_by_role("button", name="What does the grid add").click()
+    expect(map_of(page).locator(".side.right")).to_contain_text("Census by unit")
+    page.get_by_role("button", name="How many live within 1 km").click()
+    people = page.get_by_test_id("stMetricValue").inner_text()
+    map_of(settle(page)).evaluate("void map.zoomIn(1, {animate: false}).panBy([90, 40], {animate: false})")
+    view = on_ground(page, 100, 100)
+
+    for tab in (settle(new_tab(page.url)), wander(page)):
+        assert "run=first" in tab.url
+        expect(tab.get_by_role("combobox", name="Compare with")).to_have_value("Census by unit")
+        assert on_ground(tab, 100, 100) == pytest.approx(view, abs=1e-4)
+    expect(page.get_by_test_id("stMetricValue")).to_have_text(people)

@@ -3,8 +3,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from popengine.region import read_region
 from popengine.workspace.store import Workspace, run_name
+
+USUAL = "Cell by cell · 100 m cells · the whole region · every layer"
 
 
 @pytest.fixture
@@ -25,27 +26,31 @@ def choose(page, label, option):
     page.keyboard.press("Escape")
 
 
-def test_a_district_is_mapped_then_compared_repeated_renamed_and_deleted(workspace, visit, settle, small_run):
+def test_a_district_is_mapped_then_compared_repeated_renamed_and_deleted(workspace, visit, settle, wander, small_run):
     page = visit("train", "trial")
-    expect(page.get_by_text("Takes about")).to_be_visible()
+    saved = workspace.region_file("trial").read_bytes()
+    expect(page.get_by_text(USUAL)).to_be_visible()
+    page.get_by_text("Choose other settings").click()
     page.get_by_text("Even spread", exact=True).click()
     page.get_by_role("radio", name="50 m", exact=True).click()
     page.get_by_role("radio", name="Some districts").click()
     expect(page.get_by_role("button", name="Make the grid")).to_be_disabled()
     choose(settle(page), "Districts", "Township 2")
     choose(settle(page), "Coordinate system", "CGCS2000")
-    page.get_by_role("textbox", name="Name").fill("<b>x</b> *plan*")
     page.get_by_text("Advanced settings").click()
     page.get_by_text("Measure accuracy").click()
-    settle(page).get_by_role("button", name="Make the grid").click()
-    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(wander(page).get_by_text("Even spread · 50 m cells · EPSG:4537 · chosen districts (1)")).to_be_visible()
+    page.get_by_role("textbox", name="Name").fill("<b>x</b> *plan*")
+    page.get_by_role("button", name="Make the grid").dblclick()
+    expect(page.get_by_text(USUAL)).to_be_visible()
+    assert len(workspace.queue.jobs("trial")) == 1
 
     page.reload()
     expect(page.get_by_text("Not scored")).to_be_visible()
     run = next(iter(workspace.runs("trial").values()))
     assert run.record.people == pytest.approx(small_run.shapes("parents").set_index("id").population["102"])
     assert (run.record.region.cell_size_m, run.record.region.crs) == (50, "EPSG:4537")
-    assert read_region(workspace.region_file("trial")) == run.record.region
+    assert workspace.region_file("trial").read_bytes() == saved
     card = page.locator(f".st-key-run-{run.folder.name}")
     expect(card).to_contain_text("<b>x</b> *plan*")
 
@@ -57,7 +62,7 @@ def test_a_district_is_mapped_then_compared_repeated_renamed_and_deleted(workspa
     settle(page)
     card.get_by_role("button", name="Rename").click()
     page.get_by_role("textbox", name="New name").fill("Second thoughts")
-    page.get_by_role("button", name="Save").click()
+    page.keyboard.press("Enter")
     expect(card).to_contain_text("Second thoughts")
     assert run_name(run) == "Second thoughts"
     page.keyboard.press("Escape")
@@ -67,8 +72,10 @@ def test_a_district_is_mapped_then_compared_repeated_renamed_and_deleted(workspa
     assert list(workspace.runs("trial")) == ["first"]
 
 
-def test_a_tuned_run_of_a_drawn_shape_is_saved_and_can_be_cancelled(workspace, visit, settle):
+def test_a_tuned_run_of_a_drawn_shape_can_be_cancelled_and_leaves_the_region_as_it_was(workspace, visit, settle):
     page = visit("train", "trial")
+    saved = workspace.region_file("trial").read_bytes()
+    page.get_by_text("Choose other settings").click()
     page.get_by_text("PopSE stack", exact=True).click()
     page.get_by_role("radio", name="A drawn shape").click()
     frame = page.frame_locator("iframe[title=Map]")
@@ -85,12 +92,15 @@ def test_a_tuned_run_of_a_drawn_shape_is_saved_and_can_be_cancelled(workspace, v
     choose(settle(page), "Layers to leave out", "greenness")
     page.get_by_role("spinbutton", name="Trees").first.fill("40")
     page.get_by_role("radio", name="Every number of trees").click()
+    expect(page.get_by_text("a drawn shape · every layer but greenness · changed model settings")).to_be_visible()
     settle(page).get_by_role("button", name="Make the grid").click()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
+    page.get_by_role("button", name="Cancel “PopSE stack, 100 m”").click()
+    expect(page.get_by_text("Cancelled at")).to_be_visible()
+    assert workspace.region_file("trial").read_bytes() == saved
+    assert list(workspace.runs("trial")) == ["first"]
 
-    model = read_region(workspace.region_file("trial")).model
-    assert (model.method, model.search.kind, model.parameters["random_forest"].trees) == ("popse", "grid", 40)
-    assert model.area.shape.startswith("POLYGON")
-    assert len(model.layers) == 7
-    assert [path.name for path in (workspace.folder / "runs" / "trial").iterdir()] == ["first"]
+    page.get_by_text("Choose other settings").click()
+    page.get_by_text("Advanced settings").click()
+    expect(page.get_by_role("spinbutton", name="Trees").first).to_have_value("40")
+    page.get_by_text("Yuxi stack", exact=True).click()
+    expect(settle(page).get_by_role("spinbutton", name="Trees").first).to_have_value("")

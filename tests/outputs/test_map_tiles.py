@@ -2,12 +2,21 @@ import numpy as np
 import pytest
 import rasterio
 from affine import Affine
+from odc.geo.geobox import GeoBox
 from pyproj import Geod
 from rasterio.warp import reproject
 
-from popengine.outputs.maps.colours import density_scale, quantile_scale
-from popengine.outputs.maps.difference import difference_raster
-from popengine.outputs.maps.map_tiles import cell_at, raster_sample, read_tile
+from popengine.grid.coverage import cover
+from popengine.grid.regridding import summed_onto
+from popengine.outputs.maps import (
+    cell_at,
+    density_scale,
+    difference_raster,
+    quantile_scale,
+    raster_sample,
+    read_tile,
+    squares_raster,
+)
 
 ALBERS = "+proj=aea +lat_0=60 +lon_0=10 +lat_1=59 +lat_2=61 +datum=WGS84"
 
@@ -79,3 +88,31 @@ def test_quantile_classes_are_distinct(values):
     scale = quantile_scale("", values)
     assert len(set(scale.colours)) == len(scale.breaks) + 1 == len(scale.labels)
     assert list(scale.breaks) == sorted(set(scale.breaks))
+
+
+@pytest.mark.parametrize("typical_per_ha", [0.2, 5, 300])
+def test_the_density_legend_suits_a_sparse_region_and_a_dense_one(typical_per_ha):
+    densities = typical_per_ha * np.random.default_rng(0).lognormal(0, 0.8, 10_000)
+    scale = density_scale(densities)
+    people_by_class = np.bincount(scale.classes(densities), densities) / densities.sum()
+    assert people_by_class.max() < 0.3 and len(set(scale.colours)) == len(scale.breaks) + 1
+
+
+def test_a_difference_leaves_out_cells_that_reach_past_the_region(small_run, tmp_path):
+    """The reference is the run's own grid in 1 km cells, with a crowd added just outside the region."""
+    west, south, east, north = np.array(small_run.shapes().total_bounds) // 1000 * 1000 + [-1000, -1000, 2000, 2000]
+    coarse = GeoBox.from_bbox((west, south, east, north), small_run.record.crs, resolution=1000)
+    outside = 1 - cover(small_run.shapes().geometry, coarse).sum(axis=0).reshape(coarse.shape)
+    people = np.nan_to_num(summed_onto(small_run.grid, coarse)[0]) + 5000 * (outside > 0.02)
+    reference = write(tmp_path / "reference.tif", people, 1000, small_run.record.crs, (west, north))
+    difference = read(difference_raster(small_run.grid, reference, [small_run]))
+    assert np.isfinite(difference).sum() == (outside < 0.01).sum() > 0
+    assert np.nanmax(np.abs(difference)) < 0.01
+
+
+def test_squares_are_drawn_where_they_lie(small_run):
+    squares = np.array([[500, 500, -3], [2500, -1500, 8], [1500, 500, np.nan]])
+    with rasterio.open(squares_raster(small_run, squares, 1000)) as raster:
+        assert tuple(raster.bounds) == (0, -2000, 3000, 1000)
+        assert [value[0] for value in raster.sample([(1, 999), (2999, -1999)])] == [-3, 8]
+        assert raster.read(1, masked=True).count() == 2

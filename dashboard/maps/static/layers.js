@@ -50,7 +50,7 @@ class Layers {
       style: ({ properties: { fill }, geometry: { type } }) => ({
         color: fill && type.includes("Line") ? fill : colour,
         weight: fill && type.includes("Polygon") ? 0.4 : weight,
-        opacity: Math.min(0.9, 0.3 + weight / 4),
+        opacity: Math.min(1, 0.5 + weight / 4),
         fillColor: fill ?? colour,
         fillOpacity: fill || type.includes("Point") ? 1 : 0,
       }),

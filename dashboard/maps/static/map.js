@@ -11,6 +11,7 @@ function start(map) {
     pane: "markerPane", radius: 5, color: "#fff", weight: 2, fillColor: "#0b6e8a", fillOpacity: 1, interactive: false,
   });
   const goHome = () => data.home && map.fitBounds(corners(data.home), { animate: false, padding: [10, 10] });
+  const zoomTo = (bounds) => map.fitBounds(corners(bounds).pad(0.3), { maxZoom: 16, animate: false });
   const tools = new Tools(map, goHome, (drawing) => send("drawing", drawing));
 
   function remember(changes) {
@@ -38,8 +39,10 @@ function start(map) {
       else if (stillThere) map.setView(view.centre, view.zoom, { animate: false });
       else goHome();
     }
-    if (data.focus && String(data.focus) !== view.focus) map.fitBounds(corners(data.focus).pad(0.3), { maxZoom: 16, animate: false });
-    remember({ focus: String(data.focus) });
+    if (data.focus && String(data.focus) !== view.focus) zoomTo(data.focus);
+    const [move, bounds] = data.move ?? [];
+    if (move && move !== view.move) zoomTo(bounds);
+    remember({ focus: String(data.focus), move });
     layers.show(data);
     swipe.show(data, view.divider ?? 0.5);
   }

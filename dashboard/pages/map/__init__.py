@@ -1,129 +1,87 @@
 """The Map page: a grid, swiped against another, with the figures for a clicked cell or a drawn area."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import session
-from dashboard.maps import MapLayer, grid_layer, map_state, show_map
-from dashboard.pages.map import basemaps, census_units, side_panel
+from dashboard.maps import MapLayer, map_state, show_map
+from dashboard.pages.map import basemaps, census_units, side_panel, welcome
+from dashboard.pages.map.subject import Subject, subject_of
 from dashboard.pages.map.views import View, difference_layer, views_of
 from dashboard.widgets import job_panel
-from dashboard.widgets.display import heading, number, plain
+from dashboard.widgets.display import number, plain
+from dashboard.widgets.inputs import kept
+from dashboard.widgets.run_button import run_button
 from popengine.messages import _
-from popengine.runs import Run
 
 PANEL_PX = 290
 
 
 def show() -> None:
     slug = session.need_slug()
-    if (job := session.awaited_job()) and (grid := job_panel.early_grid(job)):
-        _show_early(slug, grid)
-    else:
-        _show_run(slug, session.need_run())
-
-
-def _show_early(slug: str, grid: Path) -> None:
-    heading(
-        plain(session.need_region().name), _("The grid is ready. Comparing and counting open when its scoring ends.")
-    )
-    canvas, panel = _columns()
-    with panel:
-        job_panel.show(slug)
-    with canvas:
-        show_map(slug, [grid_layer(grid)], height="var(--map-height)")
-
-
-def _show_run(slug: str, run: Run) -> None:
-    views, state = views_of(slug, run), map_state(slug)
+    subject, state = subject_of(slug), map_state(slug)
+    views = views_of(slug, subject)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        left, right, subtract = _choose_views(slug, run, views)
-        run = left.run or run  # the figures are those of the grid in view
-        found = census_units.search(run)
+        left, right, subtract = _choose_views(views)
+        if left.run:  # the figures are those of the grid in view
+            subject = Subject.of_run(left.run)
+        found = census_units.search(subject)
         with st.popover(_("Style"), icon=":material/tune:"):
             basemap = basemaps.choose()
-            opacity = st.slider(_("Opacity"), 0, 100, 100, 5, "%d%%", key="opacity", persist_state="session")
-            outlines = st.toggle(_("Boundaries"), True, key="boundaries", persist_state="session")
-            names = st.toggle(_("Names"), True, key="names", persist_state="session", disabled=not outlines)
-    canvas, panel = _columns()
-    with panel:
-        _introduce(run)
+            opacity = kept(st.slider, "map/opacity", shared=True)(_("Opacity"), 0, 100, 100, 5, "%d%%")
+            outlines = _choose_outlines(subject)
+    row = st.container(horizontal=True, key="map-row")
+    canvas = row.container(key="map-canvas", gap=None)
+    with row.container(width=PANEL_PX, key="map-panel"):
+        _introduce(slug, subject)
+        with st.container(key="map-notes"):
+            _show_notes(left, right, subtract, basemap)
+            marks = side_panel.show_point(subject, views.values(), state) + side_panel.show_drawings(subject, state)
+        welcome.show(subject, state, in_full=not marks)
         job_panel.show(slug)
-        if basemap.offset:
-            st.warning(_("This basemap is shifted by several hundred metres from the grid, so drawing is turned off."))
-        if right and subtract:
-            st.caption(
-                _(
-                    "Red: more people in {first}. Blue: more in {second}.",
-                    first=plain(left.label),
-                    second=plain(right.label),
-                )
-            )
-        for note in dict.fromkeys(view.note for view in (left, right) if view and view.note):
-            st.caption(note)
-        marks = side_panel.show_point(run, views.values(), state.point) + side_panel.show_drawings(run, state)
-        if not marks:
-            side_panel.show_hints()
     with canvas.container(key="map-busy"), st.spinner(_("Preparing the layer…")):
-        layers = [
-            *_layers(left, right, subtract),
-            *(census_units.boundaries(run, names) if outlines else ()),
-            *found,
-            *marks,
-        ]
+        layers = _layers(left, right, subtract)
     with canvas:
         show_map(
             slug,
-            layers,
+            [*layers, *outlines, *found, *marks],
             height="var(--map-height)",
             click=True,
             draw=not basemap.offset,
             basemap=basemap.layers,
             opacity=opacity / 100,
             focus=found[0].bounds if found else None,
+            in_address=True,
         )
 
 
-def _columns() -> tuple[DeltaGenerator, DeltaGenerator]:
-    row = st.container(horizontal=True, key="map-row")
-    return row.container(key="map-canvas", gap=None), row.container(width=PANEL_PX, key="map-panel")
-
-
-def _choose_views(slug: str, run: Run, views: dict[str, View]) -> tuple[View, View | None, bool]:
+def _choose_views(views: dict[str, View]) -> tuple[View, View | None, bool]:
     """What to show, what to compare it with, and whether to subtract rather than swipe."""
 
     def label(key: str) -> str:
         return views[key].label
 
-    left = st.selectbox(
-        _("Show"), views, format_func=label, key=f"left:{slug}:{run.folder.name}", persist_state="session"
-    )
-    right = st.selectbox(
-        _("Compare with"),
-        views,
-        None,
-        format_func=label,
-        key=f"right:{slug}",
-        placeholder=_("Nothing"),
-        persist_state="session",
-    )
+    left = kept(st.selectbox, "map/show")(_("Show"), views, format_func=label)
+    right = kept(st.selectbox, "map/compare")(_("Compare with"), views, None, label, placeholder=_("Nothing"))
     both_grids = bool(right and views[left].grid and views[right].grid)
-    subtract = st.toggle(
+    subtract = kept(st.toggle, "map/difference")(
         _("Difference"),
-        key="difference",
-        persist_state="session",
         disabled=not both_grids,
         help=_("One population grid minus the other, added up to the larger of their two cell sizes."),
     )
     return views[left], views[right] if right else None, subtract and both_grids
 
 
+def _choose_outlines(subject: Subject) -> list[MapLayer]:
+    shown = kept(st.toggle, "map/boundaries", shared=True)(_("Boundaries"), True)
+    names = kept(st.toggle, "map/names", shared=True)(_("Names"), True, disabled=not shown)
+    return census_units.boundaries(subject, names) if shown else []
+
+
 def _layers(left: View, right: View | None, subtract: bool) -> list[MapLayer]:
     if right is None:
-        return [replace(left.layer(), side="left")]
+        return [replace(left.layer(), side="left"), *left.marks()]
     if subtract:
         return [difference_layer(left, right)]
     return [
@@ -132,10 +90,32 @@ def _layers(left: View, right: View | None, subtract: bool) -> list[MapLayer]:
     ]
 
 
-def _introduce(run: Run) -> None:
-    region = run.record.region
-    with st.container(gap=None):
+def _introduce(slug: str, subject: Subject) -> None:
+    region, run = subject.region, subject.run
+    with st.container(gap="xsmall"):
         st.subheader(plain(region.name + (f", {region.year}" if region.year else "")), anchor=False)
-        st.caption(_("{people} people in cells of {size} m", people=number(run.record.people), size=region.cell_size_m))
-    if late := [name for name in session.need_region().references if name not in region.references]:
-        st.caption(_("Make a new run to compare with {names}.", names=plain(", ".join(late))))
+        if run:
+            people = number(run.record.people)
+            st.caption(_("{people} people in cells of {size} m", people=people, size=region.cell_size_m))
+            if late := [name for name in session.need_region().references if name not in region.references]:
+                st.caption(_("Make a new run to compare with {names}.", names=plain(", ".join(late))))
+            return
+        people, units = number(subject.units["population"].sum()), number(len(subject.units))
+        st.caption(_("{people} people in {units} census units", people=people, units=units))
+        if subject.grid:
+            st.caption(_("The grid is ready. Exact counts and their ranges follow when its scoring ends."))
+        elif session.awaited_job():
+            st.caption(_("This is the census by unit. The grid takes its place as soon as it is ready."))
+        else:
+            run_button(slug, region)
+
+
+def _show_notes(left: View, right: View | None, subtract: bool, basemap: basemaps.Basemap) -> None:
+    if basemap.offset:
+        st.warning(_("This basemap is shifted by several hundred metres from the grid, so drawing is turned off."))
+    if right and subtract:
+        names = {"first": plain(left.label), "second": plain(right.label)}
+        st.caption(_("Red: more people in {first}. Blue: more in {second}.", **names))
+        st.caption(_("Cells that reach outside the mapped area are left blank."))
+    for note in dict.fromkeys(view.note for view in (left, right) if view and view.note):
+        st.caption(note)

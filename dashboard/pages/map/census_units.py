@@ -1,31 +1,17 @@
-"""The census units and their parents: outlines, names and search."""
+"""The census units and their parents on the map: outlines, names and search."""
 
-import geopandas as gpd
 import pandas as pd
 import streamlit as st
 
 from dashboard.maps import ACCENT, MapLayer, shape_layer
-from dashboard.session import BY_FOLDER
+from dashboard.pages.map.subject import Subject
 from dashboard.widgets.display import number
+from dashboard.widgets.inputs import kept
 from popengine.messages import _
-from popengine.runs import Run
 
 
-@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=BY_FOLDER)
-def titled_units(run: Run, table: str) -> gpd.GeoDataFrame:
-    """The table `units` or `parents`, with a `title` that tells places of one name apart."""
-    places = run.shapes(table)
-    places["name"] = places["name"].replace("", None).fillna(places["id"]).astype(str)
-    title = places["name"]
-    if table == "units":
-        title = title + (", " + places["parent_name"].astype("str").replace("", None)).fillna("")
-        places["people_per_ha"] = places["population"] / places["area_km2"] / 100
-    places["title"] = title.mask(title.duplicated(keep=False), title + " (" + places["id"].astype(str) + ")")
-    return places
-
-
-def boundaries(run: Run, names: bool) -> list[MapLayer]:
-    units, parents = titled_units(run, "units"), titled_units(run, "parents")
+def boundaries(subject: Subject, names: bool) -> list[MapLayer]:
+    units, parents = subject.units, subject.parents
     tooltips = [
         "\n".join((title, _("{people} people in the census", people=number(people))))
         for title, people in zip(units["title"], units["population"], strict=True)
@@ -36,15 +22,9 @@ def boundaries(run: Run, names: bool) -> list[MapLayer]:
     ]
 
 
-def search(run: Run) -> list[MapLayer]:
-    """The outline of the place that the planner looks for, if any."""
-    places = pd.concat([titled_units(run, table)[["title", "geometry"]] for table in ("parents", "units")])
-    title = st.selectbox(
-        _("Find a place"),
-        places["title"].unique(),
-        None,
-        key=f"place:{run.folder.parent.name}",
-        placeholder=_("Type a name"),
-        persist_state="session",
-    )
-    return [shape_layer(places[places["title"] == title], colour=ACCENT, weight=3)] if title else []
+def search(subject: Subject) -> list[MapLayer]:
+    """The outline of the unit that the planner looks for, if any."""
+    units = pd.concat([frame[["title", "geometry"]] for frame in (subject.parents, subject.units)])
+    titles = units["title"].unique().tolist()
+    title = kept(st.selectbox, "map/place")(_("Find a place"), titles, None, placeholder=_("Type a name"))
+    return [shape_layer(units[units["title"] == title], colour=ACCENT, weight=3)] if title else []

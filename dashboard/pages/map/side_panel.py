@@ -1,47 +1,46 @@
 """The figures beside the map. Each part gives the layer that marks on the map what it is about."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import geopandas as gpd
 import pandas as pd
 import shapely
 import streamlit as st
 
-from dashboard.maps import ACCENT, MapLayer, MapState, drawn_shapes, shape_layer
-from dashboard.pages.map.census_units import titled_units
+from dashboard.maps import ACCENT, Drawing, MapLayer, MapState, drawn_shapes, shape_layer
+from dashboard.pages.map.subject import Subject
 from dashboard.pages.map.views import View, reference_label
 from dashboard.session import BY_FOLDER
+from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
-from popengine.analysis.zonal import count_people
+from popengine.analysis.zonal import FULLY_COVERED, count_people, people_if_even
 from popengine.messages import _
 from popengine.outputs.maps import LON_LAT, Cell, cell_at
 from popengine.runs import Run
 
 
-def show_hints() -> None:
-    with st.container(border=True):
-        st.markdown(
-            ":primary[:material/ads_click:] " + _("**Click a cell** to see how many people each grid puts there.")
-        )
-        st.markdown(":primary[:material/pentagon:] " + _("**Draw an area** with the map's tools to count its people."))
-        st.markdown(":primary[:material/compare:] " + _("**Compare with** another grid, then drag the divider."))
-
-
-def show_point(run: Run, views: Iterable[View], point: tuple[float, float] | None) -> list[MapLayer]:
-    if point is None:
+def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list[MapLayer]:
+    if (point := state.point) is None:
         return []
-    units, ours = titled_units(run, "units"), cell_at(run.grid, *point)
-    unit = units[units.intersects(gpd.GeoSeries([shapely.Point(point)], crs=LON_LAT).to_crs(units.crs)[0])].head(1)
+    units = subject.units
+    place = gpd.GeoSeries([shapely.Point(point)], crs=LON_LAT).to_crs(units.crs)[0]
+    clicked = units[units.intersects(place)].head(1)
     rows = [_cell_row(view.label, cell_at(view.grid, *point)) for view in views if view.grid]
-    rows += [(_("Census, whole unit"), number(u.population), number(u.people_per_ha, 1)) for u in unit.itertuples()]
-    outline = {"type": "Polygon", "coordinates": [ours.corners]}
+    for unit in clicked.itertuples():
+        rows.append((_("Census, whole unit"), number(unit.population), number(unit.people_per_ha, 1)))
     with st.container(border=True, key="clicked", gap="xsmall"):
-        st.markdown("**" + (plain(unit["title"].iloc[0]) if len(unit) else _("Outside the census")) + "**")
+        title = plain(clicked["title"].iloc[0]) if len(clicked) else _("Outside the census")
+        _heading(title, "remove-point", partial(setattr, state, "point", None))
         st.caption(_("Latitude {lat:.4f}, longitude {lon:.4f}", lon=point[0], lat=point[1]))
-        _table(rows, _("People"), _("Per ha"))
-        if ours.value >= 1 and run.record.validated:
-            _show_range(_count(run, outline), _("Our cell: likely between {low} and {high}"))
+        if rows:
+            _table(rows, _("People"), _("Per ha"))
+        if subject.grid is None:
+            return [shape_layer(clicked, colour=ACCENT, weight=2)]
+        cell = cell_at(subject.grid, *point)
+        outline: Drawing = {"type": "Polygon", "coordinates": [[list(corner) for corner in cell.corners]]}
+        if cell.value >= 1 and subject.run and subject.run.record.validated:
+            _show_range(_count(subject.run, outline), _("Our cell: likely between {low} and {high}"))
     return [shape_layer(drawn_shapes([outline]), colour=ACCENT, weight=2)]
 
 
@@ -50,34 +49,43 @@ def _cell_row(label: str, cell: Cell) -> tuple[str, ...]:
     return f"{plain(label)}  \n:gray[:small[{size}]]", number(cell.value, 1), number(cell.per_ha, 1)
 
 
-def show_drawings(run: Run, state: MapState) -> list[MapLayer]:
+def show_drawings(subject: Subject, state: MapState) -> list[MapLayer]:
     """The newest drawing comes first."""
     if not state.drawings:
         return []
     names = [_("Area {number}", number=index + 1) for index in range(len(state.drawings))]
     for index, drawing in reversed(list(enumerate(state.drawings))):
-        count = _count(run, drawing)  # first, or the last card's figures would stand under the new name meanwhile
+        # Counted first, or the last card's figures would stand under the new name meanwhile.
+        count = _count(subject.run, drawing) if subject.run else None
         with st.container(border=True, key=f"area-{index + 1}", gap="xsmall"):
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.markdown(f"**{names[index]}**", width="stretch")
-                st.button(_("Remove"), f"remove-{index}", on_click=_remove, args=(state, drawing), type="tertiary")
-            _show_count(run, count)
+            _heading(names[index], f"remove-{index}-{hash(repr(drawing))}", partial(_remove, state, drawing))
+            if subject.run and count is not None:
+                _show_count(subject.run, count)
+            else:
+                st.metric(_("People, roughly"), number(people_if_even(subject.units, drawn_shapes([drawing]))))
+                st.caption(_("As if each census unit's people were spread evenly. A finished run counts better."))
     return [shape_layer(drawn_shapes(state.drawings), names=names, colour=ACCENT, weight=2.5)]
 
 
-def _remove(state: MapState, drawing: dict[str, Any]) -> None:
+def _heading(title: str, key: str, remove: Callable[[], object]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.markdown(f"**{title}**", width="stretch")
+        action(_("Remove"), key, remove, type="tertiary")
+
+
+def _remove(state: MapState, drawing: Drawing) -> None:
     state.drawings = [other for other in state.drawings if other != drawing]
 
 
 @st.cache_data(max_entries=256, show_spinner=False, hash_funcs=BY_FOLDER)
-def _count(run: Run, drawing: dict[str, Any]) -> pd.Series:
+def _count(run: Run, drawing: Drawing) -> pd.Series:
     return count_people(run, drawn_shapes([drawing]), references=True).iloc[0]
 
 
 def _show_count(run: Run, count: pd.Series) -> None:
     st.metric(_("People in our grid"), number(count["people"]))
     _show_range(count, _("Likely between {low} and {high}"))
-    if count["covered_share"] < 0.995:
+    if count["covered_share"] < FULLY_COVERED:
         st.caption(_("Only {share:.0%} of this area is on the grid.", share=count["covered_share"]))
     labels = {name: name for name in run.record.counts} | {name: reference_label(run, name) for name in run.references}
     if labels:

@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import geopandas as gpd
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps import MapLayer, grid_layer, raster_layer, shape_layer
-from dashboard.pages.map.census_units import titled_units
+from dashboard.maps import MapLayer, raster_layer, shape_layer
+from dashboard.pages.map.subject import Subject
 from popengine.messages import _
 from popengine.outputs.maps import (
-    density_scale,
+    LON_LAT,
+    Scale,
     difference_raster,
     difference_scale,
     quantile_scale,
     raster_sample,
     reliability_scale,
+    share_scale,
 )
 from popengine.runs import RELIABILITY, Run, covariate_labels, covariate_raster
 
@@ -32,22 +35,25 @@ class View:
     """Its people per cell, if it is a population grid."""
     note: str = ""
     run: Run | None = None
+    marks: Callable[[], list[MapLayer]] = list
+    """What is drawn over it when it is shown alone."""
 
 
-def views_of(slug: str, run: Run) -> dict[str, View]:
-    """The chosen run comes first."""
-    runs, labels = {run.folder.name: run} | session.workspace().runs(slug), session.run_labels(slug)
-    views = {f"run:{key}": _ours(one, labels.get(key, key)) for key, one in runs.items()}
-    views |= {f"reference:{name}": _reference(run, name) for name in run.references}
-    views["census"] = View(_("Census by unit"), partial(_census, run))
-    if (reliability := run.folder / RELIABILITY).exists():
-        note = _("Uncertainty is half the width of the 80% range, in per cent of the estimate. Lower is better.")
-        views["reliability"] = View(
-            _("Uncertainty"), partial(raster_layer, reliability, reliability_scale()), note=note
-        )
-    for name, label in covariate_labels(run, mappable=True).items():
-        views[f"covariate:{name}"] = View(_("Input · {name}", name=label), partial(_covariate, run, name, label))
-    return views
+def views_of(slug: str, subject: Subject) -> dict[str, View]:
+    """The subject's own grid comes first, or its census if it has none."""
+    run, scale = subject.run, subject.scale
+    census = partial(shape_layer, subject.units, values=subject.units["people_per_ha"], scale=scale)
+    views = {}
+    if run:
+        labels = session.run_labels(slug)
+        for run_id, other in ({run.folder.name: run} | session.workspace().runs(slug)).items():
+            label = _("Our grid: {name}", name=labels.get(run_id, run_id))
+            views[f"run:{run_id}"] = _population(label, other.grid, scale, run=other)
+        views |= {f"reference:{name}": _reference(run, name, scale) for name in run.references}
+    elif subject.grid:
+        views["early"] = _population(_("Our grid"), subject.grid, scale)
+    views["census"] = View(_("Census by unit"), census)
+    return views | (_diagnostics(run) if run else {})
 
 
 def reference_label(run: Run, name: str) -> str:
@@ -57,24 +63,53 @@ def reference_label(run: Run, name: str) -> str:
 
 def difference_layer(first: View, second: View) -> MapLayer:
     assert first.grid and second.grid
-    path = difference_raster(first.grid, second.grid)
+    runs = [view.run for view in (first, second) if view.run] or [session.need_run()]
+    path = difference_raster(first.grid, second.grid, runs)
     title = _("Difference, people per hectare")
     return raster_layer(path, difference_scale(title, _sample(path, per_ha=True)), per_ha=True)
 
 
-def _ours(run: Run, name: str) -> View:
-    return View(_("Our grid: {name}", name=name), partial(grid_layer, run.grid), run.grid, run=run)
+def _population(label: str, grid: Path, scale: Scale, note: str = "", run: Run | None = None) -> View:
+    return View(label, partial(raster_layer, grid, scale, per_ha=True), grid, note, run)
 
 
-def _reference(run: Run, name: str) -> View:
+def _reference(run: Run, name: str, scale: Scale) -> View:
     ambient = run.metrics["references"][name]["ambient"]
     note = _("LandScan counts where people are over 24 hours, not where they live.") if ambient else ""
-    return View(reference_label(run, name), partial(grid_layer, run.references[name]), run.references[name], note)
+    return _population(reference_label(run, name), run.references[name], scale, note)
 
 
-def _census(run: Run) -> MapLayer:
-    units = titled_units(run, "units")
-    return shape_layer(units, values=units["people_per_ha"], scale=density_scale())
+def _diagnostics(run: Run) -> dict[str, View]:
+    views = {}
+    if (reliability := run.folder / RELIABILITY).exists():
+        note = _("Uncertainty is half the width of the 80% range, in per cent of the estimate. Lower is better.")
+        views["reliability"] = View(_("Uncertainty"), partial(_reliability, reliability), note=note)
+    if unmapped := run.unmapped:
+        note = _("The share of each cell's people who were placed where buildings seem to be missing from the layer.")
+        scale = share_scale(_("People outside mapped buildings, per cent"))
+        views["unmapped"] = View(_("Buildings look incomplete"), partial(raster_layer, unmapped, scale), note=note)
+    if "bounded" in run.tables:
+        note = _(
+            "Each dot is a value in a layer that was too wild to believe, and was capped. Point at it for details."
+        )
+        grid = partial(raster_layer, run.grid, Subject.of_run(run).scale, per_ha=True)
+        views["bounded"] = View(_("Values that were capped"), grid, note=note, marks=partial(_capped, run))
+    for name, label in covariate_labels(run, mappable=True).items():
+        views[f"covariate:{name}"] = View(_("Input · {name}", name=label), partial(_covariate, run, name, label))
+    return views
+
+
+def _reliability(path: Path) -> MapLayer:
+    return raster_layer(path, reliability_scale(_sample(path)))
+
+
+def _capped(run: Run) -> list[MapLayer]:
+    rows = run.sql("FROM bounded")
+    tooltips = [
+        _("{layer}: {measure}\n{value:,.4g} was taken as {bound:,.4g}", **row | {"measure": _(row["measure"])})
+        for row in rows.to_dict("records")
+    ]
+    return [shape_layer(gpd.GeoSeries.from_xy(rows["lon"], rows["lat"], crs=LON_LAT), tooltips, colour="#0072b2")]
 
 
 def _covariate(run: Run, name: str, label: str) -> MapLayer:

@@ -1,11 +1,16 @@
 """Ready-made questions, and the console for SQL of one's own."""
 
+import time
+
 import pandas as pd
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.query.answer import show_answer
+from dashboard.pages.query.answer import Query, show_answer
+from dashboard.state import recall, remember
+from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain, table
+from dashboard.widgets.inputs import kept
 from popengine.analysis.sql import Limits, ready_questions, schema
 from popengine.messages import _
 from popengine.runs import Run
@@ -13,53 +18,67 @@ from popengine.runs import Run
 FIRST_SQL = "SELECT name, population, area_km2\nFROM units\nORDER BY population DESC\nLIMIT 20"
 
 
-@st.fragment
 def show_questions(run: Run) -> None:
     runs, labels = _named_runs(run)
-    questions = {_(question.title): question for question in ready_questions(runs)}
+    questions = {question.title: question for question in ready_questions(runs)}
     left, right = st.columns(2)
-    question = questions[left.selectbox(_("Question"), list(questions))]
-    number = other = None
+    title = kept(left.selectbox, "query/question")(_("Question"), questions, format_func=_)
+    question, number, other = questions[title], None, None
     if question.number_label:
-        number = right.number_input(_(question.number_label), value=question.number)
+        number = kept(right.number_input, f"query/number/{title}")(
+            _(question.number_label),
+            value=question.number,
+            step=type(question.number)(1),
+            format="%g" if isinstance(question.number, float) else "%d",
+        )
     if question.others:
-        other = right.selectbox(_("Compared with"), question.others, format_func=labels.__getitem__)
-    sql = question.sql.format(number=number, other=other)
+        other = kept(right.selectbox, "query/other")(_("Compared with"), question.others, 0, labels.__getitem__)
+    sql = question.sql_for(number, other)
     with st.expander(_("The SQL behind it")):
         st.code(sql, "sql")
-    show_answer(runs, sql, "ready")
+    show_answer(Query(runs, sql, title=_(title)))
 
 
-@st.fragment
 def show_console(run: Run) -> None:
     runs, labels = _named_runs(run)
     editor, tables = st.columns([5, 3])
-    with editor.form("console", border=False):
-        sql = st.text_area(_("Your SQL"), FIRST_SQL, height=200)
+    with editor:
+        sql = kept(st.text_area, "query/sql")(_("Your SQL"), FIRST_SQL, height=200)
         with st.container(horizontal=True, vertical_alignment="center"):
-            if st.form_submit_button(_("Run the query"), type="primary", icon=":material/play_arrow:"):
-                st.session_state["console-sql"] = sql
+            action(
+                _("Run the query"),
+                "run-query",
+                lambda: remember("query/asked", [sql, time.time()]),
+                type="primary",
+                icon=":material/play_arrow:",
+            )
             note = _("DuckDB's SQL, read-only. Stops at {seconds} s or {memory_gb} GB.", **vars(Limits()))
             st.caption(note, width="stretch")
     with tables:
         _schema(run, labels)
-    if "console-sql" in st.session_state:
-        show_answer(runs, st.session_state["console-sql"], "console")
+    asked, asked_at = recall("query/asked", (None, 0.0))
+    if asked == sql:  # an answer never stands under other SQL than its own
+        show_answer(Query(runs, sql, asked_at=asked_at))
+    elif asked is not None:
+        st.info(_("The SQL has changed. Run it to see its answer."))
 
 
 def _named_runs(run: Run) -> tuple[dict[str, Run], dict[str, str]]:
-    """The region's runs, the chosen one first, and their labels. Numbers count from the oldest, so they stay put."""
-    slug = session.need_slug()
-    runs = {f"run_{number}": other for number, other in enumerate(reversed(session.workspace().runs(slug).values()), 1)}
+    """The region's runs by their names in SQL, the chosen one first, and their labels."""
+    slug, workspace = session.need_slug(), session.workspace()
+    runs, numbers = {run.folder.name: run} | workspace.runs(slug), workspace.run_numbers(slug)
+    aliases = {run_id: f"run_{numbers[run_id]}" for run_id in runs if run_id in numbers}
     labels = session.run_labels(slug)
-    chosen_first = sorted(runs.items(), key=lambda item: item[1].folder != run.folder)
-    return dict(chosen_first), {name: labels.get(other.folder.name, name) for name, other in runs.items()}
+    return (
+        {alias: runs[run_id] for run_id, alias in aliases.items()},
+        {alias: labels.get(run_id, alias) for run_id, alias in aliases.items()},
+    )
 
 
 def _schema(run: Run, labels: dict[str, str]) -> None:
     columns = schema(run)
     names = sorted(set(columns["table"]))
-    name = st.selectbox(_("Tables and their columns"), names, names.index("cells"))
+    name = kept(st.selectbox, "query/schema")(_("Tables and their columns"), names, names.index("cells"))
     chosen = columns[columns["table"] == name]
     table(pd.DataFrame({_("Column"): chosen["name"], _("Type"): chosen["type"]}), height=160, row_height=25)
     if len(labels) > 1:

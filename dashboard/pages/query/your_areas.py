@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import geopandas as gpd
 import pandas as pd
 import shapely
 import streamlit as st
@@ -12,7 +13,8 @@ from dashboard import session
 from dashboard.maps import drawn_shapes, map_state, shape_layer, show_map
 from dashboard.widgets.display import number, problem, table
 from dashboard.widgets.downloads import download
-from dashboard.widgets.uploads import read_asking, upload
+from dashboard.widgets.inputs import kept
+from dashboard.widgets.uploads import choice_name, read_asking, upload
 from popengine.analysis.zonal import (
     OVERLAP_NOTE,
     TABLES,
@@ -33,10 +35,7 @@ from popengine.runs import Run
 DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
 DEPTHS = ("0", "0.15", "0.3", "0.5", "1", "2", "3", "5")
 
-_read_areas = st.cache_resource(max_entries=4, show_spinner=False)(read_areas)
 
-
-@st.fragment
 def show(run: Run) -> None:
     choices, results = st.columns([1, 2], gap="large")
     try:
@@ -77,14 +76,14 @@ def _from_drawings(run: Run) -> Exposure | None:
     st.caption(_("Until you upload a file, the areas drawn on the Map page are counted."))
     names = [_("Area {number}", number=index + 1) for index in range(len(drawings))]
     features = drawn_shapes(drawings).to_frame("geometry").assign(name=names)
-    return _kept((run.folder, list(drawings)), partial(in_areas, run, features, _("Drawn shapes"), "name"))
+    return _counted((run.folder, list(drawings)), partial(in_areas, run, features, _("Drawn shapes"), "name"))
 
 
 def _from_shapes(run: Run, path: Path) -> Exposure | None:
     datum = None
     if CHINA.intersects(grid_of(run).geographic_extent.geom):
         hint = _("Amap and Baidu shift places by about 500 m.")
-        datum = st.selectbox(
+        datum = kept(st.selectbox, choice_name(path, "datum"))(
             _("Its coordinates come from"),
             DATUMS,
             None,
@@ -92,17 +91,26 @@ def _from_shapes(run: Run, path: Path) -> Exposure | None:
             placeholder=_("As the file says"),
             help=hint,
         )
-    if (features := read_asking(_read_areas, path, datum=datum)) is None:
+    if (features := read_asking(partial(_read_areas, run), path, datum=datum)) is None:
         return None
     columns = [name for name in features if name != features.geometry.name]
-    classes = st.selectbox(_("Split by"), columns, None, placeholder=_("No classes"), key=f"{path}-classes")
+    classes = kept(st.selectbox, choice_name(path, "classes"))(
+        _("Split by"), columns, None, placeholder=_("No classes")
+    )
     has_areas = (shapely.get_dimensions(features.geometry) == 2).any()
     within_m = _numbers(_("Within, in metres"), DISTANCES_M, [] if has_areas else ["1000"], path)
     if not (has_areas or within_m):
         st.info(_("Choose a distance."))
         return None
-    inputs = (run.folder, path, len(features), features.total_bounds.tolist(), classes, within_m)
-    return _kept(inputs, partial(in_areas, run, features, path.name, classes, within_m))
+    inputs = (run.folder, features.attrs["reading"], classes, within_m)
+    return _counted(inputs, partial(in_areas, run, features, path.name, classes, within_m))
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=session.BY_FOLDER)
+def _read_areas(run: Run, path: Path, **answers: object) -> gpd.GeoDataFrame:
+    features = read_areas(path, near=grid_of(run), **answers)
+    features.attrs["reading"] = repr((path, answers))  # tells apart two layers or sheets of one file
+    return features
 
 
 def _from_raster(run: Run, path: Path) -> Exposure | None:
@@ -110,21 +118,25 @@ def _from_raster(run: Run, path: Path) -> Exposure | None:
         return None
     kinds = [N_("Classes"), N_("Measurements, such as depth")]
     hint = _("Places with no value, and class 0, are not counted.")
-    kind = st.radio(_("Its values are"), kinds, int(not hazard.whole_numbers), _, f"{path}-kind", hint)
+    kind = kept(st.radio, choice_name(path, "kind"))(
+        _("Its values are"), kinds, int(not hazard.whole_numbers), _, help=hint
+    )
     bands = _numbers(_("Limits of the bands"), DEPTHS, ["0", "0.5", "1", "2"], path) if kind != kinds[0] else []
-    return _kept((run.folder, hazard, bands), partial(in_raster, run, hazard, bands))
+    return _counted((run.folder, hazard, bands), partial(in_raster, run, hazard, bands))
 
 
 def _numbers(label: str, options: tuple[str, ...], default: list[str], path: Path) -> list[float]:
     hint = _("Choose, or type a number")
-    texts = st.multiselect(label, options, default, key=f"{path}-numbers", accept_new_options=True, placeholder=hint)
+    texts = kept(st.multiselect, choice_name(path, "numbers"))(
+        label, options, default, accept_new_options=True, placeholder=hint
+    )
     numbers = parse_numbers(pd.Series(texts, dtype="str"))
     if numbers.isna().any():
         raise PopEngineError(_("{text} is not a number.", text=texts[numbers.isna().argmax()]))
     return numbers.tolist()
 
 
-def _kept(inputs: tuple[object, ...], count: Callable[[], Exposure]) -> Exposure:
+def _counted(inputs: tuple[object, ...], count: Callable[[], Exposure]) -> Exposure:
     """The last count, made again only when its inputs or its labels' language change."""
     inputs = (*inputs, current_language())
     if st.session_state.get("exposure", [None])[0] != inputs:
@@ -160,20 +172,26 @@ def _map(exposure: Exposure) -> None:
     if exposure.zones is not None:
         layers.append(shape_layer(exposure.zones, colour="#d55e00", weight=2))
     if layers:
-        show_map("exposure", [shape_layer(shapes, weight=0.3), *layers], height=380, focus=layers[0].bounds)
+        show_map(
+            f"exposure:{session.need_slug()}",
+            [shape_layer(shapes, weight=0.3), *layers],
+            height=380,
+            focus=layers[0].bounds,
+        )
 
 
 def _tables(exposure: Exposure) -> None:
-    tables = {_(TABLES[key]): rows for key, rows in exposure.tables.items() if key != "total"}
-    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        title = st.segmented_control(
-            _("Table"), tables, default=next(iter(tables)), required=True, label_visibility="collapsed"
-        )
-        download(
-            _("Download as Excel"),
-            f"people-in-{Path(exposure.source).stem}.xlsx",
-            partial(write_exposure, exposure),
-            primary=True,
+    names = [name for name in exposure.tables if name != "total"]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        file_name = f"people-in-{Path(exposure.source).stem}.xlsx"
+        download(_("Download as Excel"), file_name, partial(write_exposure, exposure), primary=True)
+        name = kept(st.segmented_control, "query/table")(
+            _("Table"),
+            names,
+            default=names[0],
+            format_func=lambda name: _(TABLES[name]),
+            required=True,
+            label_visibility="collapsed",
         )
     whole = dict.fromkeys(["population", "people", "low", "high", *exposure.run.record.counts], 0)
-    table(labelled(tables[title].round(whole | {"share_pct": 1, "covered_share": 2})))
+    table(labelled(exposure.tables[name].round(whole | {"share_pct": 1, "covered_share": 2})))

@@ -11,10 +11,9 @@ from popengine.messages import _
 
 
 def show() -> None:
-    heading(_("Train"), _("Spread the census over a grid. The settings shown suit most regions."))
+    heading(_("Train"), _("Spread the census over a grid. One click is enough: the usual settings suit most regions."))
     slug = session.need_slug()
     with st.container(border=True):
         show_form(slug, session.need_region())
-    with st.container():  # holds its place, so that the list of runs is not rebuilt when a job comes or goes
-        job_panel.show(slug)
+    job_panel.show(slug)
     show_runs(slug)

@@ -1,20 +1,25 @@
-"""The choices for a new run, and the button that starts it."""
+"""The button that starts a run, and the settings of an experiment. They are never saved in the region."""
+
+from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from dashboard import session
-from dashboard.pages.train.advanced import advanced_settings
-from dashboard.pages.train.area_choice import choose_area
-from dashboard.pages.train.draft import Draft, draft_of, start_draft
+from dashboard.pages.train.advanced import model_settings
+from dashboard.pages.train.area_choice import AREA_MAP, choose_area
 from dashboard.reading import reading_of
-from dashboard.widgets.display import empty_state, plain, problem
+from dashboard.state import forget, recall, remember
+from dashboard.widgets.actions import action
+from dashboard.widgets.display import empty_state, plain
+from dashboard.widgets.inputs import kept
+from dashboard.widgets.run_button import run_button, usual_name
 from popengine.errors import PopEngineError
 from popengine.grid import gauss_kruger, grid_crs
 from popengine.inputs.census import Census
 from popengine.messages import _
 from popengine.methods import METHODS
-from popengine.region import MethodName, Region
-from popengine.workspace import last_duration
+from popengine.region import Area, MethodName, Region, Settings
+from popengine.workspace import RunOptions
 
 CELL_SIZES_M = (25, 50, 100, 250, 500, 1000)
 
@@ -24,103 +29,102 @@ def show_form(slug: str, saved: Region) -> None:
     if (census := reading.projected) is None:
         empty_state(_("The census is not ready"), plain(reading.error), "regions")
         return
-    draft = draft_of(slug, saved)
+    button = st.container()
+    hint = _("Another method, such as the papers' stacks, another cell size, a part of the region, or tuning.")
+    if kept(st.toggle, "train/own")(_("Choose other settings for this run"), help=hint):
+        _show_experiment(slug, saved, census, button)
+    else:
+        with button:
+            run_button(slug, saved, then=_started)
+
+
+def start_from(options: RunOptions | None) -> None:
+    """Open the form with an earlier run's settings, or else the region's own."""
+    forget("train/")
+    forget(f"maps/{AREA_MAP}")
+    remember("train/own", True)
+    if options:
+        remember("train/start", options.model_dump(mode="json"))
+
+
+def _started() -> None:
+    """The button goes back to the usual settings. The experiment's stay behind the switch, to be varied."""
+    forget("train/own")
+    forget("train/name")
+
+
+def _show_experiment(slug: str, saved: Region, census: Census, button: DeltaGenerator) -> None:
+    start = RunOptions.model_validate(recall("train/start", None) or RunOptions.of(saved))
     left, right = st.columns(2, gap="large")
     below = st.container()
     with left:
-        method = _choose_method(draft)
+        method = _choose_method(start.model.method)
     with right:
-        grid = {"cell_size_m": _choose_cell_size(draft), "crs": _choose_crs(draft, census)}
-        area = choose_area(draft, census, below)
+        cell_size_m = _choose_cell_size(start.cell_size_m)
+        crs = _choose_crs(start.crs, census)
+        area = choose_area(start.model.area, census, below)
+        naming = st.container()
     with st.expander(_("Advanced settings"), icon=":material/tune:"):
-        validate = st.toggle(
-            _("Measure accuracy"),
-            True,
-            help=_("Without it the same grid is ready sooner, but has no scores, intervals or explanations."),
-            **draft.widget("validate"),
+        hint = _("Without it the same grid is ready sooner, but has no scores, intervals or explanations.")
+        validate = kept(st.toggle, "train/validate")(_("Measure accuracy"), True, help=hint)
+        left_out = kept(st.multiselect, "train/left-out")(
+            _("Layers to leave out"),
+            saved.layers,
+            [name for name in start.left_out if name in saved.layers],
+            placeholder=_("None: use them all"),
         )
-        settings = advanced_settings(draft, saved, method)
-    region = saved.changed(**grid, model={**settings, "method": method, "area": area or {}})
-    _show_start(slug, draft, region, census, validate=validate, ready=area is not None)
-
-
-def _choose_method(draft: Draft) -> MethodName:
-    return st.radio(
-        _("Method"),
-        METHODS,
-        list(METHODS).index(draft.region.model.method),
-        format_func=lambda method: (
-            _(METHODS[method].title) + (" :green-badge[" + _("Recommended") + "]") * (method == "cells")
-        ),
-        captions=[_(description.summary) for description in METHODS.values()],
-        **draft.widget("method"),
+        model = model_settings(start.model, method, area or Area())
+    region = RunOptions(cell_size_m=cell_size_m, crs=crs, model=model, left_out=tuple(left_out)).applied_to(saved)
+    with naming:
+        name = kept(st.text_input, "train/name")(_("Name"), max_chars=80, placeholder=usual_name(region))
+    action(
+        _("Put every setting back"), "train-reset", partial(start_from, None), type="tertiary", icon=":material/undo:"
     )
+    with button:
+        not_ready = "" if area else _("Choose the area below first.")
+        check = partial(_check_crs, census, crs)
+        run_button(slug, region, name=name.strip(), validate=validate, not_ready=not_ready, check=check, then=_started)
 
 
-def _choose_cell_size(draft: Draft) -> int:
-    return st.segmented_control(
+def _check_crs(census: Census, crs: str | None) -> None:
+    if crs == "":
+        raise PopEngineError(_("Type the code of the coordinate system, such as EPSG:4543."))
+    grid_crs(census.units, crs)
+
+
+def _choose_method(start: MethodName) -> MethodName:
+    def label(method: MethodName) -> str:
+        title = _(METHODS[method].title)
+        return title + " :green-badge[" + _("Recommended") + "]" if method == Settings().method else title
+
+    captions = [_(description.summary) for description in METHODS.values()]
+    return kept(st.radio, "train/method")(_("Method"), METHODS, list(METHODS).index(start), label, captions=captions)
+
+
+def _choose_cell_size(start: int) -> int:
+    return kept(st.segmented_control, "train/cell-size")(
         _("Cell size"),
-        sorted({*CELL_SIZES_M, draft.region.cell_size_m}),
-        default=draft.region.cell_size_m,
+        sorted({*CELL_SIZES_M, start}),
+        default=start,
         format_func=lambda size: f"{size:,} m",
         required=True,
         help=_("100 m suits most uses. Smaller cells take longer, and help only where the layers are as detailed."),
-        **draft.widget("cell-size"),
     )
 
 
-def _choose_crs(draft: Draft, census: Census) -> str | None:
+def _choose_crs(start: str | None, census: Census) -> str | None:
     labels = {"albers": _("Albers equal-area, fitted to the region")}
     if zone := gauss_kruger(census.units):
         labels[zone] = _("CGCS2000 Gauss-Krüger zone ({code})", code=zone)
     labels["other"] = _("Another…")
-    last = draft.region.crs or "albers"
-    choice = st.selectbox(
+    first = "albers" if start is None else start if start in labels else "other"
+    choice = kept(st.selectbox, "train/crs")(
         _("Coordinate system"),
         labels,
-        list(labels).index(last if last in labels else "other"),
+        list(labels).index(first),
         format_func=labels.__getitem__,
         help=_("Keep Albers unless those who will receive the grid ask for another."),
-        **draft.widget("crs"),
     )
     if choice == "other":
-        code = st.text_input(_("Its code"), draft.region.crs or "", placeholder="EPSG:4543", **draft.widget("code"))
-        return code.strip() or None
+        return kept(st.text_input, "train/crs-code")(_("Its code"), start or "", placeholder="EPSG:4543").strip()
     return None if choice == "albers" else choice
-
-
-def _show_start(slug: str, draft: Draft, region: Region, census: Census, *, validate: bool, ready: bool) -> None:
-    workspace = session.workspace()
-    try:
-        grid_crs(census.units, region.crs)
-    except PopEngineError as error:
-        problem(error)
-        return
-    seconds = last_duration(region, validate, workspace.runs(slug).values())
-    usual_name = session.usual_run_name(region)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input(_("Name"), max_chars=80, placeholder=usual_name, width=300, **draft.widget("name"))
-        pressed = st.button(
-            _("Make the grid"), f"start-{draft.token}", type="primary", icon=":material/play_arrow:", disabled=not ready
-        )
-        st.container(height=38, border=False, vertical_alignment="center").caption(
-            f":material/schedule: {_duration(seconds)}" if seconds else ""
-        )
-    if region.model.layers is not None:
-        st.caption(_("{used} of {all} layers are used.", used=len(region.model.layers), all=len(region.layers)))
-    if pressed:
-        # Saved too, so that `popengine run` on the region file repeats this run.
-        chosen = {key: getattr(region, key) for key in ("cell_size_m", "crs", "model")}
-        region = workspace.change_region(slug, lambda saved: saved.changed(**chosen))
-        workspace.start_run(slug, region, name.strip() or usual_name, validate=validate)
-        session.select(slug)
-        start_draft(slug, region)
-        st.rerun()
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return _("Takes about {count} seconds", count=max(5, 5 * round(seconds / 5)))
-    if seconds < 90 * 60:
-        return _("Takes about {count} minutes", count=round(seconds / 60))
-    return _("Takes about {count} hours", count=round(seconds / 3600))

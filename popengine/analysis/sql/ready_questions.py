@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from math import lcm
 
 from popengine.analysis.sql.queries import schema
-from popengine.messages import N_
+from popengine.errors import PopEngineError
+from popengine.messages import N_, _
 from popengine.runs.run import Run
+
+HIGHEST_NUMBER = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -14,10 +17,18 @@ class ReadyQuestion:
     title: str
     sql: str
     """With `{number}` or `{other}` where the planner's number or the run to compare with goes."""
-    number_label: str | None = None
-    number: int = 0
+    number_label: str = ""
+    number: float = 0
+    """The default. Its type says whether fractions are allowed."""
+    lowest: int = 0
     others: tuple[str, ...] = ()
     """The runs that it can compare with."""
+
+    def sql_for(self, number: float | None = None, other: str | None = None) -> str:
+        if number is not None and not self.lowest <= number <= HIGHEST_NUMBER:
+            message = _("{label}: give a number from {lowest:,} to {highest:,}.")
+            raise PopEngineError(message.format(label=_(self.number_label), lowest=self.lowest, highest=HIGHEST_NUMBER))
+        return self.sql.format(number=number, other=other)
 
 
 BY_UNIT = """\
@@ -55,16 +66,17 @@ SELECT here.unit, coalesce(here.name, other.name) AS name, round(here.people - o
 FROM units AS here FULL JOIN {other}.units AS other USING (level, id)
 ORDER BY abs(change) DESC"""
 
-CHANGE_BY_PLACE = """\
+CHANGE_BY_SQUARE = """\
 WITH both_runs AS (
     SELECT x, y, lon, lat, people AS here, 0 AS other FROM cells
     UNION ALL
     SELECT x, y, lon, lat, 0, people FROM {other}.cells
 )
 SELECT round(sum(here - other)) AS change, round(sum(here)) AS this_run, round(sum(other)) AS other_run,
-       round(avg(lon), 5) AS lon, round(avg(lat), 5) AS lat
-FROM both_runs
-GROUP BY floor(x / 1000), floor(y / 1000)
+       round(avg(lon), 5) AS lon, round(avg(lat), 5) AS lat,
+       square_x AS x, square_y AS y, 1000 AS square_m
+FROM (SELECT *, floor(x / 1000) * 1000 + 500 AS square_x, floor(y / 1000) * 1000 + 500 AS square_y FROM both_runs)
+GROUP BY square_x, square_y
 ORDER BY abs(change) DESC"""
 
 
@@ -76,14 +88,15 @@ def ready_questions(runs: Mapping[str, Run]) -> list[ReadyQuestion]:
         questions.append(ReadyQuestion(N_("People by larger unit"), BY_PARENT))
     dense = WHERE.replace("CONDITION", "people_per_ha > {number}")
     questions += [
-        ReadyQuestion(N_("The densest places"), DENSEST, N_("Number of cells"), 100),
-        ReadyQuestion(N_("People living above a density"), dense, N_("People per hectare"), 50),
+        ReadyQuestion(N_("The densest places"), DENSEST, N_("Number of cells"), 100, lowest=1),
+        ReadyQuestion(N_("People living above a density"), dense, N_("People per hectare"), 50.0),
     ]
     if "elevation_m" in set(schema(run)["name"]):
         low = WHERE.replace("CONDITION", "elevation_m < {number}")
-        questions.append(ReadyQuestion(N_("People living below an elevation"), low, N_("Elevation in metres"), 10))
+        title = N_("People living below an elevation")
+        questions.append(ReadyQuestion(title, low, N_("Elevation in metres"), 10.0, lowest=-500))
     if aligned := tuple(name for name, other in others if _share_squares(run, other)):
-        questions.append(ReadyQuestion(N_("Change between two runs, by 1 km square"), CHANGE_BY_PLACE, others=aligned))
+        questions.append(ReadyQuestion(N_("Change between two runs, by 1 km square"), CHANGE_BY_SQUARE, others=aligned))
     if others:
         questions.append(
             ReadyQuestion(N_("Change between two runs, by census unit"), CHANGE_BY_UNIT, others=tuple(dict(others)))

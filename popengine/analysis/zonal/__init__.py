@@ -2,10 +2,12 @@
 
 from popengine.analysis.zonal.areas import MAX_DISTANCE_M, around, read_areas
 from popengine.analysis.zonal.counts import count_people, grid_of
-from popengine.analysis.zonal.exposure import OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
+from popengine.analysis.zonal.even_spread import people_if_even
+from popengine.analysis.zonal.exposure import FULLY_COVERED, OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
 from popengine.analysis.zonal.hazard import read_hazard
 
 __all__ = [
+    "FULLY_COVERED",
     "MAX_DISTANCE_M",
     "OVERLAP_NOTE",
     "TABLES",
@@ -15,6 +17,7 @@ __all__ = [
     "grid_of",
     "in_areas",
     "in_raster",
+    "people_if_even",
     "read_areas",
     "read_hazard",
 ]

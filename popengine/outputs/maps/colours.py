@@ -15,6 +15,14 @@ DENSITY = ("#fdf5cf", "#fee3a1", "#fec488", "#fd9a6a", "#f4695c", "#d6456c", "#a
 SEQUENTIAL = ("#ffffcc", "#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#225ea8", "#0c2c84")
 DIVERGING = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
 
+USUAL_DENSITIES = (0.1, 400)
+"""People per hectare, for a map with nobody on it."""
+PEOPLE_COVERED = (0.01, 0.98)
+"""The shares of people who live below the first break of density and below the last."""
+LEAST_DENSITY_RATIO = 30
+"""Of the last break to the first, so that small differences in an even region are not drawn as large."""
+ROUND_NUMBERS = (1, 1.5, 2, 3, 5, 7, 10)
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -52,9 +60,19 @@ class Scale:
         return self.palette[self.classes(values)]
 
 
-def density_scale() -> Scale:
-    """The same classes for every grid and region, so that any two maps compare."""
-    return Scale(_("People per hectare"), (0, 0.1, 1, 3, 10, 25, 50, 100, 200, 400), (NOBODY, *DENSITY))
+def density_scale(people_per_ha: ArrayLike = (), people: ArrayLike | None = None) -> Scale:
+    """Classes that grow by an even factor across the densities at which nearly all of a region's people live.
+
+    `people` is how many live at each density, if the densities are not those of equal cells.
+    """
+    densities = np.asarray(people_per_ha, dtype=float)
+    weights = densities if people is None else np.asarray(people, dtype=float)
+    low, high = USUAL_DENSITIES
+    if (inhabited := (densities > 0) & (weights > 0)).any():
+        low, high = np.quantile(densities[inhabited], PEOPLE_COVERED, weights=weights[inhabited], method="inverted_cdf")
+    steps = np.geomspace(min(low, high / LEAST_DENSITY_RATIO), high, len(DENSITY) - 1)
+    breaks = sorted({_rounded(step) for step in steps})
+    return Scale(_("People per hectare"), (0, *breaks), (NOBODY, *_spread(DENSITY, len(breaks) + 1)))
 
 
 def diverging_scale(title: str, breaks: Sequence[float]) -> Scale:
@@ -70,15 +88,29 @@ def difference_scale(title: str, values: ArrayLike) -> Scale:
     return diverging_scale(title, [*(-step for step in reversed(steps)), *steps])
 
 
-def reliability_scale() -> Scale:
-    return Scale(_("Uncertainty, ± per cent"), (25, 50, 75, 100, 200, 400), SEQUENTIAL)
+def reliability_scale(values: ArrayLike) -> Scale:
+    return quantile_scale(_("Uncertainty, ± per cent"), values, digits=2)
 
 
-def quantile_scale(title: str, values: ArrayLike) -> Scale:
+def share_scale(title: str) -> Scale:
+    return Scale(title, (1, 10, 25, 50, 75, 90), SEQUENTIAL)
+
+
+def quantile_scale(title: str, values: ArrayLike, digits: int = 3) -> Scale:
     """Up to seven classes of about equal size. The lowest value, often a mass of zeros, counts once."""
     finite = np.ma.masked_invalid(np.asarray(values, dtype=float)).compressed()
     lowest = finite.min() if finite.size else 0
     quantiles = np.quantile(np.append(finite[finite > lowest], lowest), np.linspace(0, 1, 7), method="lower")
-    breaks = sorted({float(f"{value:.3g}") for value in quantiles[:-1]})
-    picks = np.linspace(0, len(SEQUENTIAL) - 1, len(breaks) + 1).round().astype(int)
-    return Scale(title, tuple(breaks), tuple(SEQUENTIAL[pick] for pick in picks))
+    breaks = sorted({float(f"{value:.{digits}g}") for value in quantiles[:-1]})
+    return Scale(title, tuple(breaks), _spread(SEQUENTIAL, len(breaks) + 1))
+
+
+def _spread(colours: tuple[str, ...], count: int) -> tuple[str, ...]:
+    """Some colours of a ramp, from its first to its last."""
+    return tuple(colours[pick] for pick in np.linspace(0, len(colours) - 1, count).round().astype(int))
+
+
+def _rounded(value: float) -> float:
+    """The nearest of the round numbers, by ratio."""
+    candidates = np.array(ROUND_NUMBERS) * 10.0 ** np.floor(np.log10(value))
+    return float(f"{candidates[np.abs(np.log(candidates / value)).argmin()]:.2g}")

@@ -1,6 +1,7 @@
 """Reading rasters for a map. Grids of any cell size meet in people per hectare."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from rasterio.enums import Resampling
 from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
-from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
-from popengine.inputs.files.rasters import geobox_of, pixel_areas_km2
-from popengine.inputs.files.transformers import transformer
+from popengine.inputs.files.rasters import geobox_of, pixel_areas_km2, pixel_coordinates
+from popengine.inputs.files.transformers import bounds_in, transformer
+from popengine.outputs.maps.colours import Scale, density_scale
 
 LON_LAT = "EPSG:4326"
 WEB_MERCATOR = "EPSG:3857"
@@ -44,7 +45,7 @@ class Cell:
 
 def raster_bounds(path: Path) -> Bounds:
     with rasterio.open(path) as raster:
-        return transform_bounds(raster.crs, LON_LAT, *raster.bounds)
+        return bounds_in(raster.bounds, raster.crs.wkt, LON_LAT)
 
 
 def raster_sample(path: Path, *, per_ha: bool = False) -> NDArray[np.floating]:
@@ -53,6 +54,17 @@ def raster_sample(path: Path, *, per_ha: bool = False) -> NDArray[np.floating]:
         shape = tuple(min(side, 2 * TILE_PX) for side in raster.shape)  # rasterio crashes on an array here
         values = raster.read(1, out_shape=shape, masked=True).compressed()
         return values / _area_ha(raster, raster.width / 2, raster.height / 2) if per_ha else values
+
+
+def grid_scale(path: Path) -> Scale:
+    """The legend of a grid of people per cell, wherever that grid is drawn."""
+    return density_scale(_densities(path, path.stat().st_mtime_ns))
+
+
+@lru_cache(maxsize=16)
+def _densities(path: Path, version: int) -> NDArray[np.floating]:
+    sample = raster_sample(path, per_ha=True)
+    return sample[sample > 0]
 
 
 def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray[np.floating]:
@@ -64,7 +76,7 @@ def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray
         # A cell's area changes with latitude only, so the raster's middle meridian serves for each row of pixels.
         _east, north = placed @ (0, np.arange(TILE_PX) + 0.5)
         lats = np.degrees(np.arctan(np.sinh(np.pi * north / HALF_WORLD_M)))
-        col, row = ~raster.transform @ transformer(LON_LAT, raster.crs.wkt).transform(np.full(TILE_PX, lon), lats)
+        col, row = pixel_coordinates(geobox_of(raster), np.column_stack([np.full(TILE_PX, lon), lats]), LON_LAT)
         areas_ha = _area_ha(raster, col.clip(0, raster.width), row.clip(0, raster.height))
         cells_per_px = pixel_m * np.cos(np.radians(lat)) / (100 * np.median(areas_ha) ** 0.5)
         overviews = sum(factor <= cells_per_px for factor in raster.overviews(1))
@@ -81,7 +93,7 @@ def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray
 def cell_at(path: Path, lon: float, lat: float) -> Cell:
     """The cell that holds a point."""
     with rasterio.open(path) as raster:
-        col, row = np.floor(~raster.transform @ transformer(LON_LAT, raster.crs.wkt).transform(lon, lat))
+        col, row = np.floor(pixel_coordinates(geobox_of(raster), np.array([[lon, lat]], float), LON_LAT))[:, 0]
         value = np.nan
         if 0 <= col < raster.width and 0 <= row < raster.height:
             value = raster.read(1, window=Window(col, row, 1, 1), masked=True, out_dtype=float).filled(np.nan).item()

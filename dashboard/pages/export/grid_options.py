@@ -1,0 +1,86 @@
+"""The part of the grid to export and its form, with a preview of what the GeoTIFF will hold."""
+
+from dataclasses import replace
+
+import geopandas as gpd
+import streamlit as st
+
+from dashboard import session
+from dashboard.maps import ACCENT, drawn_shapes, grid_layer, map_state, shape_layer, show_map
+from dashboard.widgets.display import number, plain
+from dashboard.widgets.inputs import kept
+from dashboard.widgets.uploads import read_asking, upload
+from popengine.analysis.zonal import count_people, grid_of, read_areas
+from popengine.messages import N_, _
+from popengine.outputs.export import GridOptions, every_unit, file_name
+from popengine.runs import Run
+
+OWN_CRS, WGS84, ANOTHER = N_("The grid's own"), N_("WGS84 longitude and latitude"), N_("Another")
+
+
+def choose_options(run: Run) -> GridOptions | None:
+    """The planner's choices, once they are complete."""
+    parts = {
+        N_("Everything"): lambda run: GridOptions(),
+        N_("Census units"): _units,
+        N_("Drawn shapes"): _drawn,
+        N_("A file of shapes"): _file,
+    }
+    clip = parts[kept(st.radio, "export/area")(_("Area"), parts, format_func=_, horizontal=True)](run)
+    crs = _choose_crs()
+    whole = kept(st.checkbox, "export/whole")(
+        _("Whole people in every cell"),
+        disabled=crs is not None,
+        help=_("Rounded so that each unit still sums to its census. Only in the grid's own coordinate system."),
+    )
+    if clip is None:
+        return None
+    return replace(clip, crs=crs, whole_numbers=whole and crs is None)
+
+
+def show_preview(run: Run, options: GridOptions) -> None:
+    layers, people = [grid_layer(run.grid)], run.record.people
+    if options.clip is not None:
+        area = gpd.GeoSeries([options.clip.make_valid().union_all()], crs=options.clip.crs)
+        people = count_people(run, area)["people"].iloc[0]
+        layers.append(shape_layer(area, colour=ACCENT, weight=3))
+    name = "**" + plain(file_name(run, "population.tif", options)) + "**"
+    st.caption(_("{file} will hold {people} people.", file=name, people=number(people)))
+    show_map(f"export:{session.need_slug()}", layers, height=270, focus=layers[-1].bounds if layers[1:] else None)
+
+
+def _choose_crs() -> str | None:
+    hint = _("The grid's own keeps the cells square and equal in area. Any other shares their people among new cells.")
+    system = kept(st.radio, "export/crs")(
+        _("Coordinate system"), [OWN_CRS, WGS84, ANOTHER], format_func=_, horizontal=True, help=hint
+    )
+    if system == ANOTHER:
+        return kept(st.text_input, "export/code")(_("Its code"), "EPSG:4490", help=_("EPSG:4490 is China's CGCS2000."))
+    return "EPSG:4326" if system == WGS84 else None
+
+
+def _units(run: Run) -> GridOptions | None:
+    units = every_unit(run)
+    units.index = units["level"].astype(str) + ":" + units["id"]
+    labels = units["name"].where(units["name"] == units["id"], units["name"] + " (" + units["id"] + ")").to_dict()
+    chosen = kept(st.multiselect, "export/units")(
+        _("Units"), labels, format_func=labels.__getitem__, placeholder=_("Type a name or a code")
+    )
+    if not chosen:
+        return None
+    name = units.loc[chosen, "name"].iloc[0] if len(chosen) == 1 else _("{count} units", count=len(chosen))
+    return GridOptions(clip=units.geometry[chosen].reset_index(drop=True), clip_name=name)
+
+
+def _drawn(run: Run) -> GridOptions | None:
+    if drawings := map_state(session.need_slug()).drawings:
+        return GridOptions(clip=drawn_shapes(drawings), clip_name=_("Drawn shapes"))
+    st.info(_("Draw a shape on the Map page first."))
+    return None
+
+
+def _file(run: Run) -> GridOptions | None:
+    if (path := upload(_("Polygons"), "clip")) is None:
+        return None
+    features = read_asking(lambda path, **answers: read_areas(path, grid_of(run), **answers), path)
+    return None if features is None else GridOptions(clip=features.geometry, clip_name=path.stem)

@@ -1,0 +1,64 @@
+"""What the Map page is about: a run or, until there is one, the region's census."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import geopandas as gpd
+import streamlit as st
+
+from dashboard import session
+from dashboard.reading import reading_of
+from dashboard.widgets.job_panel import early_grid
+from popengine.outputs.maps import Scale, density_scale, grid_scale
+from popengine.region import Region
+from popengine.runs import Run
+
+
+@dataclass(frozen=True)
+class Subject:
+    region: Region
+    units: gpd.GeoDataFrame
+    """Projected, with `people_per_ha`, and a `title` that tells units of one name apart."""
+    parents: gpd.GeoDataFrame
+    grid: Path | None = None
+    """The run's, or that of a run that is still being scored."""
+    run: Run | None = None
+
+    @classmethod
+    def of_run(cls, run: Run) -> "Subject":
+        return cls(run.record.region, *_units_of(run), run.grid, run)
+
+    @property
+    def scale(self) -> Scale:
+        """The legend that all of its population layers share."""
+        if self.grid:
+            return grid_scale(self.grid)
+        return density_scale(self.units["people_per_ha"], self.units["population"])
+
+
+def subject_of(slug: str) -> Subject:
+    job = session.awaited_job()
+    grid = early_grid(job) if job else None
+    if grid is None and (run := session.current_run()):
+        return Subject.of_run(run)
+    region = session.need_region()
+    if (census := reading_of(region).projected) is None:
+        return Subject.of_run(session.need_run())
+    return Subject(region, *_titled(census.units, census.parents), grid)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=session.BY_FOLDER)
+def _units_of(run: Run) -> tuple[gpd.GeoDataFrame, gpd.GeoDataFrame]:
+    return _titled(run.shapes(), run.shapes("parents"))
+
+
+def _titled(units: gpd.GeoDataFrame, parents: gpd.GeoDataFrame) -> tuple[gpd.GeoDataFrame, gpd.GeoDataFrame]:
+    units, parents = (
+        frame.assign(name=frame["name"].replace("", None).fillna(frame["id"]).astype(str)) for frame in (units, parents)
+    )
+    endings = dict(enumerate(f", {name}" for name in parents["name"]))
+    parent_names = [endings.get(parent, "") for parent in units["parent"]]
+    units["people_per_ha"] = units["population"] / units.area * 1e4
+    for frame, title in ((units, units["name"] + parent_names), (parents, parents["name"])):
+        frame["title"] = title.mask(title.duplicated(keep=False), title + " (" + frame["id"].astype(str) + ")")
+    return units, parents

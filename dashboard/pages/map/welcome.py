@@ -1,0 +1,69 @@
+"""What a newcomer needs: a line on what this is, and questions that one click answers."""
+
+from functools import partial
+
+import streamlit as st
+
+from dashboard.maps import Drawing, MapState, drawn_shapes
+from dashboard.pages.map.subject import Subject
+from dashboard.state import forget, remember
+from dashboard.widgets.actions import action
+from popengine.messages import _
+from popengine.outputs.maps import LON_LAT
+
+EXAMPLE_RADIUS_M = 1000
+
+
+def show(subject: Subject, state: MapState, *, in_full: bool) -> None:
+    questions = {
+        "crowded": (_("Where is it most crowded?"), partial(_mark_most_crowded, subject, state)),
+        "around": (_("How many live within 1 km of there?"), partial(_circle_most_crowded, subject, state)),
+    }
+    if subject.grid:
+        questions["compare"] = (_("What does the grid add to the census?"), _compare_with_census)
+    else:
+        questions["largest"] = (_("Which unit has the most people?"), partial(_mark_largest, subject, state))
+    with st.container(border=True, gap="xsmall", key="examples"):
+        if in_full:
+            st.markdown(
+                _("**PopEngine** spreads a census over a fine grid, to show where people live. Try a question:")
+            )
+        for name, (question, answer) in questions.items():
+            action(question, f"example-{name}", answer, type="tertiary", icon=":material/arrow_forward:", wrap=True)
+        if in_full:
+            st.caption(_("Or click anywhere on the map, or draw an area with its tools to count the people in it."))
+
+
+def _mark_most_crowded(subject: Subject, state: MapState) -> None:
+    state.point = point = _most_crowded(subject)
+    state.go_to(drawn_shapes([{"type": "Point", "coordinates": list(point), "radius_m": EXAMPLE_RADIUS_M}]))
+
+
+def _circle_most_crowded(subject: Subject, state: MapState) -> None:
+    circle: Drawing = {"type": "Point", "coordinates": list(_most_crowded(subject)), "radius_m": EXAMPLE_RADIUS_M}
+    state.drawings = [*(drawing for drawing in state.drawings if drawing != circle), circle]
+    state.point = None
+    state.go_to(drawn_shapes([circle]))
+
+
+def _mark_largest(subject: Subject, state: MapState) -> None:
+    state.point = _inside(subject, "population")
+    state.go_to(subject.units.nlargest(1, "population").geometry)
+
+
+def _compare_with_census() -> None:
+    forget("map/show")
+    remember("map/compare", "census")
+
+
+def _most_crowded(subject: Subject) -> tuple[float, float]:
+    if subject.run is None:
+        return _inside(subject, "people_per_ha")
+    lon, lat = subject.run.sql("SELECT lon, lat FROM cells ORDER BY people DESC LIMIT 1").iloc[0]
+    return float(lon), float(lat)
+
+
+def _inside(subject: Subject, column: str) -> tuple[float, float]:
+    """A point in the unit that has the column's highest value."""
+    point = subject.units.nlargest(1, column).representative_point().to_crs(LON_LAT).iloc[0]
+    return point.x, point.y
