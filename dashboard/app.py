@@ -66,7 +66,7 @@ def _show_frame(visit: Visit, page_name: str) -> None:
     _turn_page(visit)
     st.logo(THEME / "logo.svg", icon_image=THEME / "icon.svg", size="large")
     st.html(THEME / "style.css")
-    corner = st.container(key="corner")
+    corner = st.container(key="corner", horizontal=True)
     with st.sidebar:
         sidebar.show(regions, corner)
     with st.container(key="browser-bridge"):

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from dashboard.navigation import page as page
 from dashboard.state import WORKSPACE_VARIABLE, current_visit, forget, recall, remember
 from dashboard.state import language_of as language_of
 from popengine.region import Region, read_region
@@ -91,10 +90,3 @@ def need_run() -> Run:
     if run := current_run():
         return run
     raise NoRunError(need_slug())
-
-
-def usual_run_name(region: Region) -> str:
-    from popengine.messages import _
-    from popengine.methods import METHODS
-
-    return f"{_(METHODS[region.model.method].title)}, {region.cell_size_m:,} m"

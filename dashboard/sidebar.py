@@ -7,6 +7,7 @@ from dashboard import session
 from dashboard.state import current_visit, recall, remember
 from popengine.messages import LANGUAGES, _
 from popengine.region import Region
+from popengine.runs.provenance import facts
 
 
 def settle_region(regions: dict[str, Region]) -> None:
@@ -34,9 +35,11 @@ def show(regions: dict[str, Region], corner: DeltaGenerator) -> None:
         if run and (chosen := _selectbox(_("Run"), session.run_labels(slug), run.folder.name)) != run.folder.name:
             session.select(slug, chosen)
             st.rerun()
-        if regions[slug].simulated or (run and run.record.region.simulated):
-            for place in (st.container(), corner):
+        for place in (st.container(), corner):
+            if regions[slug].simulated or (run and run.record.region.simulated):
                 place.badge(_("Simulated data"), icon=":material/science:", color="orange")
+            if run and (status := facts(run).get("STATUS")):
+                place.badge(status.in_byline or status.text, icon=":material/edit_location_alt:", color="violet")
     _choose_language()
 
 

@@ -1,7 +1,7 @@
 """The small pieces that every page is made of."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
@@ -10,20 +10,23 @@ import streamlit as st
 from dashboard import session
 from dashboard.navigation import page
 from popengine.errors import PopEngineError
+from popengine.inputs.questions import Question
 from popengine.messages import _
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 YEARS = (1000, 2200)
+SPLITS = re.compile(r"(?=\\[:@])|(?<=w)(?=ww)|(?<=\\[-<>~])(?=\\[-=>])", re.IGNORECASE)
 ADDRESS = re.compile(r"(https?://[!#-;=?-~]*[\w/=])", re.ASCII)
 
 
 def plain(text: object) -> str:
     """Users' text, escaped so that Markdown shows it as it was typed."""
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", str(text))
-    # Streamlit finds icons, emoji and links after it undoes escapes. An invisible word joiner hides them.
-    return re.sub(r"(\\:(?=[\w\\])|\\@|www)", "\\1\u2060", escaped).replace("\n", "  \n")
+    # Streamlit finds icons, emoji, arrows and links after it undoes escapes. An empty span splits them, and unlike an
+    # invisible character it is not copied with the text.
+    return SPLITS.sub(":small[]", escaped).replace("\n", "  \n")
 
 
 def linked(text: str) -> str:
@@ -33,6 +36,8 @@ def linked(text: str) -> str:
 
 
 def explained(error: Exception) -> str:
+    if isinstance(error, Question):
+        return error.text  # without the advice on the region file
     if isinstance(error, PopEngineError):
         return str(error)
     if isinstance(error, OSError):
@@ -59,14 +64,6 @@ def section(title: str, lead: str) -> None:
 
 def problem(error: object) -> None:
     st.error(plain(error), icon=":material/error:")
-
-
-def show_tabs(tabs: Mapping[str, Callable[[], object]], key: str | None = None) -> None:
-    """Only the open tab is drawn: it is quicker, and a hidden map cannot fit itself to the region."""
-    for tab, draw in zip(st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw()
 
 
 def empty_state(title: str, hint: str, page_name: str | None = None) -> None:

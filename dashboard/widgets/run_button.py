@@ -10,7 +10,7 @@ from dashboard.widgets.display import plain
 from popengine.messages import _
 from popengine.methods import METHODS, unread_settings
 from popengine.region import Region, Settings
-from popengine.workspace import RunOptions, last_duration
+from popengine.workspace import RunOptions, last_duration, usual_run_name
 
 TUNING = ("learners", "meta_model", "parameters", "search", "seed", "poi_radii_m", "road_radius_m")
 
@@ -37,7 +37,7 @@ def run_button(
 
     def start() -> None:
         check()
-        job = session.workspace().start_run(slug, region, name or usual_name(region), validate=validate)
+        job = session.workspace().start_run(slug, region, name or usual_run_name(region), validate=validate)
         session.select(slug, job.out and job.out.name)
         then()
 
@@ -53,10 +53,6 @@ def run_button(
         seconds = last_duration(region, validate, session.workspace().runs(slug).values())
         sentences = [_("It will use: {settings}.", settings=" · ".join(_settings(region, validate))), _took(seconds)]
         st.caption(plain(not_ready or " ".join(sentences)), width="stretch")
-
-
-def usual_name(region: Region) -> str:
-    return f"{_(METHODS[region.model.method].title)}, {region.cell_size_m:,} m"
 
 
 def _settings(region: Region, validate: bool) -> list[str]:

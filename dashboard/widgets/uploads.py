@@ -13,7 +13,7 @@ from dashboard.widgets.actions import action, callback
 from dashboard.widgets.display import plain
 from dashboard.widgets.inputs import kept
 from popengine.errors import PopEngineError
-from popengine.inputs.files import SHAPEFILE_PARTS
+from popengine.inputs.files import VECTOR_PARTS
 from popengine.inputs.questions import Question
 from popengine.messages import _
 
@@ -38,11 +38,6 @@ def drop_box(
         st.rerun()
 
 
-def waiting_room(purpose: str) -> Path:
-    """This browser's own folder for unfinished work, which outlasts a reload and a restart of the server."""
-    return current_visit().visitor.folder / purpose
-
-
 def upload(label: str, name: str) -> Path | None:
     """One file, or a shapefile given as its parts, kept for the open region until it is removed or replaced."""
     visitor, slug = current_visit().visitor, current_visit().slug
@@ -52,7 +47,7 @@ def upload(label: str, name: str) -> Path | None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(":primary[:material/draft:] " + plain(", ".join(file.name for file in files)), width="stretch")
         action(_("Remove"), f"remove:{slug}:{name}", partial(visitor.remove_uploads, slug, name), type="tertiary")
-    paths = [file for file in files if file.suffix not in SHAPEFILE_PARTS]
+    paths = [file for file in files if file.suffix not in VECTOR_PARTS]
     if len(paths) != 1:
         raise PopEngineError(_("Give one file at a time, or all the parts of one shapefile."))
     return paths[0]

@@ -8,4 +8,5 @@ from .run_options import RunOptions as RunOptions
 from .store import Workspace as Workspace
 from .store import rename_run as rename_run
 from .store import run_name as run_name
+from .store import usual_run_name as usual_run_name
 from .visitors import Visitor as Visitor

@@ -44,11 +44,11 @@ class Visitor:
 
     def save_uploads(self, slug: str | None, name: str, streams: Sequence[BinaryIO]) -> None:
         """Replace the files under a name. Further parts of the same shapefile are added to it instead."""
-        from popengine.inputs.files.archives import SHAPEFILE_PARTS, save_uploads
+        from popengine.inputs.files.archives import VECTOR_PARTS, save_uploads
 
         earlier = self.uploads(slug, name)
         given = [PureWindowsPath(stream.name.lower()) for stream in streams]
-        parts = {path.stem for path in given if path.suffix in (".shp", *SHAPEFILE_PARTS)}
+        parts = {path.stem for path in given if path.suffix in (".shp", ".tab", ".mif", *VECTOR_PARTS)}
         same_shapefile = [path for path in earlier if path.stem.lower() in parts]
         is_addition = not {path.suffix for path in given} & {path.suffix for path in same_shapefile}
         with ExitStack() as stack:

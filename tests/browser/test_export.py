@@ -14,6 +14,7 @@ STARTS = {
     "CSV": b"\xef\xbb\xbf",
     "GeoPackage": b"SQLite",
     "Shapefile": b"PK",
+    "Buildings": b"SQLite",
     "Cells as GeoParquet": b"PAR1",
     "DuckDB database": b"DUCK",
     "Tables as Parquet": b"PK",

@@ -32,7 +32,7 @@ def test_the_language_follows_the_browser_until_it_is_switched(visit, settle):
 def test_a_region_with_only_a_damaged_run_says_what_to_do_next(served, visit):
     shutil.copytree(served.workspace / "regions" / "small", served.workspace / "regions" / "untried")
     (served.workspace / "runs" / "untried" / "broken").mkdir(parents=True)
-    page = visit(region="untried")
+    page = visit("export", "untried")
     page.get_by_role("button", name="Go to Train").click()
     expect(page).to_have_title("Train · PopEngine")
 
@@ -41,8 +41,8 @@ def test_an_unreadable_grid_gives_a_message_and_no_traceback(served, visit):
     shutil.copytree(served.workspace / "regions" / "small", served.workspace / "regions" / "torn")
     run = shutil.copytree(served.workspace / "runs" / "small" / "first", served.workspace / "runs" / "torn" / "one")
     (run / "population.tif").write_bytes(bytes((run / "population.tif").stat().st_size))
-    page = visit(region="torn")
-    expect(page.get_by_role("alert")).to_contain_text("could not be read")
+    page = visit("train", "torn")
+    expect(page.get_by_text("population.tif has changed")).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)
 
 

@@ -140,8 +140,8 @@ def test_a_units_name_stays_text(served, visit, settle, small_run):
     expect(map_of(page).locator(".leaflet-tooltip")).to_contain_text(AWKWARD_NAME)
     expect(page.locator(".st-key-clicked")).to_contain_text("Latitude")
     title = page.locator(".st-key-clicked strong").first
-    assert title.inner_text().replace("\u2060", "").startswith(AWKWARD_NAME)
-    assert title.locator("a, b, span, strong").count() == 0
+    assert title.inner_text().startswith(AWKWARD_NAME)
+    assert title.locator("a, b, strong, span:not(:empty)").count() == 0
 
 
 def test_offset_tiles_turn_drawing_off(served, visit):

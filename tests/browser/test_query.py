@@ -52,7 +52,7 @@ def test_typed_sql_and_an_upload_are_kept(visit, settle, wander, small_run, tmp_
     page.get_by_role("tab", name="People in your areas").click()
     settle(page).locator("input[type=file]").set_input_files(tmp_path / "halves.gpkg")
     for name, expected in zip(("south-east", "north-west"), people, strict=True):
-        page.get_by_role("combobox", name="halves.gpkg").click()
+        page.get_by_role("combobox", name="Choose which layer").click()
         page.get_by_role("option", name=name).click()
         expect(page.get_by_test_id("stMetricValue").first).to_have_text(expected)
 

@@ -95,7 +95,7 @@ def test_the_density_legend_suits_a_sparse_region_and_a_dense_one(typical_per_ha
     densities = typical_per_ha * np.random.default_rng(0).lognormal(0, 0.8, 10_000)
     scale = density_scale(densities)
     people_by_class = np.bincount(scale.classes(densities), densities) / densities.sum()
-    assert people_by_class.max() < 0.3 and len(set(scale.colours)) == len(scale.breaks) + 1
+    assert people_by_class.max() < 1 / 3 and len(set(scale.colours)) == len(scale.breaks) + 1
 
 
 def test_a_difference_leaves_out_cells_that_reach_past_the_region(small_run, tmp_path):

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.pages.export.grid_options import choose_options, show_preview
-from dashboard.widgets.display import heading, plain, problem, section
+from dashboard.widgets.display import explained, heading, plain, problem, section
 from dashboard.widgets.downloads import download
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
@@ -15,6 +15,8 @@ BUTTONS = {
     "population.tif": (N_("GeoTIFF"), N_("People per cell, for QGIS, ArcGIS and other GIS programs.")),
     "population.qml": (N_("QGIS style"), N_("Keep it beside the GeoTIFF, and QGIS shows the map's colours.")),
     "reliability.tif": (N_("Reliability"), N_("How far each cell may be off, in per cent. Always the whole grid.")),
+    "change.tif": (N_("Change"), N_("People per cell, less those before the adjustment. Always the whole grid.")),
+    "buildings.gpkg": (N_("Buildings"), N_("A GeoPackage with a row for each building, and its people.")),
     "report.pdf": (N_("PDF"), N_("To print or send.")),
     "report.docx": (N_("Word"), N_("To edit.")),
     "report.html": (N_("Web page"), N_("One file that opens in any browser, with no internet.")),
@@ -43,7 +45,7 @@ def show() -> None:
         _buttons(run, "units.xlsx", "units.csv", "units.gpkg", "units.shp.zip")
     with right.container(border=True):
         section(_("For analysts"), _("Every cell, for Python, R or SQL."))
-        _buttons(run, "cells.parquet", "results.duckdb", "tables.zip")
+        _buttons(run, "buildings.gpkg", "cells.parquet", "results.duckdb", "tables.zip")
     with left.container(border=True):
         section(_("Population grid"), _("People per cell. The total is kept whatever you choose."))
         _show_grid(run)
@@ -55,11 +57,11 @@ def _show_grid(run: Run) -> None:
         options = choose_options(run)
     if options is None:
         return
-    _buttons(run, "population.tif", "population.qml", "reliability.tif", options=options)
+    _buttons(run, "population.tif", "population.qml", "reliability.tif", "change.tif", options=options)
     try:
         check_options(run, options)
     except PopEngineError as error:
-        problem(error)
+        problem(explained(error))
     else:
         show_preview(run, options)
 

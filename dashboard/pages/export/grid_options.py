@@ -11,8 +11,10 @@ from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import read_asking, upload
 from popengine.analysis.zonal import count_people, grid_of, read_areas
+from popengine.inputs.files import crs_label, local_crs_codes
 from popengine.messages import N_, _
 from popengine.outputs.export import GridOptions, every_unit, file_name
+from popengine.outputs.maps import raster_bounds
 from popengine.runs import Run
 
 OWN_CRS, WGS84, ANOTHER = N_("The grid's own"), N_("WGS84 longitude and latitude"), N_("Another")
@@ -27,7 +29,7 @@ def choose_options(run: Run) -> GridOptions | None:
         N_("A file of shapes"): _file,
     }
     clip = parts[kept(st.radio, "export/area")(_("Area"), parts, format_func=_, horizontal=True)](run)
-    crs = _choose_crs()
+    crs = _choose_crs(run)
     whole = kept(st.checkbox, "export/whole")(
         _("Whole people in every cell"),
         disabled=crs is not None,
@@ -49,14 +51,21 @@ def show_preview(run: Run, options: GridOptions) -> None:
     show_map(f"export:{session.need_slug()}", layers, height=270, focus=layers[-1].bounds if layers[1:] else None)
 
 
-def _choose_crs() -> str | None:
+def _choose_crs(run: Run) -> str | None:
     hint = _("The grid's own keeps the cells square and equal in area. Any other shares their people among new cells.")
     system = kept(st.radio, "export/crs")(
         _("Coordinate system"), [OWN_CRS, WGS84, ANOTHER], format_func=_, horizontal=True, help=hint
     )
     if system == ANOTHER:
-        return kept(st.text_input, "export/code")(_("Its code"), "EPSG:4490", help=_("EPSG:4490 is China's CGCS2000."))
+        return kept(st.text_input, "export/code")(_("Its code"), _local_crs(run))
     return "EPSG:4326" if system == WGS84 else None
+
+
+@st.cache_data(show_spinner=False, hash_funcs=session.BY_FOLDER)
+def _local_crs(run: Run) -> str:
+    """In China CGCS2000, which offices there ask for; elsewhere the most local projection."""
+    codes = local_crs_codes(raster_bounds(run.grid))
+    return "EPSG:4490" if codes and "CGCS2000" in crs_label(codes[0]) else next(iter(codes), "")
 
 
 def _units(run: Run) -> GridOptions | None:

@@ -14,6 +14,7 @@ from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.run_button import run_button
 from popengine.messages import _
+from popengine.runs.provenance import year_of
 
 PANEL_PX = 290
 
@@ -93,7 +94,8 @@ def _layers(left: View, right: View | None, subtract: bool) -> list[MapLayer]:
 def _introduce(slug: str, subject: Subject) -> None:
     region, run = subject.region, subject.run
     with st.container(gap="xsmall"):
-        st.subheader(plain(region.name + (f", {region.year}" if region.year else "")), anchor=False)
+        year = year_of(run) if run else region.year
+        st.subheader(plain(f"{region.name}, {year}" if year else region.name), anchor=False)
         if run:
             people = number(run.record.people)
             st.caption(_("{people} people in cells of {size} m", people=people, size=region.cell_size_m))

@@ -12,8 +12,9 @@ from popengine.messages import _
 
 def boundaries(subject: Subject, names: bool) -> list[MapLayer]:
     units, parents = subject.units, subject.parents
+    sentence = _("{people} people in the census") if subject.is_census else _("{people} people")
     tooltips = [
-        "\n".join((title, _("{people} people in the census", people=number(people))))
+        title + "\n" + sentence.format(people=number(people))
         for title, people in zip(units["title"], units["population"], strict=True)
     ]
     return [

@@ -11,10 +11,10 @@ import streamlit as st
 from dashboard.maps import ACCENT, Drawing, MapLayer, MapState, drawn_shapes, shape_layer
 from dashboard.pages.map.subject import Subject
 from dashboard.pages.map.views import View, reference_label
-from dashboard.session import BY_FOLDER
+from dashboard.session import BY_FOLDER, go_to
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
-from popengine.analysis.zonal import FULLY_COVERED, count_people, people_if_even
+from popengine.analysis.zonal import FULLY_COVERED, building_at, count_people, people_if_even, why_no_residents
 from popengine.messages import _
 from popengine.outputs.maps import LON_LAT, Cell, cell_at
 from popengine.runs import Run
@@ -27,8 +27,9 @@ def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list
     place = gpd.GeoSeries([shapely.Point(point)], crs=LON_LAT).to_crs(units.crs)[0]
     clicked = units[units.intersects(place)].head(1)
     rows = [_cell_row(view.label, cell_at(view.grid, *point)) for view in views if view.grid]
+    whole_unit = _("Census, whole unit") if subject.is_census else _("Whole unit")
     for unit in clicked.itertuples():
-        rows.append((_("Census, whole unit"), number(unit.population), number(unit.people_per_ha, 1)))
+        rows.append((whole_unit, number(unit.population), number(unit.people_per_ha, 1)))
     with st.container(border=True, key="clicked", gap="xsmall"):
         title = plain(clicked["title"].iloc[0]) if len(clicked) else _("Outside the census")
         _heading(title, "remove-point", partial(setattr, state, "point", None))
@@ -41,7 +42,26 @@ def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list
         outline: Drawing = {"type": "Polygon", "coordinates": [[list(corner) for corner in cell.corners]]}
         if cell.value >= 1 and subject.run and subject.run.record.validated:
             _show_range(_count(subject.run, outline), _("Our cell: likely between {low} and {high}"))
-    return [shape_layer(drawn_shapes([outline]), colour=ACCENT, weight=2)]
+        building = _show_building(subject.run, point) if subject.run else []
+    return [shape_layer(drawn_shapes([outline]), colour=ACCENT, weight=2), *building]
+
+
+def _show_building(run: Run, point: tuple[float, float]) -> list[MapLayer]:
+    if (found := building_at(run, *point)) is None:
+        has_buildings = any(layer.kind == "buildings" for layer in run.record.region.used_layers().values())
+        if has_buildings and (reason := why_no_residents(run)):
+            st.caption(reason)
+            action(_("Go to {page}", page=_("Train")), "repeat-run", partial(go_to, "train"), type="tertiary")
+        return []
+    building = found.iloc[0]
+    st.markdown(_("**This building:** {people} people", people=number(building["people"], 1)))
+    facts = [plain(_(building["use"]))] if pd.notna(building["use"]) and building["use"] else []
+    if pd.notna(building["floors"]):
+        facts.append(_("floors: {count}", count=number(building["floors"])))
+    if building["people"] >= 1 and pd.notna(building["low"]):
+        facts.append(_("Likely between {low} and {high}", low=number(building["low"]), high=number(building["high"])))
+    st.caption(" · ".join(facts))
+    return [shape_layer(found, colour="#000000", weight=2.5)]
 
 
 def _cell_row(label: str, cell: Cell) -> tuple[str, ...]:
@@ -84,6 +104,8 @@ def _count(run: Run, drawing: Drawing) -> pd.Series:
 
 def _show_count(run: Run, count: pd.Series) -> None:
     st.metric(_("People in our grid"), number(count["people"]))
+    if "change" in count:
+        st.caption(_("{change:+z,.0f} since before the adjustment", change=count["change"]))
     _show_range(count, _("Likely between {low} and {high}"))
     if count["covered_share"] < FULLY_COVERED:
         st.caption(_("Only {share:.0%} of this area is on the grid.", share=count["covered_share"]))

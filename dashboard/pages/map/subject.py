@@ -7,11 +7,12 @@ import geopandas as gpd
 import streamlit as st
 
 from dashboard import session
-from dashboard.reading import reading_of
 from dashboard.widgets.job_panel import early_grid
+from popengine.messages import _
 from popengine.outputs.maps import Scale, density_scale, grid_scale
 from popengine.region import Region
-from popengine.runs import Run
+from popengine.runs import Run, status_of
+from popengine.workspace.editing import review_of
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Subject:
         return cls(run.record.region, *_units_of(run), run.grid, run)
 
     @property
+    def is_census(self) -> bool:
+        """False for an estimate or a scenario, whose units hold other totals."""
+        return not (self.run and status_of(self.run))
+
+    @property
     def scale(self) -> Scale:
         """The legend that all of its population layers share."""
         if self.grid:
@@ -42,7 +48,9 @@ def subject_of(slug: str) -> Subject:
     if grid is None and (run := session.current_run()):
         return Subject.of_run(run)
     region = session.need_region()
-    if (census := reading_of(region).projected) is None:
+    with st.spinner(_("Reading the census…")):
+        census = review_of(region).projected
+    if census is None:
         return Subject.of_run(session.need_run())
     return Subject(region, *_titled(census.units, census.parents), grid)
 

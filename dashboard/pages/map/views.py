@@ -49,10 +49,12 @@ def views_of(slug: str, subject: Subject) -> dict[str, View]:
         for run_id, other in ({run.folder.name: run} | session.workspace().runs(slug)).items():
             label = _("Our grid: {name}", name=labels.get(run_id, run_id))
             views[f"run:{run_id}"] = _population(label, other.grid, scale, run=other)
+        if parent := run.parent:
+            views["parent"] = _population(_("Before the adjustment"), parent.grid, scale)
         views |= {f"reference:{name}": _reference(run, name, scale) for name in run.references}
     elif subject.grid:
         views["early"] = _population(_("Our grid"), subject.grid, scale)
-    views["census"] = View(_("Census by unit"), census)
+    views["census"] = View(_("Census by unit") if subject.is_census else _("Totals by unit"), census)
     return views | (_diagnostics(run) if run else {})
 
 
@@ -94,8 +96,10 @@ def _diagnostics(run: Run) -> dict[str, View]:
         )
         grid = partial(raster_layer, run.grid, Subject.of_run(run).scale, per_ha=True)
         views["bounded"] = View(_("Values that were capped"), grid, note=note, marks=partial(_capped, run))
-    for name, label in covariate_labels(run, mappable=True).items():
-        views[f"covariate:{name}"] = View(_("Input · {name}", name=label), partial(_covariate, run, name, label))
+    for name, label in covariate_labels(run.original, mappable=True).items():
+        views[f"covariate:{name}"] = View(
+            _("Input · {name}", name=label), partial(_covariate, run.original, name, label)
+        )
     return views
 
 

@@ -11,7 +11,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.maps import drawn_shapes, map_state, shape_layer, show_map
-from dashboard.widgets.display import number, problem, table
+from dashboard.widgets.display import explained, number, problem, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import choice_name, read_asking, upload
@@ -44,7 +44,7 @@ def show(run: Run) -> None:
             exposure = (_from_raster if is_raster(path) else _from_shapes)(run, path) if path else _from_drawings(run)
     except PopEngineError as error:
         with results:
-            problem(error)
+            problem(explained(error))
         return
     with results:
         if exposure:
@@ -154,6 +154,9 @@ def _headline(exposure: Exposure) -> None:
             st.metric(
                 _("Likely range"), f"{number(total['low'])} – {number(total['high'])}", help=hint, width="content"
             )
+        if "change" in total:
+            hint = _("Since before the adjustment.")
+            st.metric(_("Change"), format(total["change"], "+z,.0f"), help=hint, width="content")
         hint = _("{share}% of all who are mapped.", share=number(100 - 100 * total["people"] / max(everyone, 1), 1))
         st.metric(_("Everyone else"), number(everyone - total["people"]), help=hint, width="content")
     for caution in exposure.cautions:
@@ -193,5 +196,5 @@ def _tables(exposure: Exposure) -> None:
             required=True,
             label_visibility="collapsed",
         )
-    whole = dict.fromkeys(["population", "people", "low", "high", *exposure.run.record.counts], 0)
+    whole = dict.fromkeys(["population", "people", "low", "high", "change", *exposure.run.record.counts], 0)
     table(labelled(exposure.tables[name].round(whole | {"share_pct": 1, "covered_share": 2})))

@@ -7,27 +7,28 @@ from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.pages.train.advanced import model_settings
 from dashboard.pages.train.area_choice import AREA_MAP, choose_area
-from dashboard.reading import reading_of
 from dashboard.state import forget, recall, remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import empty_state, plain
 from dashboard.widgets.inputs import kept
-from dashboard.widgets.run_button import run_button, usual_name
+from dashboard.widgets.run_button import run_button
 from popengine.errors import PopEngineError
 from popengine.grid import gauss_kruger, grid_crs
 from popengine.inputs.census import Census
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.region import Area, MethodName, Region, Settings
-from popengine.workspace import RunOptions
+from popengine.workspace import RunOptions, usual_run_name
+from popengine.workspace.editing import review_of
 
 CELL_SIZES_M = (25, 50, 100, 250, 500, 1000)
 
 
 def show_form(slug: str, saved: Region) -> None:
-    reading = reading_of(saved)
-    if (census := reading.projected) is None:
-        empty_state(_("The census is not ready"), plain(reading.error), "regions")
+    with st.spinner(_("Reading the census…")):
+        review = review_of(saved)
+    if (census := review.projected) is None:
+        empty_state(_("The census is not ready"), plain(review.error), "regions")
         return
     button = st.container()
     hint = _("Another method, such as the papers' stacks, another cell size, a part of the region, or tuning.")
@@ -76,7 +77,7 @@ def _show_experiment(slug: str, saved: Region, census: Census, button: DeltaGene
         model = model_settings(start.model, method, area or Area())
     region = RunOptions(cell_size_m=cell_size_m, crs=crs, model=model, left_out=tuple(left_out)).applied_to(saved)
     with naming:
-        name = kept(st.text_input, "train/name")(_("Name"), max_chars=80, placeholder=usual_name(region))
+        name = kept(st.text_input, "train/name")(_("Name"), max_chars=80, placeholder=usual_run_name(region))
     action(
         _("Put every setting back"), "train-reset", partial(start_from, None), type="tertiary", icon=":material/undo:"
     )

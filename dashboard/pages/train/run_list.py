@@ -17,7 +17,7 @@ from dashboard.widgets.inputs import expander, kept
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.outputs.maps import grid_scale
-from popengine.outputs.report import run_summary
+from popengine.outputs.report import COLUMNS, run_summary
 from popengine.runs import Run
 from popengine.workspace import RunOptions, rename_run, run_name
 
@@ -44,7 +44,7 @@ def show_runs(slug: str) -> None:
 
 def _show_run(slug: str, run: Run) -> None:
     run_id, region = run.folder.name, run.record.region
-    misplaced = run_summary(run).get(_("Misplaced, %"))
+    misplaced = run_summary(run).get(_(COLUMNS["misplaced_pct"][0]))
     facts = [
         _(METHODS[region.model.method].title),
         f"{region.cell_size_m:,} m",

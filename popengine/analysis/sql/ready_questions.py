@@ -52,6 +52,13 @@ FROM densest JOIN cell_units USING (row, col) JOIN units USING (unit)
 GROUP BY lon, lat, densest.people, people_per_ha
 ORDER BY densest.people DESC"""
 
+FULLEST_BUILDINGS = """\
+SELECT round(people) AS people, use, floors, round(floor_area_m2) AS floor_area_m2,
+       round(lon, 5) AS lon, round(lat, 5) AS lat
+FROM buildings
+ORDER BY buildings.people DESC
+LIMIT {number}"""
+
 WHERE = """\
 WITH chosen AS (SELECT row, col FROM cells WHERE CONDITION)
 SELECT unit, name, parent_name, round(sum(cell_units.people)) AS people,
@@ -91,6 +98,9 @@ def ready_questions(runs: Mapping[str, Run]) -> list[ReadyQuestion]:
         ReadyQuestion(N_("The densest places"), DENSEST, N_("Number of cells"), 100, lowest=1),
         ReadyQuestion(N_("People living above a density"), dense, N_("People per hectare"), 50.0),
     ]
+    if "buildings" in run.tables:
+        title = N_("The buildings with the most residents")
+        questions.append(ReadyQuestion(title, FULLEST_BUILDINGS, N_("Number of buildings"), 100, lowest=1))
     if "elevation_m" in set(schema(run)["name"]):
         low = WHERE.replace("CONDITION", "elevation_m < {number}")
         title = N_("People living below an elevation")

@@ -5,6 +5,7 @@ from popengine.analysis.zonal.counts import count_people, grid_of
 from popengine.analysis.zonal.even_spread import people_if_even
 from popengine.analysis.zonal.exposure import FULLY_COVERED, OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
 from popengine.analysis.zonal.hazard import read_hazard
+from popengine.analysis.zonal.residents import building_at, why_no_residents
 
 __all__ = [
     "FULLY_COVERED",
@@ -13,6 +14,7 @@ __all__ = [
     "TABLES",
     "Exposure",
     "around",
+    "building_at",
     "count_people",
     "grid_of",
     "in_areas",
@@ -20,4 +22,5 @@ __all__ = [
     "people_if_even",
     "read_areas",
     "read_hazard",
+    "why_no_residents",
 ]
