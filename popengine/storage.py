@@ -121,10 +121,10 @@ def file_version(path: Path) -> tuple[int, ...]:
 
 
 def content_hash(path: Path) -> str:
-    """The SHA-256 of a file, of a shapefile with its parts, or of the files in a folder."""
+    """The SHA-256 of a file, of a shapefile or MapInfo table with its parts, or of the files in a folder."""
     if path.is_dir():
         files = [file for file in path.rglob("*") if file.is_file()]
-    elif path.suffix.lower() == ".shp":
+    elif path.suffix.lower() in (".shp", ".tab", ".mif"):
         files = [file for file in path.parent.iterdir() if file.stem == path.stem and file.is_file()]
     else:
         files = [path]

@@ -30,7 +30,6 @@ assert list(geopandas.read_file("x.csv")["a"]) == ["1"]
 """
 
 
-@pytest.mark.xfail(reason="The readers still set options for the whole process.")
 def test_the_library_works_beside_another_gis_and_leaves_its_callers_process_alone(small_region, tmp_path):
     (tmp_path / "proj.db").touch()
     (tmp_path / "x.csv").write_text("a,b\n1,2\n")

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import MutableMapping
+from contextlib import suppress
 from pathlib import Path
 
 import tomlkit
@@ -75,7 +76,8 @@ def read_region(path: Path | str) -> Region:
         is_escape = "\\" in str(error) or "hex value" in str(error)
         raise PopEngineError(f"{problem} {_(BACKSLASH_HINT)}" if is_escape else problem) from error
     check_format(stored_format := values.pop("format", FORMAT), path)
-    migrate(values, stored_format)
+    with suppress(AttributeError, TypeError):  # A table of the wrong shape is named by the validation.
+        migrate(values, stored_format)
     return _validated(values, str(path), {"folder": path.parent})
 
 

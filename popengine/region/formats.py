@@ -7,6 +7,7 @@ from popengine.errors import PopEngineError
 from popengine.messages import _
 
 FORMAT = 2
+FORMAT_1_DEPTHS = {"cell_trees": 6, "catboost": 10}
 
 
 def check_format(found: object, path: Path) -> None:
@@ -25,6 +26,24 @@ def check_format(found: object, path: Path) -> None:
 def migrate(region: MutableMapping, stored_format: int) -> None:
     """Change a stored region's keys, in place, so that they mean today what they meant when they were written."""
     if stored_format == 1:
+        for level in region.get("census", ()):
+            level.setdefault("zero_marks", ["-", "–", "—"])  # A dash was always 0.
         for layer in region.get("layers", {}).values():
             if layer.get("empty") == []:  # It was the default, and is now a choice.
                 del layer["empty"]
+        _migrate_settings(region.get("model", {}))
+
+
+def _migrate_settings(model: MutableMapping) -> None:
+    """Format 1 could hold settings that its runs ignored or capped, and that a run now refuses."""
+    method, parameters = model.get("method", "cells"), model.get("parameters", {})
+    if method != "yuxi":
+        for key in ("poi_radii_m", "road_radius_m"):  # Train left them behind after a change of method.
+            model.pop(key, None)
+    parameters.get("cell_trees", {}).pop("min_leaf_rows", None)
+    for learner, most in FORMAT_1_DEPTHS.items():
+        if (parameters.get(learner, {}).get("depth") or 0) > most:
+            parameters[learner]["depth"] = most
+    search = model.get("search", {})
+    if method == "cells" and search.get("kind", "none") != "none" and "depth" in search:
+        search["depth"] = [min(depth, FORMAT_1_DEPTHS["cell_trees"]) for depth in search["depth"]]

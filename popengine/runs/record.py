@@ -31,6 +31,15 @@ class Adjustment(BaseModel, frozen=True):
     """The year of the estimate or scenario."""
 
 
+class LedgerEntry(BaseModel, frozen=True):
+    """The rows of a census file that have one of the reader's `STATUSES`."""
+
+    file: str
+    status: str
+    rows: int
+    people: float | None
+
+
 class Record(BaseModel, frozen=True):
     """What `run.json` says of how a run was made. In memory, its paths lead to where the inputs are now."""
 
@@ -46,6 +55,7 @@ class Record(BaseModel, frozen=True):
     """The further counts: bands 2 onwards of the grid, and columns of `cells`, `cell_units` and `units`."""
     basis: str | None = None
     decisions: tuple[str, ...] = ()
+    ledger: tuple[LedgerEntry, ...] = ()
     mismatch_pct: float
     """Per cent of people who fall in another unit when the grid is summed over the census units."""
     references: dict[str, str] = {}

@@ -1,9 +1,11 @@
 """A run folder while it is written, and the record of how it was made."""
 
 import json
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +18,7 @@ from popengine.inputs.census.units import Census
 from popengine.messages import _
 from popengine.region import Region
 from popengine.runs.folders import STAGING, staging_folder
-from popengine.runs.record import RECORD, Record, stored_values
+from popengine.runs.record import RECORD, LedgerEntry, Record, stored_values
 from popengine.runs.run import REPORT
 from popengine.storage import content_hash, publish, remove, replacing
 
@@ -122,6 +124,10 @@ def record_of(
         counts=tuple(census.counts),
         basis=census.basis,
         decisions=census.decisions,
+        ledger=tuple(
+            LedgerEntry(**asdict(line) | {"people": None if math.isnan(line.people) else line.people})
+            for line in census.ledger
+        ),
         mismatch_pct=mismatch_pct,
         references=references,
         inputs=inputs,

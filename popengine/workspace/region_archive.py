@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from popengine.errors import PopEngineError
-from popengine.inputs.files.archives import RASTER_PARTS, SHAPEFILE_PARTS, check_file, unpack
+from popengine.inputs.files.archives import RASTER_PARTS, VECTOR_PARTS, check_file, unpack
 from popengine.messages import _
 from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE
@@ -53,6 +53,6 @@ def _files_of(source: Path) -> list[Path]:
     """A folder's files, or a file with its sidecars, such as the parts of a shapefile."""
     if source.is_dir():
         return [file for file in source.rglob("*") if file.is_file()]
-    sidecars = (*SHAPEFILE_PARTS, *RASTER_PARTS)
+    sidecars = (*VECTOR_PARTS, *RASTER_PARTS)
     alike = [file for file in source.parent.iterdir() if file.name.startswith(f"{source.stem}.")]
     return [file for file in alike if file == source or file.suffix.lower() in sidecars]

@@ -26,6 +26,7 @@ from popengine.runs.folders import name_file
 from popengine.runs.run import Run, open_run
 from popengine.storage import PRIVATE, partial_path, remove, remove_abandoned, rename, replacing
 from popengine.workspace.jobs import Job, Queue
+from popengine.workspace.region_files import remove_unused_files
 
 PACKAGE = Path(__file__).parents[1]
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "data"
@@ -157,6 +158,8 @@ class Workspace:
                 is_old = time.time() - folder.stat().st_mtime > UNFINISHED_REGION_S
                 if is_old and not any(path.is_file() for path in folder.rglob("*")):
                     remove(folder)
+        for slug in self.regions():
+            remove_unused_files(self, slug)
         cache.prune()
 
     def _lock(self) -> FileLock:

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from popengine import PopEngineError, read_region, write_region
+from popengine.methods.refusals import refuse_unused_settings
 
 LEVEL = 'name = "玉溪"\n[[census]]\n'
 
@@ -107,3 +108,17 @@ def test_any_series_of_edits_reads_back_and_keeps_the_comments(edits, typed, tmp
             assert (saved := read_region(tmp_path)) == region and list(saved.layers) == list(region.layers)
         kept = re.findall("#.*", (tmp_path / "region.toml").read_text(encoding="utf-8"))
         assert kept == re.findall("#.*", COMMENTED) if edits is EDITS else "# as on the map" in kept
+
+
+def test_a_format_1_file_keeps_its_meaning_and_can_still_be_run(typed, tmp_path):
+    model = """
+    [model]
+    road_radius_m = 300
+    parameters.cell_trees = { depth = 9, trees = 50 }
+    search = { kind = "grid", depth = [3, 12] }"""
+    region = typed(f'format = 1\n{LEVEL}boundaries = "a.zip"  # kept{model}')
+    assert "-" in region.census[0].zero_marks
+    assert (region.model.parameters["cell_trees"].depth, region.model.search.depth) == (6, (3, 6))
+    refuse_unused_settings(region.model)
+    write_region(region, tmp_path / "region.toml")
+    assert read_region(tmp_path) == region and "# kept" in (tmp_path / "region.toml").read_text(encoding="utf-8")
