@@ -12,7 +12,7 @@ from popengine.analysis.accuracy import geotiff_sums
 from popengine.analysis.accuracy.comparison import holdout_comparison
 from popengine.analysis.accuracy.rivals import outcomes
 from popengine.errors import PopEngineError
-from popengine.outputs.maps.colours import density_scale
+from popengine.outputs.maps import grid_scale
 from popengine.outputs.report import VERDICT, evidence, summary, typesetting, write_report
 from popengine.outputs.report.picture import write_map
 from popengine.outputs.report.sources import decision_blocks
@@ -137,4 +137,4 @@ def test_the_map_picture_colours_people_per_hectare(plain_run, tmp_path):
     west, middle, east = map(tuple, picture[len(picture) // 2, [200, 650, 1100]])
 
     assert len({west, middle, east}) == 3
-    assert east == tuple(density_scale().rgba(20))
+    assert east == tuple(grid_scale(plain_run.grid).rgba(20))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rasterio.enums import Resampling
 from rasterio.features import rasterize
 
-from popengine.outputs.maps.colours import Scale, density_scale
+from popengine.outputs.maps import Scale, grid_scale
 from popengine.outputs.report.blocks import AreaMap, Bars, Curves, GridMap, Picture, Plots, length
 from popengine.outputs.report.charts import GREY, INK, WIDTH_IN, as_svg, bar_chart, drawing, line_chart, scatter_plots
 from popengine.outputs.report.typesetting import png_of
@@ -60,7 +60,7 @@ def _grid_map(run: Run, **titles: str) -> str:
         people = grid.read(1, out_shape=shape, resampling=resampling)
         people[people == grid.nodata] = np.nan
     labels = _labels(run.shapes().geometry, shape, transform) * ~np.isnan(people)
-    return _map(people * 1e4 / run.record.region.cell_size_m**2, labels, density_scale(), transform.a, **titles)
+    return _map(people * 1e4 / run.record.region.cell_size_m**2, labels, grid_scale(run.grid), transform.a, **titles)
 
 
 def _canvas(west: float, south: float, east: float, north: float) -> tuple[tuple[int, int], Affine]:
