@@ -20,6 +20,8 @@ _API = {
     "query": "analysis.sql",
     "count_people": "analysis.zonal.counts",
     "residents": "analysis.zonal.residents",
+    "within_walk": "analysis.access",
+    "suggest_sites": "analysis.access",
     "adjust": "adjustment",
     "suggest_checks": "adjustment",
     "write_report": "outputs.report",

@@ -93,7 +93,7 @@ def test_every_key_option_and_function_is_described():
         ("region-file", "census-files", "layers", "model-settings", "adjusting"): [
             k for s in sections for k in s.model_fields
         ],
-        ("command-line", "database", "exports", "open-data", "adjusting"): [
+        ("command-line", "database", "exports", "open-data", "adjusting", "walking"): [
             (option.secondary_opts or option.opts)[0]
             for command in COMMANDS.values()
             for option in command.params

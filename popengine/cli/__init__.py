@@ -5,7 +5,7 @@ import sys
 import typer
 
 from popengine import startup
-from popengine.cli import adjust, check, count, dashboard, download, export, job, query, run
+from popengine.cli import adjust, check, count, dashboard, download, export, job, query, run, sites
 from popengine.errors import PopEngineError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     adjust.checks,
     query.query,
     count.count,
+    sites.sites,
     export.export,
 ):
     app.command()(command)

@@ -13,11 +13,17 @@ from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.storage import replacing
 
+Speed = Annotated[float, Option(help="Metres walked in a minute.")]
+
 
 def count(
     run_dir: Annotated[Path, Argument(help="A run's folder.")],
     areas_file: Annotated[Path, Argument(help="Polygons, points or lines; a table of points; or a hazard GeoTIFF.")],
-    within: Annotated[list[float] | None, Option(help="Count within this many metres. Repeatable.")] = None,
+    within: Annotated[
+        list[float] | None, Option(help="Count within this many metres, as the crow flies. Repeatable.")
+    ] = None,
+    walk: Annotated[list[float] | None, Option(help="Count within this many minutes' walk. Repeatable.")] = None,
+    speed: Speed = 80,
     class_column: Annotated[str | None, Option(help="The column that puts the file's rows in classes.")] = None,
     bands: Annotated[str, Option(help="The limits of a raster's bands, such as 0,0.5,1,2.")] = "",
     by: Annotated[
@@ -37,21 +43,21 @@ def count(
     """Count the people in areas, near points, or by the classes of a raster. The answer is CSV when piped."""
     from popengine.analysis.zonal import exposure, grid_of, hazard
     from popengine.analysis.zonal.areas import read_areas, uncounted
-    from popengine.inputs.layers.raster_layers import is_raster
+    from popengine.inputs.files import is_raster
     from popengine.outputs.export import write_exposure
     from popengine.outputs.sheets import print_rows
     from popengine.runs.provenance import facts
     from popengine.runs.run import open_run
 
     run, name = open_run(run_dir), areas_file.name
+    if within and walk:
+        raise BadParameter(_("Give --within or --walk, not both."))
     if out:
-        check_free(out, run.folder, overwrite)
-        if out.suffix.lower() != ".xlsx":
-            raise BadParameter(_("The name must end in .xlsx."), param_hint="--out")
-    with _asking_for_flags():
+        _check_workbook(out, run.folder, overwrite)
+    with asking_for_flags():
         if is_raster(areas_file):
-            if within or class_column:
-                raise PopEngineError(_("--within and --class-column do not apply to a raster. Use --bands."))
+            if within or walk or class_column:
+                raise PopEngineError(_("--within, --walk and --class-column do not apply to a raster. Use --bands."))
             counted = exposure.in_raster(run, hazard.read_hazard(run, areas_file, crs), _limits(bands))
             tables, by, cautions = counted.tables, by or "class", counted.cautions
         else:
@@ -59,7 +65,12 @@ def count(
                 areas_file, grid_of(run), layer=layer, sheet=sheet, x=x, y=y, crs=crs, swap_axes=swap_axes, datum=datum
             )
             by = by or ("class" if class_column else "area")
-            if by == "area" and not out:
+            if walk:
+                from popengine.analysis.access import within_walk
+
+                counted = within_walk(run, rows, walk, speed=speed, classes=class_column, source=name)
+                tables, cautions = counted.tables, counted.cautions
+            elif by == "area" and not out:
                 tables = {"area": exposure.by_row(run, rows, name, within or ())}
                 cautions = uncounted(rows, bool(within))
             else:
@@ -81,7 +92,7 @@ def count(
 
 
 @contextmanager
-def _asking_for_flags() -> Iterator[None]:
+def asking_for_flags() -> Iterator[None]:
     """What a region file would settle for a layer, a flag settles here."""
     from popengine.inputs.questions import Question, some_of
 
@@ -91,6 +102,12 @@ def _asking_for_flags() -> Iterator[None]:
         flag = f"--{question.key.replace('_', '-')}"
         choices = f" ({some_of(question.options, 12)})" if set(question.options) - {True} else ""
         raise PopEngineError(_("{problem} Add {flag}.", problem=question.text, flag=flag + choices)) from question
+
+
+def _check_workbook(out: Path, run_folder: Path, overwrite: bool) -> None:
+    check_free(out, run_folder, overwrite)
+    if out.suffix.lower() != ".xlsx":
+        raise BadParameter(_("The name must end in .xlsx."), param_hint="--out")
 
 
 def _limits(text: str) -> list[float]:

@@ -1,6 +1,7 @@
 import geopandas as gpd
 import numpy as np
 import pytest
+import rasterio
 import shapely
 from pyproj import Geod
 
@@ -8,6 +9,8 @@ from popengine import pipeline
 from popengine.analysis.zonal import cell_shares, overlay
 from popengine.analysis.zonal.areas import around
 from popengine.analysis.zonal.counts import count_people
+from popengine.outputs.export.grids import GridOptions, write_grid
+from popengine.region import Region
 
 
 def test_a_cells_people_live_in_the_part_that_their_unit_covers(plain_run, boxes):
@@ -68,3 +71,16 @@ def test_a_run_of_a_drawn_shape_covers_only_that_shape(plain_region, boxes, tmp_
 def test_circles_are_true_on_the_ground():
     circle = around(gpd.GeoSeries([shapely.Point(25, 65)], crs=4326).to_crs(3857), 5000)[0]
     assert abs(Geod(ellps="WGS84").geometry_area_perimeter(circle)[0]) == pytest.approx(np.pi * 5000**2, rel=1e-3)
+
+
+@pytest.mark.parametrize("east", [-179.99, 180.01], ids=["wrapped", "0 to 360"])
+def test_areas_and_exports_may_cross_180_degrees(tmp_path, east):
+    halves = [shapely.box(179.98, -17, 180, -16.99), shapely.box(-180, -17, -179.98, -16.99)]
+    gpd.GeoDataFrame({"pop": [100, 300]}, geometry=halves, crs=4326).to_file(tmp_path / "census.gpkg")
+    census = [{"boundaries": tmp_path / "census.gpkg", "population": "pop"}]
+    run = pipeline.run(Region(name="Toy", simulated=True, census=census).with_settings(method="area"), tmp_path / "run")
+    middle = shapely.Polygon([(179.99, -18), (east, -18), (east, -16), (179.99, -16)])
+    assert count_people(run, gpd.GeoSeries([middle], crs=4326)).people[0] == pytest.approx(200, rel=1e-3)
+    write_grid(run, tmp_path / "grid.tif", GridOptions("EPSG:4326"))
+    with rasterio.open(tmp_path / "grid.tif") as raster:
+        assert raster.width < 100 and raster.read(1, masked=True).sum() == pytest.approx(400, rel=1e-5)

@@ -11,8 +11,9 @@ from pyproj import Geod
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import corrected
+from popengine.inputs.files.longitudes import continuous, wrapped
 from popengine.inputs.files.polygons import polygons_only, repaired
-from popengine.inputs.files.transformers import transformer
+from popengine.inputs.files.transformers import bounds_in
 from popengine.inputs.layers.vector_layers import read_layer
 from popengine.inputs.limits import Limit
 from popengine.inputs.questions import Question, some_of
@@ -71,10 +72,9 @@ def projected_onto(areas: gpd.GeoSeries, grid: GeoBox) -> tuple[NDArray[np.objec
 
     What lies far from the grid is cut off first, because the grid's projection may not hold there.
     """
-    areas = polygons_only(areas.reset_index(drop=True))
     metres = DEGREE_M if areas.crs.is_geographic else areas.crs.axis_info[0].unit_conversion_factor
-    to_areas = transformer(str(grid.crs), areas.crs)
-    west, south, east, north = bounds = to_areas.transform_bounds(*grid.boundingbox)
+    west, south, east, north = bounds = bounds_in(grid.boundingbox.bbox, str(grid.crs), areas.crs)
+    areas = polygons_only(continuous(areas.reset_index(drop=True), (west + east) / 2))
     near = areas.to_numpy().copy()
     if west < east and np.isfinite(bounds).all():
         box = shapely.box(west, south, east, north).buffer(2 * MAX_DISTANCE_M / metres).envelope
@@ -103,14 +103,14 @@ def around(features: gpd.GeoSeries, distance_m: float) -> gpd.GeoSeries:
     bearings = np.linspace(0, 360, CIRCLE_POINTS, endpoint=False)
     lon, lat, bearings, distances_m = np.broadcast_arrays(lon, lat, bearings, distance_m)
     ring_lon, ring_lat, _back = Geod(ellps="WGS84").fwd(lon, lat, bearings, distances_m)
-    areas[points] = shapely.polygons(np.stack([lon + (ring_lon - lon + 180) % 360 - 180, ring_lat], axis=-1))
+    areas[points] = shapely.polygons(np.stack([wrapped(ring_lon - lon) + lon, ring_lat], axis=-1))
     return areas
 
 
 def _looks_swapped(shapes: gpd.GeoSeries, grid: GeoBox) -> bool:
-    west, south, east, north = transformer(str(grid.crs), shapes.crs).transform_bounds(*grid.boundingbox)
+    west, south, east, north = bounds_in(grid.boundingbox.bbox, str(grid.crs), shapes.crs)
     if not (west < east and np.isfinite([west, south, east, north]).all()):
         return False
-    boxes = shapes.envelope
+    boxes = continuous(shapes, (west + east) / 2).envelope
     as_given, swapped = shapely.box(west, south, east, north), shapely.box(south, west, north, east)
-    return bool(boxes.intersects(swapped).any() and not boxes.intersects(as_given).any())
+    return bool(shapes.envelope.intersects(swapped).any() and not boxes.intersects(as_given).any())

@@ -70,7 +70,7 @@ def in_areas(
     run: Run, features: gpd.GeoDataFrame, source: str, classes: str | None = None, within_m: Sequence[float] = ()
 ) -> Exposure:
     """The people inside polygons, or within each distance of any features, optionally by a column of `classes`."""
-    labels = _classes(features, classes, source).where(countable(features, bool(within_m))) if classes else None
+    labels = class_labels(features, classes, source).where(countable(features, bool(within_m))) if classes else None
     zones = {}
     for distance_m in sorted(within_m) if within_m else (None,):
         areas = _areas(features, source, distance_m)
@@ -88,14 +88,12 @@ def in_areas(
         pieces["people"] = people_in(run, pieces)
         by_class, once = pieces[pieces["area"] < len(zones)], pieces[pieces["area"] == len(zones)]
         by_class = by_class.assign(**{"class": pd.Categorical.from_codes(by_class["area"], list(zones))})
-        total = _total(run, once, land_m2(run, once).sum() / whole_m2 if whole_m2 else 0)
-        tables = _tables(run, by_class, once) | {"area": by_row(run, features, source, within_m)}
+        total = total_of(run, once, land_m2(run, once).sum() / whole_m2 if whole_m2 else 0)
+        tables = tables_of(run, by_class, once) | {"area": by_row(run, features, source, within_m)}
     if run.parent:
         before = people_by_area(run.parent, outlines)
-        tables["class"]["change"], total["change"] = (
-            tables["class"]["people"] - before[:-1],
-            total["people"] - before[-1],
-        )
+        tables["class"]["change"] = tables["class"]["people"] - before[:-1]
+        total["change"] = total["people"] - before[-1]
     left_out = tuple(uncounted(features, bool(within_m)))
     return Exposure(run, source, {"total": total} | tables, gpd.GeoSeries(zones, crs=run.record.crs), left_out)
 
@@ -106,21 +104,26 @@ def in_raster(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> Exposure
         reach = cut(run, np.array([hazard.footprint]))
         mapped = cut(run, np.array([grid_of(run).extent.geom]))
         parts = people_by_value(run, hazard, bands)
-        total = _total(run, parts, land_m2(run, reach).sum() / land_m2(run, mapped).sum())
-        return Exposure(run, hazard.name, {"total": total} | _tables(run, parts, parts))
+        total = total_of(run, parts, land_m2(run, reach).sum() / land_m2(run, mapped).sum())
+        return Exposure(run, hazard.name, {"total": total} | tables_of(run, parts, parts))
 
 
 def by_row(run: Run, features: gpd.GeoDataFrame, source: str, within_m: Sequence[float] = ()) -> pd.DataFrame:
     """The file's own columns, then the people in each row's area or within the largest distance of it."""
     counts = count_people(run, _areas(features, source, max(within_m, default=None)))
-    counts.loc[~countable(features, bool(within_m)), counts.select_dtypes(float).columns] = np.nan
+    return beside_rows(features, counts, buffered=bool(within_m))
+
+
+def beside_rows(features: gpd.GeoDataFrame, counts: pd.DataFrame, *, buffered: bool) -> pd.DataFrame:
+    """A file's own columns and then its rows' counts, which are empty for a row that cannot be counted."""
+    counts.loc[~countable(features, buffered), counts.select_dtypes(float).columns] = np.nan
     own = pd.DataFrame(features.drop(columns=features.geometry.name))
     own = own.astype(dict.fromkeys(own.select_dtypes(exclude=["number", "bool"]), "str"))
     taken = {name.casefold() for name in counts}
     return own.rename(columns=lambda name: f"{name}_in_file" if name.casefold() in taken else name).join(counts)
 
 
-def _classes(features: gpd.GeoDataFrame, column: str, source: str) -> pd.Series:
+def class_labels(features: gpd.GeoDataFrame, column: str, source: str) -> pd.Series:
     """Each row's class."""
     values = features[find_column(features, column, Path(source))].astype(object)
     labels = values.map(cell_text, na_action="ignore").fillna("").str.strip().replace("", _("No class"))
@@ -137,13 +140,13 @@ def _areas(features: gpd.GeoDataFrame, source: str, distance_m: float | None) ->
     return features.geometry
 
 
-def _total(run: Run, parts: pd.DataFrame, covered_share: float) -> pd.DataFrame:
+def total_of(run: Run, parts: pd.DataFrame, covered_share: float) -> pd.DataFrame:
     total = sum_by_group(run, parts, np.zeros(len(parts), int), 1)
     total.insert(4, "covered_share", round(min(covered_share, 1), 4))
     return total
 
 
-def _tables(run: Run, by_class: pd.DataFrame, once: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def tables_of(run: Run, by_class: pd.DataFrame, once: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Tables from parts of units: `by_class` may overlap between classes, and `once` holds each person once."""
     units = run.sql("SELECT id, name, parent, parent_name, population FROM units ORDER BY unit")
     parents = run.sql("SELECT id, name, population FROM parents ORDER BY parent")

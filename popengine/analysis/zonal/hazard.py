@@ -22,7 +22,7 @@ from popengine.analysis.zonal.overlay import grid_of, subgrid_around, subunit_sh
 from popengine.errors import PopEngineError
 from popengine.grid.resampling import Patch, pixels_per_cell
 from popengine.grid.tiles import tiles
-from popengine.inputs.files.rasters import geobox_of, open_raster
+from popengine.inputs.files.rasters import geobox_of, open_raster, outline_of
 from popengine.inputs.layers.raster_layers import opened_tiles, usable_raster
 from popengine.messages import _
 from popengine.parallel import Workers
@@ -73,7 +73,7 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
 def read_hazard(run: Run, path: Path, crs: str | None = None) -> Hazard:
     """A raster, or a zip of its tiles, that meets a run."""
     file, grid = Layer(kind="continuous", path=path, crs=crs), grid_of(run)
-    outline = shapely.box(*grid.geographic_extent.boundingbox)
+    outline = outline_of(grid)
     with opened_tiles(file, outline) as rasters:
         extents = [gpd.GeoSeries([geobox_of(r).extent.geom], crs=r.crs) for r in rasters]
         whole_numbers = np.dtype(rasters[0].dtypes[0]).kind in "iu"

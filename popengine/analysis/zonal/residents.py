@@ -2,7 +2,6 @@
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 import shapely
 
 from popengine.analysis.zonal.cell_shares import building_cell_table
@@ -59,4 +58,4 @@ def _residents(run: Run, condition: str) -> gpd.GeoDataFrame:
         counts = sum_by_group(run, parts, np.searchsorted(buildings["building"], parts["building"]), len(buildings))
     footprints = gpd.GeoSeries.from_wkb(table["footprint"].to_numpy(), crs=run.record.crs)
     counts = counts.drop(columns="extrapolated")
-    return gpd.GeoDataFrame(pd.DataFrame.join(buildings, counts, rsuffix="_count"), geometry=footprints)
+    return gpd.GeoDataFrame(buildings.join(counts, suffixes=("", "_count")), geometry=footprints)

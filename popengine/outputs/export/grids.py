@@ -15,7 +15,6 @@ import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from pyproj import CRS
-from rasterio.warp import transform_bounds
 
 from popengine.analysis.zonal.areas import projected_onto
 from popengine.analysis.zonal.cell_shares import cell_parts
@@ -26,6 +25,7 @@ from popengine.grid.geotiff import writing_cog
 from popengine.grid.regridding import summed_onto
 from popengine.grid.tiles import tiles, window_of
 from popengine.inputs.files.crs import parse_crs
+from popengine.inputs.files.transformers import bounds_in
 from popengine.messages import _
 from popengine.outputs.export.notes import metadata
 from popengine.outputs.maps.colours import density_scale
@@ -81,9 +81,13 @@ def check_options(run: Run, options: GridOptions) -> None:
 
 
 def grid_in(grid: GeoBox, crs: CRS) -> GeoBox:
-    """The grid in another CRS that covers this one with about as many cells."""
-    west, south, east, north = transform_bounds(str(grid.crs), crs, *grid.boundingbox)
-    if west < east and np.isfinite([west, south, east, north]).all():
+    """The grid in another CRS that covers this one with about as many cells. Longitudes may run past 180."""
+    west, south, east, north = bounds = bounds_in(grid.boundingbox.bbox, str(grid.crs), crs)
+    if west < east and np.isfinite(bounds).all():
+        if crs.is_geographic and max(-west, east) > 180:
+            return GeoBox.from_bbox(
+                bounds, crs, resolution=((east - west) / grid.width + (north - south) / grid.height) / 2
+            )
         target = grid.to_crs(crs, resolution="fit")
         if target.width * target.height < MAX_GROWTH * (grid.width + 2) * (grid.height + 2):
             return target

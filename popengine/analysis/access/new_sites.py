@@ -1,0 +1,106 @@
+"""The sites for new facilities that bring most people within a walk: greedy maximal coverage."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+from popengine.analysis.access.homes import entrances, homes_of
+from popengine.analysis.access.network import Floats, Indices
+from popengine.analysis.access.routing import Router
+from popengine.analysis.access.streets import router_for
+from popengine.analysis.access.walking import NO_STREETS, SPEED_M_PER_MIN, walk_m
+from popengine.errors import PopEngineError
+from popengine.inputs.files.transformers import reprojected
+from popengine.messages import _
+from popengine.region import Region
+from popengine.runs.run import Run
+
+MAX_SITES = 200
+SQUARES_PER_WALK = 8
+"""Without a list, there is a candidate in each square of this part of the walk that has people who are not served."""
+BATCH = 256
+DEGREE_DECIMALS = 6
+
+
+def suggest_sites(
+    run: Run,
+    facilities: gpd.GeoDataFrame | gpd.GeoSeries | None,
+    minutes: float,
+    count: int,
+    *,
+    candidates: gpd.GeoDataFrame | None = None,
+    speed: float = SPEED_M_PER_MIN,
+    region: Region | None = None,
+) -> gpd.GeoDataFrame:
+    """Up to `count` sites with `lon`, `lat` and `people_gained`, each the best once those before it are built.
+
+    They are on streets, or else chosen from `candidates`, whose columns they keep. `attrs["cautions"]` lists caveats.
+    """
+    if not 1 <= count <= MAX_SITES:
+        raise PopEngineError(_("Ask for 1 to {most} new sites.", most=MAX_SITES))
+    limit_m, router, homes = walk_m(minutes, speed), router_for(run, region), homes_of(run)
+    if facilities is not None:
+        existing = entrances(run, facilities.geometry)[0]
+        homes = homes[np.isinf(router.nearest_m(existing, homes[["x", "y"]].to_numpy(), limit_m))]
+    side_m = limit_m / SQUARES_PER_WALK
+    squares = _squares(homes, side_m)
+    if candidates is None:
+        sites = gpd.GeoDataFrame(
+            geometry=shapely.points(router.on_streets(squares[["x", "y"]].to_numpy())), crs=run.record.crs
+        )
+    else:
+        sites = candidates[~(candidates.geometry.isna() | candidates.is_empty)]
+        sites = sites.set_geometry(sites.representative_point())
+    # They are judged where the answer will put them, so that a recount gains exactly what was promised.
+    lon_lat = sites.to_crs(4326).get_coordinates().to_numpy().round(DEGREE_DECIMALS)
+    xy = reprojected(lon_lat, "EPSG:4326", run.record.crs)
+    chosen, gains = _greedy(router, xy, homes, _most_gained(xy, squares, limit_m, side_m), limit_m, count)
+    own = pd.DataFrame(sites.drop(columns=sites.geometry.name)).iloc[chosen].reset_index(drop=True)
+    lon, lat = lon_lat[chosen].T
+    found = pd.DataFrame({"lon": lon, "lat": lat, "people_gained": gains}).join(own, suffixes=("", "_in_file"))
+    found = gpd.GeoDataFrame(found, geometry=shapely.points(lon, lat), crs=4326)
+    found.attrs["cautions"] = [_(NO_STREETS)] if router.network is None else []
+    if len(found) < count:
+        found.attrs["cautions"].append(_("No further site would bring anyone within the walk."))
+    return found
+
+
+def _squares(homes: pd.DataFrame, side_m: float) -> pd.DataFrame:
+    """The `people` of each square, and their mean `x` and `y`."""
+    moments = homes[["x", "y"]].mul(homes["people"], axis=0).assign(people=homes["people"])
+    squares = moments.groupby([homes["x"] // side_m, homes["y"] // side_m]).sum().reset_index(drop=True)
+    return squares.assign(x=squares["x"] / squares["people"], y=squares["y"] / squares["people"])
+
+
+def _most_gained(xy: Floats, squares: pd.DataFrame, limit_m: float, side_m: float) -> Floats:
+    """No site gains more than the people of the squares that its circle may touch."""
+    tree, people, bounds = KDTree(squares[["x", "y"]]), squares["people"].to_numpy(), np.zeros(len(xy))
+    for some in np.array_split(np.flatnonzero(np.isfinite(xy).all(axis=1)), len(xy) // 20_000 + 1):
+        pairs = KDTree(xy[some]).sparse_distance_matrix(tree, limit_m + side_m * 2**0.5, output_type="ndarray")
+        bounds[some] = np.bincount(pairs["i"], people[pairs["j"]], len(some))
+    return bounds
+
+
+def _greedy(
+    router: Router, xy: Floats, homes: pd.DataFrame, bounds: Floats, limit_m: float, count: int
+) -> tuple[list[int], list[float]]:
+    """Gains only fall as sites are added, so a candidate is routed or recounted only while it might be the best."""
+    targets, unserved = homes[["x", "y"]].to_numpy(), homes["people"].to_numpy().copy()
+    reached: dict[int, Indices] = {}
+    is_routed, chosen, gains = np.zeros(len(xy), bool), list[int](), list[float]()
+    while len(chosen) < count and bounds.any():
+        best = int(bounds.argmax())
+        if not is_routed[best]:
+            waiting = np.flatnonzero(~is_routed & (bounds > 0))
+            batch = waiting[np.argsort(-bounds[waiting], kind="stable")[: max(BATCH, len(reached) // 2)]]
+            reached |= router.reach(xy[batch], batch, targets, limit_m)
+            is_routed[batch], bounds[batch] = True, [unserved[reached[site]].sum() for site in batch]
+        elif (gain := unserved[reached[best]].sum()) < bounds[best]:
+            bounds[best] = gain
+        else:
+            chosen.append(best)
+            gains.append(gain)
+            unserved[reached[best]], bounds[best] = 0, 0
+    return chosen, gains

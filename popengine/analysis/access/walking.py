@@ -1,0 +1,119 @@
+"""The people within a walk of some facilities, in the same tables as any other count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+
+from popengine.analysis.access.homes import entrances, homes_of
+from popengine.analysis.access.network import Floats, Indices
+from popengine.analysis.access.routing import Router
+from popengine.analysis.access.streets import router_for
+from popengine.analysis.zonal.areas import countable, uncounted
+from popengine.analysis.zonal.counts import sum_by_group
+from popengine.analysis.zonal.exposure import Exposure, beside_rows, class_labels, tables_of, total_of
+from popengine.analysis.zonal.overlay import subunit_shapes
+from popengine.errors import PopEngineError
+from popengine.messages import N_, _
+from popengine.region import Region
+from popengine.runs.run import Run
+
+SPEED_M_PER_MIN = 80.0
+MAX_WALK_M = 10_000
+COVER_POINTS = 100
+"""In each facility's circle, to tell how much of it the run covers."""
+GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
+NO_STREETS = N_("This region has no roads, so distances are straight lines. They count more people than streets allow.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Walk(Exposure):
+    """An exposure whose classes are walking times."""
+
+    homes: pd.DataFrame
+    """Those of `homes_of`, with the `minutes` to the nearest facility, which are infinite past the longest walk."""
+
+
+def within_walk(
+    run: Run,
+    facilities: gpd.GeoDataFrame | gpd.GeoSeries,
+    minutes: Sequence[float] = (5, 10, 15),
+    *,
+    speed: float = SPEED_M_PER_MIN,
+    classes: str | None = None,
+    source: str = "",
+    region: Region | None = None,
+) -> Walk:
+    """The people within each number of `minutes` of any facility, at `speed` metres a minute.
+
+    `classes` names a column that sorts the facilities. The streets are those of `region`, or else the run's own.
+    """
+    features = gpd.GeoDataFrame(facilities.to_frame("geometry") if facilities.ndim == 1 else facilities)
+    features, minutes = features.reset_index(drop=True), sorted(set(minutes))
+    limit_m = max(walk_m(each, speed) for each in minutes)
+    router, homes, (points, facility) = router_for(run, region), homes_of(run), entrances(run, features.geometry)
+    xy = homes[["x", "y"]].to_numpy()
+    labels = class_labels(features, classes, source) if classes else pd.Series("", features.index)
+    served, nearest_m = {}, np.full(len(homes), np.inf)
+    for label in sorted(labels[countable(features, buffered=True)].unique()) or [""]:
+        distance_m = router.nearest_m(points[labels.to_numpy()[facility] == label], xy, limit_m)
+        nearest_m = np.minimum(nearest_m, distance_m)
+        for each in minutes:
+            reach = _("Within a {minutes:g}-minute walk", minutes=each)
+            served[f"{label} · {reach}" if label else reach] = _by_subunit(homes, distance_m <= each * speed)
+    by_class = pd.concat(served, names=["class", None]).reset_index(level="class").reset_index(drop=True)
+    by_class["class"] = pd.Categorical(by_class["class"], list(served))
+    once = _by_subunit(homes, nearest_m <= limit_m)
+    with run.kept_open():
+        covered = _covered_shares(run, points, facility, len(features), limit_m)
+        tables = {"total": total_of(run, once, covered.mean() if covered.count() else 0)} | tables_of(
+            run, by_class, once
+        )
+        rows = _by_facility(run, router, homes, points, facility, len(features), limit_m)
+    rows.insert(4, "covered_share", covered.round(4))
+    tables["area"] = beside_rows(features, rows, buffered=True)
+    cautions = uncounted(features, buffered=True) + ([_(NO_STREETS)] if router.network is None else [])
+    zones = gpd.GeoSeries([], crs=run.record.crs)
+    return Walk(run, source, tables, zones, tuple(cautions), homes=homes.assign(minutes=nearest_m / speed))
+
+
+def walk_m(minutes: float, speed: float) -> float:
+    if not (minutes > 0 and speed > 0 and minutes * speed <= MAX_WALK_M):
+        raise PopEngineError(_("Give minutes and a speed above 0, for a walk of up to {most:,} m.", most=MAX_WALK_M))
+    return minutes * speed
+
+
+def _by_subunit(homes: pd.DataFrame, chosen: NDArray[np.bool_]) -> pd.DataFrame:
+    return homes[chosen].groupby(["unit", "subunit"], as_index=False)["people"].sum()
+
+
+def _by_facility(
+    run: Run, router: Router, homes: pd.DataFrame, points: Floats, facility: Indices, count: int, limit_m: float
+) -> pd.DataFrame:
+    subunit, people = homes["subunit"].to_numpy(np.int64), homes["people"].to_numpy()
+    parts = [np.empty((3, 0))]
+    for row, reached in router.reach(points, facility, homes[["x", "y"]].to_numpy(), limit_m):
+        sums = np.bincount(subunit[reached], people[reached])
+        some = np.flatnonzero(sums)
+        parts.append(np.stack([np.full(len(some), row), some, sums[some]]))
+    rows, some, sums = np.hstack(parts)
+    return sum_by_group(run, pd.DataFrame({"subunit": some.astype(int), "people": sums}), rows.astype(int), count)
+
+
+def _covered_shares(run: Run, points: Floats, facility: Indices, count: int, limit_m: float) -> pd.Series:
+    """The share of the circle around each facility that lies within the mapped census."""
+    centres = pd.DataFrame(points).groupby(facility).mean()
+    turn = np.arange(COVER_POINTS)
+    radius_m = limit_m * np.sqrt((turn + 0.5) / COVER_POINTS)
+    x = centres[[0]].to_numpy() + radius_m * np.cos(turn * GOLDEN_ANGLE)
+    y = centres[[1]].to_numpy() + radius_m * np.sin(turn * GOLDEN_ANGLE)
+    mapped = run.sql("SELECT DISTINCT unit FROM cell_units ORDER BY unit")["unit"].to_numpy()
+    inside = np.zeros(x.size, bool)
+    inside[
+        shapely.STRtree(shapely.points(x.ravel(), y.ravel())).query(subunit_shapes(run, mapped), "intersects")[1]
+    ] = True
+    return pd.Series(inside.reshape(x.shape).mean(axis=1), centres.index).reindex(range(count))
