@@ -103,7 +103,7 @@ def test_a_run_without_a_hold_out_claims_no_accuracy(plain_run):
     text = text_of(plain_run.folder / REPORT)
 
     assert "has not been measured" in text
-    assert "7,210" in text
+    assert re.search(r"villages.gpkg\s*Placed\s*3\s*7,210", text)
     assert "Misplaced" not in text
 
 

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 import pandas as pd
 
 from popengine.covariates.labels import layer_label
+from popengine.inputs.census import STATUSES
 from popengine.messages import N_, _
 from popengine.methods import METHODS
 from popengine.outputs.report.blocks import Block, Points, Table, Text
@@ -48,7 +49,15 @@ def layer_faults(run: Run) -> list[Block]:
 def decision_blocks(run: Run) -> list[Block]:
     as_it_stood = _("The census was read as it stood: nothing was repaired, left out or matched by hand.")
     points = _summed_up(run.record.decisions or [as_it_stood]) + adjustment_notes(run)
-    return [Points([("note", point) for point in points])]
+    return [*_ledger(run), Points([("note", point) for point in points])]
+
+
+def _ledger(run: Run) -> list[Block]:
+    """Nothing for a run of format 1, which has none."""
+    rows = [(entry.file, _(STATUSES[entry.status]), entry.rows, entry.people) for entry in run.record.ledger]
+    table = pd.DataFrame(rows, columns=[_("File"), _("What became of them"), _("Rows"), _("People")])
+    about = _("Every row of the census is accounted for here.")
+    return [Text(about), Table(table.astype({_("People"): float}))] if rows else []
 
 
 def _summed_up(decisions: Sequence[str]) -> list[str]:
