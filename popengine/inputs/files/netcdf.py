@@ -5,6 +5,7 @@ from pathlib import Path
 
 import rasterio
 
+from popengine.errors import PopEngineError
 from popengine.inputs.questions import Question
 from popengine.messages import _
 
@@ -21,16 +22,19 @@ def grid_name(path: Path, chosen: str | None) -> str:
         if not re.search(r"_(bnds|bounds)$", variable):
             dataset = f'NETCDF:"{path.absolute()}":{variable}'
             with rasterio.open(dataset, driver="netCDF") as file:
-                for band in file.indexes:
+                for band in () if file.transform.is_identity else file.indexes:
                     label = f"{variable} ({_position(file.tags(band))})" if file.count > 1 else variable
                     grids[label] = f"vrt://{dataset}?if=netCDF&bands={band}"
+    if not grids:
+        problem = _("{file} has no evenly spaced grid. Save it as a GeoTIFF, from a GIS.", file=path.name)
+        raise PopEngineError(problem)
     if chosen not in grids and (chosen or len(grids) > 1):
         raise Question(_("Choose which layer of {file} to use.", file=path.name), "layer", grids)
-    return grids[chosen or next(iter(grids), "")]
+    return grids[chosen or next(iter(grids))]
 
 
 def _position(tags: dict[str, str]) -> str:
-    """A band's place along the further dimensions, such as "time 2020"."""
+    """A band's position along the further dimensions, such as "time 2020"."""
     return ", ".join(f"{key.removeprefix('NETCDF_DIM_')} {value}" for key, value in tags.items() if "_DIM_" in key)
 
 

@@ -26,20 +26,20 @@ from popengine.inputs.layers.previews import thinned
 from popengine.inputs.layers.vector_layers import read_features
 from popengine.inputs.questions import Question
 from popengine.messages import _
-from popengine.region import Layer, Region
+from popengine.region import CensusLevel, Layer, Region
 from popengine.region.layers import RASTER_KINDS, Datum
 from popengine.storage import content_hash
 
 DEGREE_M = 111_000
-NEAR_M = 40
-"""Features this close are taken to belong together, as a shop and its street do."""
+NEAR_M, AROUND_M = 40, 150
+"""How close features are that belong together: a shop and its street, or the shops of one centre."""
 BLOCK_M = 500
 """Points within a block are not independent, so each block is one observation."""
-CLEAR, BETTER = 4.5, 2.0
-"""Standard errors by which undoing the offset must beat leaving it, and each other move."""
-MOST_TESTED, MOST_INDEXED = 4000, 200_000
-_OTHER_MOVES = (*np.exp(1j * np.radians([60, 120, 180, 240, 300])), 2)
-"""Of the offset, as complex numbers: five turns, and twice as far."""
+CLEAR = 3
+"""Standard errors by which undoing the offset must beat each other move."""
+MOST_TESTED, MOST_INDEXED = 15_000, 200_000
+_OTHER_MOVES = (0, *np.exp(1j * np.radians([60, 120, 180, 240, 300])), 2)
+"""Of the offset, as complex numbers: none, five turns, and twice as far."""
 
 Fit = Callable[[LonLat], NDArray[np.float64]]
 """How much another layer has at each point."""
@@ -57,34 +57,23 @@ class _Sample:
         return KDTree(self.points * self.metres_per_degree, balanced_tree=False, compact_nodes=False)
 
     def nearness(self, points: LonLat) -> NDArray[np.float64]:
-        distances_m = self.tree.query(points * self.metres_per_degree, distance_upper_bound=3 * NEAR_M)[0]
-        return np.exp(-((distances_m / NEAR_M) ** 2))
+        distances_m = self.tree.query(points * self.metres_per_degree, distance_upper_bound=2 * AROUND_M)[0]
+        return np.exp(-((distances_m / NEAR_M) ** 2)) + np.exp(-((distances_m / AROUND_M) ** 2))
 
 
 def find_offset(region: Region, layers: Mapping[str, Layer], outline: BaseGeometry) -> tuple[Path, Question] | None:
     """The boundaries or layer that the usable `layers` show to be offset, and the question to ask about it."""
     unsure = [name for name, layer in layers.items() if layer.kind not in RASTER_KINDS and _is_unsure(layer)]
-    levels = [level for level in region.census if level.datum is None and not level.shift]
-    if not (layers and (unsure or levels) and CHINA.contains(outline.centroid)):
+    has_roads = any(layer.kind == "roads" for layer in layers.values())  # which boundaries often follow
+    levels = [level for level in region.census if has_roads and level.datum is None and not level.shift]
+    if not (((unsure and len(layers) > 1) or levels) and CHINA.contains(outline.centroid)):
         return None
     files = [*(layer.path for layer in layers.values()), *(level.boundaries for level in levels)]
-    folder = entry(layers, levels, outline.wkb, [content_hash(path) for path in files], source=files[-1])
+    folder = entry(
+        layers, levels, outline.wkb, [content_hash(path) for path in files], source=region.census[0].boundaries
+    )
 
-    def find() -> tuple[Path, Datum, str] | None:
-        scale = (DEGREE_M * np.cos(np.radians(outline.centroid.y)), DEGREE_M)
-        samples = {name: _layer_sample(layer, outline, scale) for name, layer in layers.items()}
-        fits = {
-            name: sample.nearness if sample else _raster_fit(layers[name], outline) for name, sample in samples.items()
-        }
-        tested = [(name, layers[name].path, samples[name]) for name in unsure]
-        tested += [("", level.boundaries, _sample(level_boundaries(level)[1], scale, edges=True)) for level in levels]
-        for name, path, sample in tested:
-            for other, fit in fits.items():
-                if sample and fit and other != name and (datum := _offset_of(sample, fit)):
-                    return path, datum, other
-        return None
-
-    if offset := cached_object(folder / "offset", find):
+    if offset := cached_object(folder / "offset", lambda: _search(layers, levels, outline)):
         path, datum, other = offset
         problem = _(
             "{file} lies about {metres} m off the layer {layer}, just as coordinates from {source} do.",
@@ -107,9 +96,7 @@ def _size_m(outline: BaseGeometry, datum: Datum) -> float:
     return DEGREE_M * float(np.hypot(east * np.cos(np.radians(centre[0, 1])), north))
 
 
-def _layer_sample(layer: Layer, outline: BaseGeometry, scale: tuple[float, float]) -> _Sample | None:
-    if layer.kind in RASTER_KINDS:
-        return None
+def _layer_sample(layer: Layer, outline: BaseGeometry, scale: tuple[float, float]) -> _Sample:
     shapes = read_features(layer, CRS(LON_LAT), outline.bounds).geometry
     return _sample(shapes, scale, edges=layer.kind in ("roads", "areas"))
 
@@ -134,9 +121,11 @@ def _at_most(points: LonLat, count: int) -> LonLat:
     return points[np.argpartition((points @ (12_345.678_9, 98_765.432_1)) % 1, count)[:count]]
 
 
-def _raster_fit(layer: Layer, outline: BaseGeometry) -> Fit | None:
-    if layer.kind not in ("activity", "population", "classes") or (layer.kind == "classes" and not layer.built):
-        return None
+def _shows_settlement(layer: Layer) -> bool:
+    return layer.kind in ("activity", "population") or (layer.kind == "classes" and bool(layer.built))
+
+
+def _raster_fit(layer: Layer, outline: BaseGeometry) -> Fit:
     with open_raster(layer.path) as raster:
         (pixels, transform), crs = thinned(raster, outline, 2048), raster.crs.wkt
     if layer.kind == "classes":
@@ -150,21 +139,42 @@ def _raster_fit(layer: Layer, outline: BaseGeometry) -> Fit | None:
     return fit
 
 
-def _offset_of(sample: _Sample, fit: Fit) -> Datum | None:
+def _offset_of(sample: _Sample, fits: Mapping[str, Fit]) -> tuple[Datum, str] | None:
+    """The datum, and the layer that shows it."""
     points, scale = _at_most(sample.points, MOST_TESTED), sample.metres_per_degree
     blocks = np.unique((points * scale // BLOCK_M) @ (1, 1j), return_inverse=True)[1]
-    weights, as_given = 1 / np.sqrt(np.bincount(blocks)), fit(points)
+    weights = 1 / np.sqrt(np.bincount(blocks))
 
-    def standard_errors(gains: NDArray[np.float64]) -> float:
+    def is_clear(gains: NDArray[np.float64]) -> bool:
         by_block = np.bincount(blocks, gains) * weights
-        return float(by_block.sum() / (np.linalg.norm(by_block) or 1))
+        return bool(by_block.sum() > CLEAR * np.linalg.norm(by_block))
 
     datums: tuple[Datum, ...] = ("gcj02", "bd09")
     for datum in datums:
-        undone = fit(true := without_offset(points, datum))
-        if standard_errors(undone - as_given) > CLEAR:
-            offset_m = ((true - points) * scale) @ (1, 1j)
-            moved = (points + (offset_m * move).view(float).reshape(-1, 2) / scale for move in _OTHER_MOVES)
-            if all(standard_errors(undone - fit(other)) > BETTER for other in moved):
-                return datum
+        true = without_offset(points, datum)
+        offset_m = ((true - points) * scale) @ (1, 1j)
+        moved = [points + (offset_m * move).view(float).reshape(-1, 2) / scale for move in _OTHER_MOVES]
+        for name, fit in fits.items():
+            undone = fit(true)
+            if all(is_clear(undone - fit(other)) for other in moved):
+                return datum, name
+    return None
+
+
+def _search(
+    layers: Mapping[str, Layer], levels: list[CensusLevel], outline: BaseGeometry
+) -> tuple[Path, Datum, str] | None:
+    scale = (DEGREE_M * np.cos(np.radians(outline.centroid.y)), DEGREE_M)
+    vectors = {name: layer for name, layer in layers.items() if layer.kind not in RASTER_KINDS}
+    samples = {name: _layer_sample(layer, outline, scale) for name, layer in vectors.items()}
+    fits: dict[str, Fit] = {name: sample.nearness for name, sample in samples.items()}
+    fits |= {name: _raster_fit(layer, outline) for name, layer in layers.items() if _shows_settlement(layer)}
+    for name, layer in vectors.items():
+        others = {other: fit for other, fit in fits.items() if other != name}
+        if _is_unsure(layer) and (offset := _offset_of(samples[name], others)):
+            return layer.path, *offset
+    roads = {name: fits[name] for name, layer in vectors.items() if layer.kind == "roads"}
+    for level in levels:
+        if offset := _offset_of(_sample(level_boundaries(level)[1], scale, edges=True), roads):
+            return level.boundaries, *offset
     return None

@@ -121,14 +121,16 @@ def test_a_shapefile_is_read_whatever_its_cpg_says(encoding, cpg, tmp_path):
     assert_villages(read_vector(path))
 
 
-def test_a_field_name_cut_within_a_character_and_a_last_letter_in_latin_1(tmp_path):
+def test_a_field_name_cut_within_a_character_and_other_code_pages(tmp_path):
     VILLAGES.assign(abcdefghij=1).to_file(path := tmp_path / "a.shp")
     dbf = path.with_suffix(".dbf")
     dbf.write_bytes(dbf.read_bytes().replace(b"abcdefghij", "常住人口".encode()[:10]))
     assert_villages(frame := read_vector(path))
     assert "常住人" in frame
-    VILLAGES.assign(name="José").to_file(path, encoding="cp1252")
-    assert set(read_vector(path)["name"]) == {"José"}
+    for name, encoding, cpg in (("José", "ISO-8859-1", "88591"), ("한국말", "EUC-KR", "euckr")):
+        VILLAGES.assign(name=name).to_file(path, encoding=encoding)
+        path.with_suffix(".cpg").write_text(cpg, encoding="ascii")
+        assert set(read_vector(path)["name"]) == {name}
 
 
 def test_a_link_road_is_not_a_link(tmp_path):

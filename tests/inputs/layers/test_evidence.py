@@ -12,7 +12,7 @@ from popengine.grid.projection import snapped_grid
 from popengine.grid.resampling import Patch
 from popengine.inputs.files.datum import without_offset
 from popengine.inputs.files.rasters import open_raster
-from popengine.inputs.layers import check_layers, clipped
+from popengine.inputs.layers import check_layers, clipped, offset_question
 from popengine.inputs.layers.attributes import is_street
 from popengine.inputs.layers.usable import usable_layers, usable_parts
 from popengine.inputs.questions import Question
@@ -133,3 +133,15 @@ def test_an_offset_that_another_layer_shows_is_asked_about(datum, seed, tmp_path
         assert asked.value.options[0] == datum
         assert [bool(check.error) for check in check_layers(region(), REGION)] == [False, True]
     assert len(usable_layers(region(datum=None if datum == "wgs84" else datum), REGION)) == 2
+
+
+def test_boundaries_from_a_web_map_are_shown_by_the_roads_that_they_follow(tmp_path):
+    sites = shapely.multipoints(np.random.default_rng(0).uniform(BOX[:2], BOX[2:], (60, 2)))
+    units = gpd.GeoSeries(shapely.get_parts(shapely.voronoi_polygons(sites)), crs=4326).clip(REGION)
+    gpd.GeoDataFrame(geometry=units.boundary[::3]).to_parquet(roads := tmp_path / "roads.parquet")
+    offset = units.transform(lambda xy: 2 * xy - without_offset(xy, "gcj02"))
+    for name, shapes, expected in (("true", units, None), ("offset", offset, "gcj02")):
+        gpd.GeoDataFrame(geometry=shapes).to_parquet(path := tmp_path / f"{name}.parquet")
+        layers = {"roads": Layer(kind="roads", path=roads, datum="wgs84")}
+        asked = offset_question(Region(name="Simulated", census=[{"boundaries": path}], layers=layers), REGION)
+        assert (asked and (asked[0], asked[1].options[0])) == (expected and (path, expected))

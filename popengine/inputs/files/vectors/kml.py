@@ -4,7 +4,7 @@ import geopandas as gpd
 import pandas as pd
 
 _DISPLAY_FIELDS = ["tessellate", "extrude", "visibility", "altitudeMode", "drawOrder", "icon", "snippet"]
-_NULLS = ("<Null>", "&lt;Null&gt;")
+_NULLS = ("<null>", "&lt;null&gt;")
 
 
 def with_description_fields(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
@@ -34,5 +34,7 @@ def _fields(description: str) -> dict[str, str]:
     is_across = len(rows) == 2 and len(rows[0]) == len(rows[1]) and all(cell.tag == "th" for cell in rows[0])
     pairs = zip(*texts, strict=True) if is_across or [len(row) > 2 for row in rows] == [True] * 2 else texts
     return {
-        pair[0].rstrip(":： "): "" if pair[1] in _NULLS else pair[1] for pair in pairs if len(pair) == 2 and pair[0]
+        pair[0].rstrip(":： "): "" if pair[1].lower() in _NULLS else pair[1]
+        for pair in pairs
+        if len(pair) == 2 and pair[0]
     }

@@ -26,7 +26,7 @@ def shapefile_encoding(path: Path) -> tuple[str, bool]:
         except UnicodeError:
             continue
         if not "".join(whole).isascii():  # A final é in Latin-1 would pass for a cut character.
-            return encoding, encoding == "utf-8" and [text.encode() for text in whole] != texts
+            return encoding, encoding.lower() == "utf-8" and [text.encode() for text in whole] != texts
     return encoding_of(b" ".join(texts)), False
 
 
@@ -49,9 +49,10 @@ def _declared(cpg: Path) -> str | None:
     text = re.sub(r"^(?:ISO[ -]?)?8859[ _-]?", "ISO-8859-", text)
     text = re.sub(r"^(?:ANSI|OEM|WINDOWS)? ?(?=\d+$)", "CP", text)
     try:
-        return codecs.lookup(text).name.replace("iso8859", "iso-8859")
+        name = codecs.lookup(text.replace("BIG-5", "BIG5")).name
     except (LookupError, ValueError):
         return None
+    return name.upper().replace("_", "-").replace("ISO8859", "ISO-8859")  # as GDAL spells it
 
 
 def _dbf_texts(dbf: Path) -> list[bytes]:
