@@ -6,13 +6,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import geopandas as gpd
 import pandas as pd
 import pyogrio
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
+from pyogrio.errors import DataLayerError
 from shapely.geometry.base import BaseGeometry
 
 from popengine.cache import cached_file, entry
@@ -27,7 +26,7 @@ from popengine.region import Layer
 from popengine.storage import content_hash
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"
-PARTS: dict[str, dict[str, Any]] = {
+PARTS: dict[str, dict[str, object]] = {
     "buildings": {"kind": "buildings", "use": "use", "floors": "floors", "height_m": "height", "year_built": "year"},
     "pois": {"kind": "pois", "category": "category"},
     "roads": {"kind": "roads", "category": "category"},
@@ -54,9 +53,9 @@ def osm_layers(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
                 frame.to_parquet(folder / f"{name}.parquet", index=False)
 
     folder = cached_file(entry(content_hash(layer.path), bounds, source=layer.path) / "osm", write)
-    credit = layer.credit or CREDIT
+    shared = {"credit": layer.credit or CREDIT, "year": layer.year, "datum": layer.datum or "wgs84"}
     layers = {
-        name: Layer(path=path, credit=credit, year=layer.year, datum=layer.datum or "wgs84", **keys)
+        name: Layer.model_validate({"path": path, **shared, **keys})
         for name, keys in PARTS.items()
         if (path := folder / f"{name}.parquet").exists()
     }
@@ -66,7 +65,14 @@ def osm_layers(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
 
 
 def _read_parts(path: Path, bounds: Bounds) -> dict[str, gpd.GeoDataFrame]:
-    points, lines, relations = (_read(path, name, bounds) for name in ("points", "lines", "multipolygons"))
+    try:
+        with _scratch_folder() as scratch:
+            source = _nodes_first(path, scratch)
+            points, lines, relations = (_read(source, name, bounds) for name in ("points", "lines", "multipolygons"))
+    except (RuntimeError, ValueError) as error:  # as pyogrio's and osmium's are
+        raise PopEngineError(
+            _("{file} is not a whole OpenStreetMap .pbf file. Download it again.", file=path.name)
+        ) from error
     rings = lines[lines.is_closed & (lines.count_coordinates() > 3)]
     xy, ring = shapely.get_coordinates(rings.geometry.values, return_index=True)
     ways = rings.set_geometry(shapely.polygons(shapely.linearrings(xy, indices=ring)), crs=4326) if len(xy) else rings
@@ -96,8 +102,30 @@ def _categorised(frame: gpd.GeoDataFrame, category: pd.Series) -> gpd.GeoDataFra
     return frame[["geometry"]].assign(category=category).dropna(subset="category")
 
 
+def _nodes_first(path: Path, scratch: Path) -> Path:
+    """The file if it says that it is sorted, and otherwise a copy with its nodes, ways and relations in that order.
+
+    GDAL silently drops what comes before its own parts, as in Overpass's files.
+    """
+    import osmium
+
+    with path.open("rb") as file:
+        if not re.match(rb"(?s)\0.{0,22}OSMHeader", file.read(32)):  # or another of GDAL's drivers might claim it
+            raise ValueError("the file does not start as a PBF does")
+    with osmium.io.Reader(osmium.io.File(path, "pbf"), osmium.osm.NOTHING) as reader:
+        if reader.header().get("sorting") == "Type_then_ID":
+            return path.absolute()
+    copy = scratch / "ordered.osm.pbf"
+    with osmium.SimpleWriter(osmium.io.File(copy, "pbf,add_metadata=false,pbf_compression=none")) as writer:
+        for kind in (osmium.osm.NODE, osmium.osm.WAY, osmium.osm.RELATION):
+            with osmium.io.Reader(osmium.io.File(path, "pbf"), kind) as reader:
+                osmium.apply(reader, writer)
+    return copy
+
+
 def _read(path: Path, part: str, bounds: Bounds) -> gpd.GeoDataFrame:
     """GDAL streams the file and keeps its index of nodes on disk, so memory follows the region and not the file."""
+    # Not through Arrow, which is quicker but ends with no error where a file is damaged or cut off.
     options = {
         "layer": part,
         "bbox": search_box(bounds, None, None),
@@ -105,30 +133,18 @@ def _read(path: Path, part: str, bounds: Bounds) -> gpd.GeoDataFrame:
         "CONFIG_FILE": str(_CONFIG),
     }
     try:
-        with path.open("rb") as file:
-            if not re.match(rb"(?s)\0.{0,22}OSMHeader", file.read(32)):  # or another driver might claim it
-                raise DataSourceError
-        # Not through Arrow, which is quicker but ends with no error where a file is damaged or cut off.
-        with _temporary_index():
-            try:
-                return pyogrio.read_dataframe(path.absolute(), **options)
-            except (
-                DataLayerError
-            ):  # The quick index needs rising, positive ids, which editors and Overpass do not keep.
-                return pyogrio.read_dataframe(path.absolute(), **options, USE_CUSTOM_INDEXING="NO")
-    except (DataSourceError, DataLayerError, OSError) as error:
-        raise PopEngineError(
-            _("{file} is not a whole OpenStreetMap .pbf file. Download it again.", file=path.name)
-        ) from error
+        return pyogrio.read_dataframe(path, **options)
+    except DataLayerError:  # The quick index needs rising, positive ids, which editors do not keep.
+        return pyogrio.read_dataframe(path, **options, USE_CUSTOM_INDEXING="NO")
 
 
 @contextmanager
-def _temporary_index() -> Iterator[None]:
+def _scratch_folder() -> Iterator[Path]:
     """GDAL would put a large index in the working folder. The setting is the whole process's, so it is put back."""
     with _SETTING_LOCK, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         before = pyogrio.get_gdal_config_option("CPL_TMPDIR")
         pyogrio.set_gdal_config_options({"CPL_TMPDIR": scratch})
         try:
-            yield
+            yield Path(scratch)
         finally:
             pyogrio.set_gdal_config_options({"CPL_TMPDIR": before})

@@ -94,14 +94,15 @@ def test_the_wrong_extract_or_half_of_one_is_refused(extract, tmp_path):
             parts(tmp_path / "cut.osm.pbf")
 
 
-@pytest.mark.parametrize("order", ["falling ids", "negative ids", "ways first"])
+@pytest.mark.parametrize("order", ["falling ids", "negative ids", "nodes last"])
 def test_an_extract_from_an_editor_or_overpass_need_not_be_sorted(order, tmp_path):
     sign = -1 if order == "negative ids" else 1
     ids = [sign * number for number in (4, 3, 2, 1)]
     nodes = [Node(id=number, location=point) for number, point in zip(ids, ring(10.01, 50.02, 1e-4), strict=False)]
     nodes.append(Node(id=sign * 9, location=(10.01, 50.01), tags={"shop": "bakery"}))
-    ways = [Way(id=sign, nodes=[*ids, ids[0]], tags={"building": "house"})]
+    ways = [Way(id=sign, nodes=[*ids, ids[0]])]
+    ways.append(Relation(id=sign, members=[("w", sign, "outer")], tags={"type": "multipolygon", "building": "house"}))
     with osmium.SimpleWriter(path := tmp_path / "edited.osm.pbf") as writer:
-        for item in ways + nodes if order == "ways first" else nodes + ways:
+        for item in (nodes + ways)[:: -1 if order == "nodes last" else 1]:
             writer.add(item)
     assert list(parts(path)) == ["osm_buildings", "osm_pois"]
