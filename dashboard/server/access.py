@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dashboard.server.accounts import Address, is_own_connection
-from dashboard.session import language_of
+from dashboard.state import language_of
 from popengine.messages import N_, _, language
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")

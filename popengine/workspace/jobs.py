@@ -191,6 +191,7 @@ class Queue:
     def _close(self, job: Job, state: State, error: str = "") -> Job:
         """Remove whatever a job left half-written, and record how it ended."""
         remove(self.folder / job.id / TEMPORARY)
+        remove(self.folder / job.id / "task.pickle")  # Release 0.1.0 kept the task here, with any password.
         if job.out and job.out.exists():  # It was stopped only after its run became whole.
             state, error = "done", ""
         elif job.out:
