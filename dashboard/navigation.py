@@ -12,6 +12,7 @@ PAGES = {
     "train": (N_("Train"), ":material/play_circle:"),
     "accuracy": (N_("Accuracy"), ":material/verified:"),
     "explain": (N_("Explain"), ":material/lightbulb:"),
+    "adjust": (N_("Adjust"), ":material/edit_location_alt:"),
     "query": (N_("Query"), ":material/manage_search:"),
     "export": (N_("Export"), ":material/download:"),
 }

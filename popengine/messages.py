@@ -1,6 +1,5 @@
 """The message catalogue that all screen and report text goes through."""
 
-from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -8,12 +7,11 @@ from pathlib import Path
 LANGUAGES = {"en": "English", "zh": "简体中文"}
 CATALOGUES = Path(__file__).parent / "locale"
 
-language: ContextVar[str] = ContextVar("language")
-default_language: Callable[[], str] = lambda: "en"  # noqa: E731  The dashboard puts its browser's language here.
+language: ContextVar[str] = ContextVar("language", default="en")
 
 
 def current_language() -> str:
-    return language.get(None) or default_language()
+    return language.get()
 
 
 def _(message: str, /, **values: object) -> str:

@@ -67,12 +67,14 @@ def adjust(
         if year:
             raise PopEngineError(_("A year needs newer totals or added residents. Corrections keep the census's year."))
         adjustment = Adjustment(parent=run.name)
-    with staged(out := Path(out).absolute()) as folder:
-        _keep(run.original, folder / ORIGINAL)
-        if run.record.adjustment:
-            _keep(run, folder / PARENT)
-        write_adjusted(run.original, folder, kept + _unseen(new, kept), adjustment, growth)
-    return open_run(out)
+    return _derive(run.original, run, Path(out), kept + unseen(new, kept), adjustment, growth)
+
+
+def amend(run: Run, out: Path, corrections: Sequence[Correction], year: int | None = None) -> Run:
+    """Write an adjusted run again with other corrections, as a child of the same parent."""
+    assert run.parent and run.record.adjustment
+    adjustment = run.record.adjustment.model_copy(update={"year": year or run.record.adjustment.year})
+    return _derive(run.original, run.parent, out, corrections, adjustment, _growth(run))
 
 
 def write_adjusted(
@@ -103,6 +105,22 @@ def write_adjusted(
     write_record(folder, run.record, original.record.seconds)
 
 
+def _derive(
+    original: Run,
+    parent: Run,
+    out: Path,
+    corrections: Sequence[Correction],
+    adjustment: Adjustment,
+    growth: NDArray[np.float64],
+) -> Run:
+    with staged(out.absolute()) as folder:
+        _keep(original, folder / ORIGINAL)
+        if parent.record.adjustment:
+            _keep(parent, folder / PARENT)
+        write_adjusted(original, folder, corrections, adjustment, growth)
+    return open_run(out)
+
+
 def _corrections(run: Run, sites: Sites, kind: CorrectionKind) -> list[Correction]:
     if sites is None:
         return []
@@ -112,7 +130,7 @@ def _corrections(run: Run, sites: Sites, kind: CorrectionKind) -> list[Correctio
     return corrections_of(run, frame.reset_index(drop=True), kind, f"`{kind}`")
 
 
-def _unseen(new: list[Correction], kept: list[Correction]) -> list[Correction]:
+def unseen(new: Sequence[Correction], kept: Sequence[Correction]) -> list[Correction]:
     """Saying twice who lives in a site changes nothing, but residents can be added twice."""
     return [correction for correction in new if correction.kind == "add" or correction not in kept]
 

@@ -43,6 +43,12 @@ def growth_from(run: Run, path: Path, year: int | None, answers: Mapping[str, ob
     return np.append(growth, 1.0)[area]
 
 
+def newer_populations(run: Run, path: Path, year: int | None, answers: Mapping[str, object]) -> pd.DataFrame:
+    """Each unit's population `before` and `after` the newer totals."""
+    before = run.sql("SELECT population FROM units ORDER BY unit")["population"]
+    return pd.DataFrame({"before": before, "after": before * growth_from(run, path, year, answers)})
+
+
 def containing(areas: gpd.GeoSeries, units: gpd.GeoSeries) -> NDArray[np.int64]:
     """The position of the area that holds each unit's inner point, or -1."""
     area, unit = units.representative_point().sindex.query(areas, predicate="contains")

@@ -175,7 +175,7 @@ def _refuse_impossible(
     if len(too_many):
         problem = _(
             "{people:,.0f} people would live in known sites of {unit}, which has only {census:,.0f} in all. If they"
-            " came after the census, add them as new residents instead (--add).",
+            " came after the census, add them as new residents instead.",
             people=in_sites[too_many[0]],
             unit=names[too_many[0]],
             census=unit_people[too_many[0]],

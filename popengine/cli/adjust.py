@@ -30,6 +30,8 @@ def adjust(
     run, answers = open_run(run_dir), _answers(answer or [])
     try:
         run = adjustment.adjust(run, out, empty=empty, known=known, add=add, totals=totals, year=year, answers=answers)
+    except adjustment.TooManyPeopleError as error:
+        raise PopEngineError(_("{problem} Use --add.", problem=error)) from error
     except Question as question:
         if totals is None or any(file and file.name in question.text for file in (empty, known, add)):
             raise PopEngineError(_("{problem} Save it from a GIS as one layer.", problem=question.text)) from question

@@ -9,3 +9,6 @@ from .run import Run as Run
 from .run import open_run as open_run
 from .provenance import adjustment_notes as adjustment_notes
 from .provenance import status_of as status_of
+from .provenance import correction_note as correction_note
+from .provenance import year_of as year_of
+from .provenance import facts as facts

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from popengine.covariates.labels import layer_label
 from popengine.messages import N_, _
 from popengine.methods import LEARNER_LABELS, META_MODELS, METHODS, SEARCHES
+from popengine.region.corrections import Correction
 from popengine.runs.run import Run
 
 Status = Literal["estimate", "scenario"]
@@ -64,10 +65,12 @@ def adjustment_notes(run: Run) -> list[str]:
     notes += [
         _("Rescaled to the newer totals in {file}, keeping its pattern.", file=file) for file in adjustment.totals
     ]
-    for correction in run.record.region.corrections:
-        what = _(CORRECTION_NOTES[correction.kind], people=correction.people)
-        notes.append(_("{term}: {meaning}", term=correction.note, meaning=what) if correction.note else what)
-    return notes
+    return notes + [correction_note(correction) for correction in run.record.region.corrections]
+
+
+def correction_note(correction: Correction) -> str:
+    what = _(CORRECTION_NOTES[correction.kind], people=correction.people)
+    return _("{term}: {meaning}", term=correction.note, meaning=what) if correction.note else what
 
 
 def byline(run: Run) -> str:

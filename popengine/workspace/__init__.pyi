@@ -10,3 +10,5 @@ from .store import rename_run as rename_run
 from .store import run_name as run_name
 from .store import usual_run_name as usual_run_name
 from .visitors import Visitor as Visitor
+from .adjusted_runs import correct_run as correct_run
+from .adjusted_runs import update_run as update_run

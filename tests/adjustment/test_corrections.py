@@ -81,7 +81,7 @@ def test_what_cannot_be_true_is_refused_and_writes_nothing(plain_run, boxes, tmp
     def known(people, *bounds):
         return {"known": gpd.GeoDataFrame({"people": people}, geometry=boxes(*bounds))}
 
-    with pytest.raises(TooManyPeopleError, match=r"only 1,050 in all.*--add"):
+    with pytest.raises(TooManyPeopleError, match=r"only 1,050 in all.*add them as new residents"):
         popengine.adjust(plain_run, tmp_path / "run", **known([2000], (0, 0, 100, 100)))
     for given, message in [
         ({"empty": boxes((1050, 0, 1450, 1000))}, "no land for 4,000"),

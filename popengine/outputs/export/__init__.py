@@ -2,8 +2,8 @@
 
 from popengine.outputs.export.formats import exports, file_name
 from popengine.outputs.export.grids import GridOptions, check_options, every_unit
-from popengine.outputs.export.notes import LABELS, facts, labelled
-from popengine.outputs.export.unit_tables import write_exposure
+from popengine.outputs.export.notes import LABELS, labelled
+from popengine.outputs.export.unit_tables import write_exposure, write_places
 from popengine.outputs.sheets import write_csv
 
 __all__ = [
@@ -12,9 +12,9 @@ __all__ = [
     "check_options",
     "every_unit",
     "exports",
-    "facts",
     "file_name",
     "labelled",
     "write_csv",
     "write_exposure",
+    "write_places",
 ]

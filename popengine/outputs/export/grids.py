@@ -28,7 +28,7 @@ from popengine.inputs.files.crs import parse_crs
 from popengine.inputs.files.transformers import bounds_in
 from popengine.messages import _
 from popengine.outputs.export.notes import metadata
-from popengine.outputs.maps.colours import density_scale
+from popengine.outputs.maps.map_tiles import grid_scale
 from popengine.parallel import Workers
 from popengine.runs.run import Run
 
@@ -124,7 +124,7 @@ def unit_shapes(run: Run, wanted: list[str]) -> gpd.GeoSeries:
 
 def write_style(run: Run, path: Path) -> None:
     """A QGIS style in the dashboard's colours. QGIS applies it to the GeoTIFF of the same name beside it."""
-    scale, cell_ha = density_scale(), run.record.region.cell_size_m**2 / 1e4
+    scale, cell_ha = grid_scale(run.grid), run.record.region.cell_size_m**2 / 1e4
     style = Element("qgis", version="3.22", styleCategories="Symbology")
     limits = {"classificationMin": "0", "classificationMax": f"{scale.breaks[-1] * cell_ha:g}"}
     renderer = SubElement(SubElement(style, "pipe"), "rasterrenderer", limits, type="singlebandpseudocolor", band="1")

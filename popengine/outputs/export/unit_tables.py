@@ -58,6 +58,11 @@ def write_units_geopackage(run: Run, path: Path) -> None:
     _write_geopackage(unit_table(run), "units", metadata(run), path)
 
 
+def write_places(run: Run, places: gpd.GeoDataFrame, path: Path) -> None:
+    """A GeoPackage of some places that were found in a run, with its facts."""
+    _write_geopackage(places, "places", metadata(run), path)
+
+
 def write_buildings(run: Run, path: Path) -> None:
     """A GeoPackage with each building's residents. Its metadata says how many people are in no building."""
     buildings = residents(run)

@@ -1,0 +1,35 @@
+"""The Adjust page: correct sites, add residents or give newer totals, and see what changed."""
+
+import streamlit as st
+
+from dashboard import session
+from dashboard.pages.adjust import canvas, later_year, site_list, sites, where_to_check
+from dashboard.widgets.display import heading, problem
+from dashboard.widgets.inputs import kept
+from popengine.errors import PopEngineError
+from popengine.messages import N_, _
+
+TASKS = {
+    N_("Correct a site"): sites.show_correcting,
+    N_("Where to check"): where_to_check.show,
+    N_("Newer totals"): later_year.show,
+    N_("Add residents"): sites.show_adding,
+}
+
+
+def show() -> None:
+    heading(_("Adjust"), _("Put in what you know. The map changes at once, with no new training."))
+    slug, run = session.need_slug(), session.need_run()
+    task = kept(st.segmented_control, "adjust/task")(
+        _("Task"), list(TASKS), default=next(iter(TASKS)), format_func=_, required=True, label_visibility="collapsed"
+    )
+    panel, map_side = st.columns([2, 3], gap="medium")
+    with panel:
+        try:
+            marks = TASKS[task](slug, run)
+        except PopEngineError as error:
+            marks = canvas.Marks()
+            problem(error)
+    with map_side:
+        canvas.show(slug, run, marks)
+    site_list.show(slug, run)

@@ -1,0 +1,70 @@
+"""The page's map: the grid or its change, with the sites that have been set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import streamlit as st
+
+from dashboard.maps import MapLayer, MapState, map_state, raster_layer, shape_layer, show_map
+from dashboard.session import BY_FOLDER
+from dashboard.widgets.display import number, plain
+from dashboard.widgets.inputs import kept
+from popengine.adjustment import site_shapes
+from popengine.messages import _
+from popengine.outputs.maps import Bounds, difference_raster, difference_scale, grid_scale, raster_sample
+from popengine.runs import Run, byline, correction_note
+
+SITE_COLOUR = "#d55e00"
+HEIGHT_PX = 440
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What a task puts on the map."""
+
+    layers: Sequence[MapLayer] = ()
+    draw: bool = False
+    focus: Bounds | None = None
+
+
+def state_of(slug: str) -> MapState:
+    return map_state(f"adjust:{slug}")
+
+
+def show(slug: str, run: Run, marks: Marks) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.caption(plain(f"{_('{people:,.0f} people', people=run.record.people)} · {byline(run)}"), width="stretch")
+        change = bool(run.parent) and kept(st.toggle, "adjust/change")(_("Show the change"), wrap=False)
+    layers = [_change(run) if change else _people(run), _borders(run)]
+    if corrections := run.record.region.corrections:
+        notes = map(correction_note, corrections)
+        layers.append(shape_layer(site_shapes(corrections), notes, colour=SITE_COLOUR, weight=2))
+    show_map(state_of(slug).key, [*layers, *marks.layers], height=HEIGHT_PX, draw=marks.draw, focus=marks.focus)
+    if change and run.parent and run.record.adjustment:
+        st.caption(
+            _(
+                "Red has more people than {parent}, and blue fewer. The total changed by {change}.",
+                parent=plain(run.record.adjustment.parent or _("the model's own grid")),
+                change=number(run.record.people - run.parent.record.people),
+            )
+        )
+
+
+def _people(run: Run) -> MapLayer:
+    """In the colours of the model's own grid, so that only what was adjusted changes."""
+    return raster_layer(run.grid, grid_scale(run.original.grid), per_ha=True)
+
+
+def _change(run: Run) -> MapLayer:
+    assert run.parent
+    path = difference_raster(run.grid, run.parent.grid, [run])
+    changes = raster_sample(path, per_ha=True)
+    return raster_layer(path, difference_scale(_("Change, people per hectare"), changes[changes != 0]), per_ha=True)
+
+
+def _borders(run: Run) -> MapLayer:
+    units = _units(run)
+    return shape_layer(units, names=units["name"], weight=0.6)
+
+
+_units = st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=BY_FOLDER)(Run.shapes)
