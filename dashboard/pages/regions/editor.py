@@ -7,12 +7,13 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
+from dashboard.pages.regions.forms import Form, digest
 from dashboard.state import remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.run_button import run_button
 from popengine.messages import _
 from popengine.region import Region
-from popengine.workspace.editing import Review, changed_meanwhile, review_of
+from popengine.workspace.editing import Review, changed_meanwhile, offset_to_settle, review_of, with_datum
 
 TAB = "regions/tab"
 
@@ -41,7 +42,13 @@ class Editor:
         self.change(change)
 
     def offer_run(self) -> None:
-        """Without layers, those are the better next step."""
+        """Without layers, those are the better next step. A question that would stop the run is asked instead."""
+        with st.spinner(_("Comparing the layers…")):
+            offset = offset_to_settle(self.region)
+        if offset:
+            path, question = offset
+            Form(digest(path), lambda datum: self.change(partial(with_datum, path=path, datum=datum))).ask(question)
+            return
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             if not self.region.layers:
                 go = partial(remember, TAB, "Layers")

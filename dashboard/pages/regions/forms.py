@@ -48,7 +48,7 @@ class Form:
         edit, or someone else's.
         """
         slot = f"form:{digest(self.subject, name, options, current_language())}"
-        key = st.session_state.get(slot)
+        key: str = st.session_state.get(slot, slot + ":new")
         if key not in st.session_state or st.session_state[key] != saved:
             key = st.session_state[slot] = f"{slot}:{uuid4().hex[:8]}"
         store = save or (lambda value: self.choose(**{name: value}))
@@ -108,8 +108,8 @@ class Form:
         """The question, and its answers with what each would give."""
         st.info(plain(question.text), icon=":material/help:")
         key, options = question.key, question.options
-        if key in ("counts", "groups") or not (options or key == "crs"):
-            return  # These are corrected in their own widgets.
+        if key in ("counts", "groups", "built") or not (options or key == "crs"):
+            return  # The answer is a list or a free value, and is given in its own widget.
         label = crs_label if key == "crs" else partial(value_label, key)
         previews = {option: str(question.previews.get(option, "")) for option in options}
         bound = self.bind(f"answer:{key}", None, lambda answer: self.choose(**{key: answer}), options)

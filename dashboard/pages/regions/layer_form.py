@@ -16,8 +16,8 @@ from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain, problem
 from dashboard.widgets.inputs import expander
 from popengine.errors import PopEngineError
-from popengine.inputs.files import layer_names
-from popengine.inputs.layers import NEARLY_ALL, Inspection, holds_people, is_land_survey, is_raster
+from popengine.inputs.files import is_raster
+from popengine.inputs.layers import NEARLY_ALL, Inspection, holds_people, is_land_survey
 from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.outputs.maps import DIVERGING, NOBODY, Scale, quantile_scale
@@ -37,13 +37,9 @@ from popengine.workspace.editing import (
 
 def show(layers: LayerEditor, draft: LayerDraft, review: Review) -> None:
     form = Form(digest(layers.slug, draft.path, draft.replaces), partial(layers.choose, draft.path))
-    file, seen, error = draft.as_chosen(), None, None
-    try:
-        with st.spinner(_("Reading the file")):
-            file = draft.as_suggested(review)
-            seen = review.inspect(file)
-    except PopEngineError as caught:
-        error = caught
+    with st.spinner(_("Reading the file")):
+        examination = draft.examine(review)
+    file, seen, error = examination.file, examination.inspection, examination.error
     choices, preview = st.columns(2, gap="large")
     with preview:
         if isinstance(error, Question):
@@ -56,11 +52,20 @@ def show(layers: LayerEditor, draft: LayerDraft, review: Review) -> None:
         top = st.container(horizontal=True, vertical_alignment="bottom")
         rename = form.bind("name", draft.name, partial(layers.rename, draft.path))
         top.text_input(_("Name"), draft.name, max_chars=60, **rename)
+        if file.layer:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.write(plain(_("Layer: {name}", name=file.layer)))
+                action(
+                    _("Choose another"),
+                    f"other-layer:{form.subject}",
+                    partial(form.choose, layer=None),
+                    type="tertiary",
+                )
         # A file that cannot be read has its message beside the form, and shows only the choices that may mend it.
         with suppress(PopEngineError):
             if isinstance(file, Layer) and (seen or "kind" in draft.chosen or file != draft.as_chosen()):
                 _layer_choices(form, review, file)
-        is_settled = seen is not None and _settle_datum(form, draft, review, file)
+        is_settled = error is None and _settle_datum(form, draft, review, file)
         _further_choices(form, file, expanded=not (seen or isinstance(error, Question)))
     with top:
         label = _("Save") if draft.replaces else _("Add to the region")
@@ -84,7 +89,9 @@ def _picture(name: str, file: Layer | Reference, seen: Inspection) -> MapLayer:
     if file.kind != "classes" or not file.built:
         return raster_layer(seen.picture, quantile_scale(name, seen.values))
     st.caption(_("Red is where people live, and blue is where nobody can."))
-    marked = dict.fromkeys(map(float, file.empty), DIVERGING[1]) | dict.fromkeys(map(float, file.built), DIVERGING[-1])
+    marked = dict.fromkeys(map(float, file.empty or ()), DIVERGING[1]) | dict.fromkeys(
+        map(float, file.built), DIVERGING[-1]
+    )
     breaks = sorted({*marked, *(value - 0.5 for value in marked)})
     colours = [marked.get(value, NOBODY) for value in (*breaks, math.inf)]
     return replace(raster_layer(seen.picture, Scale("", tuple(breaks), tuple(colours))), scale=None)
@@ -94,27 +101,24 @@ def _layer_choices(form: Form, review: Review, layer: Layer) -> None:
     if layer.kind == "osm":
         st.caption(_("Buildings, POIs, roads, land use and water are all taken from this OpenStreetMap extract."))
         return
-    if layer.layer:
-        form.select("layer", layer.layer, layer_names(layer.path))
     form.select("kind", layer.kind, RASTER_KINDS if layer.kind in RASTER_KINDS else VECTOR_KINDS)
     if keys := COLUMN_KEYS.get(layer.kind):
         names = ["", *column_names(layer)]
         for key, column in zip(keys, cycle(st.columns(min(len(keys), 3)))):
             with column:
                 form.select(key, getattr(layer, key) or "", names, label=_(COLUMN_LABELS[key]))
+    if layer.height_m:
+        form.select("height_unit", layer.height_unit, automatic=True)
     if layer.kind == "classes" or layer.use or (layer.kind == "areas" and layer.category):
         _classes(form, layer, classes_of(layer, review.outline))
 
 
 def _classes(form: Form, layer: Layer, classes: Sequence[int | str]) -> None:
     def choose(label: str, key: str, saved: Iterable[int | str], placeholder: str) -> None:
-        def save(values: list[int | str]) -> None:
-            form.choose(**{key: None if key == "built" and not values else values})
-
         by_text = {str(value): value for value in classes}
         chosen = [by_text[str(value)] for value in saved if str(value) in by_text]
         st.multiselect(
-            label, classes, chosen, placeholder=placeholder, wrap=True, **form.bind(key, chosen, save, classes)
+            label, classes, chosen, placeholder=placeholder, wrap=True, **form.bind(key, chosen, options=classes)
         )
 
     if layer.kind == "buildings":
@@ -122,8 +126,12 @@ def _classes(form: Form, layer: Layer, classes: Sequence[int | str]) -> None:
         return
     if is_land_survey(layer.category):
         st.caption(_("These are the codes of China's third land survey (三调), so the classes below are filled in."))
-    choose(_("Classes where people live"), "built", layer.built or (), _("Anywhere"))
-    choose(_("Where nobody can live, such as water"), "empty", layer.empty, _("None"))
+    choose(
+        _("Classes where people live"), "built", layer.built or (), _("Anywhere") if layer.built is None else _("None")
+    )
+    choose(_("Where nobody can live, such as water"), "empty", layer.empty or (), _("None"))
+    if layer.kind == "classes" and layer.built is None and layer.empty is None:
+        action(_("None of the classes is built or water"), f"no-classes:{form.subject}", partial(form.choose, built=[]))
 
 
 def _settle_datum(form: Form, draft: LayerDraft, review: Review, file: Layer | Reference) -> bool:

@@ -39,7 +39,6 @@ def show(editor: Editor) -> None:
         layer_form.show(layers, draft, review)
         return
     if region.layers and review.census:
-        st.success(_("Ready. Add more layers, or make the grid with these."), icon=":material/check:")
         editor.offer_run()
     for table, column in zip(TABLES, st.columns(2, gap="large"), strict=True):
         with column:

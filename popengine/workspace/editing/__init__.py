@@ -9,7 +9,8 @@ from popengine.workspace.editing.census_edits import (
     with_level_keys,
 )
 from popengine.workspace.editing.census_uploads import SUFFIXES, CensusUpload, FileKey
-from popengine.workspace.editing.layer_contents import classes_of, column_names, has_datum_choice, home_uses
+from popengine.workspace.editing.datums import has_datum_choice, offset_to_settle, with_datum
+from popengine.workspace.editing.layer_contents import classes_of, column_names, home_uses
 from popengine.workspace.editing.layer_drafts import LayerDraft, LayerEditor, Table
 from popengine.workspace.editing.open_data_jobs import (
     Offer,
@@ -27,6 +28,6 @@ from popengine.workspace.editing.replacement import (
     remove_level,
     undo_replacement,
 )
-from popengine.workspace.editing.review import Review, review_of
+from popengine.workspace.editing.review import Review, column_previews, review_of
 from popengine.workspace.editing.usual_groups import suggested_groups
 from popengine.workspace.editing.wording import file_names, key_choices, key_label, value_label

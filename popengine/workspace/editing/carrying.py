@@ -58,10 +58,10 @@ class Carrier:
             unprovable.add("population")
         several = {"table", "boundaries", "counts", "groups", "rows", *ROW_DECISIONS}
         for old_key, value in self.old.model_dump(exclude_defaults=True, exclude=several).items():
-            key, fate = self._renamed(old_key), "unproven" if old_key in unprovable and not same_layout else "kept"
-            self._record(
-                key or old_key, "", f"{key_label(old_key)}: {value_label(old_key, value)}", fate if key else "absent"
-            )
+            key = self._renamed(old_key)
+            fate: Fate = "unproven" if old_key in unprovable and not same_layout else "kept"
+            text = f"{key_label(old_key)}: {value_label(old_key, value)}"
+            self._record(key or old_key, "", text, fate if key else "absent")
             if key and fate == "kept":
                 self.keys[key] = value
 

@@ -8,10 +8,9 @@ from cachetools import LRUCache, cached
 from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs import layers
-from popengine.region import VECTOR_KINDS, Layer
-from popengine.workspace.editing.review import Review
-
-_CHINA = {"CHN", "HKG", "MAC"}
+from popengine.inputs.layers.density import is_density
+from popengine.inputs.layers.raster_layers import opened_tiles
+from popengine.region import Layer, Reference
 
 
 @cached(LRUCache(64), lambda path, outline, chosen: (path, outline.wkb, repr(chosen)), condition=Condition())
@@ -34,6 +33,8 @@ def home_uses(layer: Layer, uses: list[str]) -> list[str]:
     return [use for use, group in zip(uses, groups, strict=True) if group in layers.HOME_GROUPS]
 
 
-def has_datum_choice(layer: Layer, review: Review) -> bool:
-    """Nothing in a file from a Chinese web map shows that it is 500 m off, so a planner there must say."""
-    return layer.kind in VECTOR_KINDS and bool(layer.datum or _CHINA & set(review.download_area.countries))
+@cached(LRUCache(64), lambda file, outline, people: (repr(file), outline.wkb, people), condition=Condition())
+def settle_density(file: Layer | Reference, outline: BaseGeometry, people: float | None) -> None:
+    """Raise the question that adding a population grid would: whether it counts per cell or per km²."""
+    with opened_tiles(file, outline) as tiles:
+        is_density(file, tiles, outline, people, is_upload=True)

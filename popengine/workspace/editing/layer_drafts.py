@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -10,17 +11,27 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files import save_uploads
-from popengine.inputs.layers import clipped, reference_name, suggested_name, uploaded_path
+from popengine.inputs.layers import Inspection, clipped, holds_people, reference_name, suggested_name, uploaded_path
+from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import COLUMN_LABELS, Layer, Reference, Region, read_region
 from popengine.storage import replacing
-from popengine.workspace.editing.layer_contents import suggested_layer
+from popengine.workspace.editing.layer_contents import settle_density, suggested_layer
 from popengine.workspace.editing.review import Review
 from popengine.workspace.region_files import move_in, remove_files
 from popengine.workspace.store import Workspace
 
 Table = Literal["layers", "references"]
-_KEYS_OF_A_KIND = {*COLUMN_LABELS, "built", "empty", "residential"}
+_KEYS_OF_A_KIND = {*COLUMN_LABELS, "height_unit", "built", "empty", "residential"}
+
+
+@dataclass(frozen=True)
+class Examination:
+    """A draft with its suggestions, and what came of reading it. It can be added once it has no `error`."""
+
+    file: Layer | Reference
+    inspection: Inspection | None = None
+    error: PopEngineError | None = None
 
 
 class LayerDraft(BaseModel, frozen=True):
@@ -45,12 +56,27 @@ class LayerDraft(BaseModel, frozen=True):
         is_same_kind = self.chosen.get("kind") in (None, self.saved.get("kind"))
         saved = {key: value for key, value in self.saved.items() if is_same_kind or key not in _KEYS_OF_A_KIND}
         keys = {**saved, **self.chosen, "path": self.path}
-        return Layer.model_validate({"kind": "pois", **keys}) if self.table == "layers" else Reference(**keys)
+        return (
+            Layer.model_validate({"kind": "pois", **keys}) if self.table == "layers" else Reference.model_validate(keys)
+        )
 
     def as_suggested(self, review: Review) -> Layer | Reference:
         if self.table == "references" or self.replaces:
             return self.as_chosen()
         return suggested_layer(self.path, review.outline, self.chosen)
+
+    def examine(self, review: Review) -> Examination:
+        file = self.as_chosen()
+        try:
+            file = self.as_suggested(review)
+            if holds_people(file) and not self.replaces:
+                settle_density(file, review.outline, review.people)
+            return Examination(file, review.inspect(file))
+        except PopEngineError as error:
+            if isinstance(error, Question) and error.key == "built":  # The picture helps to tell the classes.
+                with suppress(PopEngineError):
+                    return Examination(file, review.inspect(file.model_copy(update={"built": ()})), error)
+            return Examination(file, error=error)
 
 
 @dataclass(frozen=True)
@@ -103,7 +129,7 @@ class LayerEditor:
         draft = self._open_draft(path)
         name, file = draft.name, draft.as_suggested(review)
         if not draft.replaces:
-            file = clipped(file, review.outline, review.people)
+            file = clipped(file, review.outline, review.people)  # type: ignore[type-var]  # each kind stays itself
 
         def change(region: Region) -> Region:
             entries, entry = getattr(region, draft.table), file

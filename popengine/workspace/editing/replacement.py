@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from popengine.errors import PopEngineError
-from popengine.inputs.census import count_columns
 from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import CensusLevel, Region, read_region, write_region
 from popengine.workspace.editing.carrying import Carrier, Decision
 from popengine.workspace.editing.census_edits import changed_meanwhile, with_answers
 from popengine.workspace.editing.census_uploads import CensusUpload
-from popengine.workspace.editing.review import Review, review_of
+from popengine.workspace.editing.review import Review, column_previews, review_of
 from popengine.workspace.region_files import PREVIOUS_CENSUS, remove_files
 from popengine.workspace.store import Workspace
 
@@ -74,7 +73,7 @@ class Replacement:
 def may_hold_counts(boundaries: Path) -> bool:
     """Whether a boundary file has columns of numbers, or cannot yet be read to find out."""
     try:
-        return bool(count_columns(CensusLevel(boundaries=boundaries)))
+        return bool(column_previews(CensusLevel(boundaries=boundaries)))
     except PopEngineError:
         return True
 

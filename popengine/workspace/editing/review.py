@@ -10,12 +10,13 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.grid.projection import projected
-from popengine.inputs.census import Join
+from popengine.inputs.census import Join, count_columns
 from popengine.inputs.census.units import Census, Joined, census_outline, finished_census
 from popengine.inputs.layers.inspection import Inspection, inspect
 from popengine.inputs.open_data.download_area import DownloadArea
+from popengine.inputs.questions import Preview
 from popengine.messages import _, current_language
-from popengine.region import Layer, Reference, Region
+from popengine.region import CensusLevel, Layer, Reference, Region
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Review:
     def projected(self) -> Census | None:
         """The census in the region's Albers projection."""
         return self.census and projected(self.census, None)
+
+    @property
+    def is_in_china(self) -> bool:
+        """Where web maps are offset."""
+        return bool({"CHN", "HKG", "MAC"} & set(self.download_area.countries))
 
     @property
     def people(self) -> float | None:
@@ -70,17 +76,17 @@ class Review:
         return _inspect(self, file)
 
 
-def _version(*paths: Path | None) -> tuple[object, ...]:
+def version(*paths: Path | None) -> tuple[object, ...]:
     """Outdates a result when one of its files changes, or the language of its messages."""
     return current_language(), *(path.stat().st_mtime_ns for path in paths if path and path.exists())
 
 
 def _census_key(region: Region) -> tuple[object, ...]:
-    return region.year, *((repr(level), _version(level.table, level.boundaries)) for level in region.census)
+    return region.year, *((repr(level), version(level.table, level.boundaries)) for level in region.census)
 
 
 def _file_key(review: Review, file: Layer | Reference) -> tuple[object, ...]:
-    return repr(file), _version(file.path), review.outline.wkb, review.people
+    return repr(file), version(file.path), review.outline.wkb, review.people
 
 
 @cached(LRUCache(16), _census_key, condition=Condition())
@@ -92,6 +98,19 @@ def review_of(region: Region) -> Review:
         return Review(region, joined, finished_census(joined))
     except PopEngineError as error:
         return Review(region, joined, error=error)
+
+
+def _table_key(level: CensusLevel) -> tuple[object, ...]:
+    keys = level.model_dump_json(
+        include={"table", "boundaries", "layer", "sheet", "header_row", "encoding", "boundary_encoding", "rows", "id"}
+    )
+    return keys, version(level.counts_file)
+
+
+@cached(LRUCache(16), _table_key, condition=Condition())
+def column_previews(level: CensusLevel) -> dict[str, Preview]:
+    """The level's columns of numbers. A wide table takes a second or more, so a mere decision does not outdate them."""
+    return count_columns(level)
 
 
 @cached(LRUCache(128), _file_key, condition=Condition())

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import chain, pairwise
 
-from popengine.inputs.census import count_columns
 from popengine.messages import _
 from popengine.region import CensusLevel
+from popengine.workspace.editing.review import column_previews
 
 _FEMALE = re.compile(
     r"(?i)女|여자|여성|жен|female|wom[ae]n|femme|mujer|mulher|weib|frau|vrouw|femmin|kvinn?|kobiet|(?<![a-z])(f|fem)(?![a-z])"
@@ -22,7 +22,7 @@ _LEAST_SHARE, _MOST_SHARE = 0.99, 1.001
 
 def suggested_groups(level: CensusLevel) -> dict[str, tuple[str, ...]]:
     """For a level whose population column is known. A group that it already has keeps its name."""
-    totals = {column: preview.total for column, preview in count_columns(level).items()}
+    totals = {column: preview.total for column, preview in column_previews(level).items()}
     names = {columns: name for name, columns in level.groups.items()}
     groups = groups_among(totals, level.population or "")
     return {names.get(columns, name): columns for name, columns in groups.items()}

@@ -11,9 +11,9 @@ from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from popengine.errors import PopEngineError
-from popengine.inputs.census import Join, count_columns
+from popengine.inputs.census import Join
 from popengine.messages import _
-from popengine.workspace.editing import key_label, suggested_groups, with_group
+from popengine.workspace.editing import column_previews, key_label, suggested_groups, with_group
 
 
 def offer_groups(level: ShownLevel, join: Join) -> None:
@@ -41,7 +41,7 @@ def offer_groups(level: ShownLevel, join: Join) -> None:
 def edit_groups(level: ShownLevel) -> None:
     saved, previews = level.saved, {}
     with suppress(PopEngineError):  # The page's top says why the table cannot be read.
-        previews = count_columns(level.understood)
+        previews = column_previews(level.understood)
     columns = [column for column in dict.fromkeys([*previews, *saved.counts]) if column != level.understood.population]
     st.multiselect(
         key_label("counts"),

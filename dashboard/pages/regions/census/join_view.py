@@ -31,7 +31,7 @@ def show(level: ShownLevel, join: Join) -> None:
 
 def _ledger(join: Join) -> None:
     """A figure for each way in which rows ended. Rows that repeat other rows' people show no people."""
-    figures = []
+    figures: list[tuple[str, float, str]] = []
     for entry in join.ledger:
         if pd.isna(entry.people):
             figures.append((entry.label, entry.rows, _("rows")))
