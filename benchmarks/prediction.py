@@ -9,7 +9,7 @@ since the ones that it grows itself have no library to compare with. The trees o
 import argparse
 import time
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,8 +26,9 @@ from benchmarks.simulation import FULL_SIZE_KM, simulate
 from popengine.covariates.study import Study, study_region
 from popengine.grid.projection import projected
 from popengine.inputs.census.units import read_census
+from popengine.methods import METHODS
 from popengine.methods.cells import CellStack
-from popengine.methods.cells.trees import Trees, binned
+from popengine.methods.cells.trees import binned
 from popengine.methods.forest import TREES, Forest
 from popengine.methods.interface import Counts
 from popengine.methods.popse import Popse
@@ -41,7 +42,7 @@ from popengine.methods.visible_counts import visible_counts
 from popengine.methods.yuxi import Yuxi
 from popengine.parallel import Workers
 from popengine.region import Region, Settings, read_region
-from popengine.region.settings import PAPER_STACKS, MethodName
+from popengine.region.settings import MethodName
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def plain_stack(settings: Settings, rows: int) -> StackingRegressor:
     learners = [
         (name, estimator(name, given, settings.seed, rows)) for name, given in given_parameters(settings).items()
     ]
-    meta = RidgeCV() if (settings.meta_model or PAPER_STACKS[settings.method][1]) == "ridge" else LinearRegression()
+    meta = RidgeCV() if (settings.meta_model or METHODS[settings.method].meta_model) == "ridge" else LinearRegression()
     return StackingRegressor(learners, meta, cv=random_folds(rows, FOLDS, settings.seed))
 
 
@@ -119,11 +120,10 @@ def predictors(problem: Problem) -> tuple[Callable, Callable]:
 def compare_cells(study: Study, counts: Counts, every: int) -> dict[str, dict[str, float]]:
     model = CellStack(study, Settings()).fit(counts)
     parts = (cells.subset(model.weights(cells) > 0) for cells in map(study.cells, study.tiles[every // 2 :: every]))
-    tiles = [model.scales.ranks(model.values(cells)) for cells in parts if len(cells)]
-    members = [astuple(member.trees) for member in model.members.values() if member.trees]
-    trees = Trees(*map(np.concatenate, zip(*members, strict=True)))
-    plain = partial(as_lightgbm(trees, len(model.inputs)).predict, num_threads=1)
-    label = f"cells: {len(model.inputs)} covariates, {sum(tile.shape[1] for tile in tiles):,} cells"
+    tiles = [model.members.scales.ranks(model.term_values(cells)) for cells in parts if len(cells)]
+    trees = model.trees
+    plain = partial(as_lightgbm(trees, len(model.covariates)).predict, num_threads=1)
+    label = f"cells: {len(model.covariates)} covariates, {sum(tile.shape[1] for tile in tiles):,} cells"
     return {label: compare(lambda ranks: trees.predict(binned(ranks)), plain, tiles)}
 
 

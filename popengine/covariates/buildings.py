@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from odc.geo.geobox import GeoBox
 from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.from_vectors import Features, commonest
+from popengine.covariates.from_vectors import Features, bounded_values, commonest
 from popengine.grid.coverage import Shapes
 from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
 from popengine.messages import N_
@@ -30,6 +31,8 @@ class Buildings(Features):
     """Each type's `group` and `use`, and its `footprint_m2` and `floors` to the nearest step."""
     type_amounts: sparse.csr_array
     """Buildings by types."""
+    attributes: pd.DataFrame
+    """Each building's `use`, `floors` and `floor_area_m2`."""
 
     def by_type(self, tile: GeoBox) -> sparse.csc_array:
         near = self.shapes.meeting(tile)
@@ -37,12 +40,13 @@ class Buildings(Features):
 
 
 def buildings(
-    name: str, layer: Layer, features: pd.DataFrame, shapes: Shapes, cell_size_m: float, year: int | None
+    name: str, layer: Layer, features: gpd.GeoDataFrame, shapes: Shapes, cell_size_m: float, year: int | None
 ) -> Buildings:
     drawn_m2 = shapes.areas
     # A footprint shares its building among the cells that it covers; a point has it whole.
     share = np.divide(cell_size_m**2, drawn_m2, out=np.ones(len(features)), where=drawn_m2 > 0)
-    table = building_sizes(features, drawn_m2).join(_uses(features, layer, year))
+    sizes, bounded = _bounded_sizes(features, drawn_m2)
+    table = sizes.join(_uses(features, layer, year))
     amounts = {covariate: np.asarray(amount) * share for covariate, amount in _amounts(name, table, features).items()}
     plain = Features.of(shapes, amounts)
     steps = {
@@ -56,7 +60,22 @@ def buildings(
         np.arange(len(table) + 1),
     )
     types = grouped.size().index.to_frame(index=False).astype({"group": str, "use": str})
-    return Buildings(plain.covariates, plain.shapes, plain.amounts, types, sparse.csr_array(parts))
+    attributes = table[["use", "floors", "floor_area_m2"]]
+    return Buildings(
+        plain.covariates, shapes, plain.amounts, types, sparse.csr_array(parts), attributes, bounded=bounded
+    )
+
+
+def _bounded_sizes(features: gpd.GeoDataFrame, drawn_m2: NDArray[np.float64]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`building_sizes` with wild numbers of floors cut down, whether given or implied by a floor area."""
+    sizes = building_sizes(features, drawn_m2)
+    most_floors = np.maximum(sizes.floors, sizes.floor_area_m2 / sizes.footprint_m2)
+    # Where few buildings have a number, the others' median would set the bound.
+    stated = (features.reindex(columns=["floors", "height_m", "floor_area_m2"]).astype(float) > 0).any(axis=1)
+    limit, bounded = bounded_values(N_("floors"), most_floors[stated], features)
+    limit = limit.clip(lower=1).reindex(sizes.index, fill_value=np.inf)
+    floor_area = np.minimum(sizes.floor_area_m2, sizes.footprint_m2 * limit)
+    return sizes.assign(floors=np.minimum(sizes.floors, limit), floor_area_m2=floor_area), bounded
 
 
 def _amounts(name: str, table: pd.DataFrame, features: pd.DataFrame) -> dict[Covariate, pd.Series]:

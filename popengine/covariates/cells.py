@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from odc.geo.geobox import GeoBox
 from propcache.api import cached_property  # Before Python 3.12, that of functools lets one thread in at a time.
 from scipy import sparse
 
+from popengine.cache import load_object
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.stored_layers import StoredLayer
 from popengine.grid.lattice import Lattice
@@ -25,6 +27,7 @@ class Cells:
 
     tile: GeoBox
     layers: tuple[StoredLayer, ...]
+    sea_file: Path
     census_index: NDArray[np.int32]
     census_overlap: sparse.csc_array
     chosen: NDArray[np.int64] | slice = field(default_factory=lambda: slice(None))
@@ -62,12 +65,23 @@ class Cells:
 
     @cached_property
     def habitable(self) -> NDArray[np.float32]:
-        """The share of each cell that is not water or another `empty` class."""
-        share = np.ones(len(self), np.float32)
+        """The share of each cell that is not sea, and not of an `empty` class such as water."""
+        share = 1 - self._sea()
         for covariate in self.covariates:
             if covariate.role == "empty":
                 share = np.minimum(share, 1 - self.column(covariate.name))
         return np.where(share > MIN_HABITABLE, share, np.float32(0))
+
+    def _sea(self) -> NDArray[np.float32]:
+        """The share of sea by the coastline, which a building, built land or a street in the cell overrules."""
+        sea = load_object(self.sea_file)
+        if not len(near := sea.meeting(self.tile)):
+            return np.zeros(len(self), np.float32)
+        share = sea.cover(self.tile, near).sum(axis=0)[self.index].astype(np.float32)
+        for covariate in self.covariates:
+            if covariate.role in ("buildings", "built", "streets"):
+                share[self.column(covariate.name) > 0] = 0
+        return share
 
     def building_types(self, layer: str) -> sparse.csc_array:
         """The amount of each of a building layer's types, by cells."""

@@ -4,26 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
-from popengine.messages import N_, _
-
-USUAL_LAYERS = (
-    N_("Places"),
-    N_("Land use"),
-    N_("Land cover"),
-    N_("Night lights"),
-    N_("Building height"),
-    N_("Terrain"),
-    N_("Greenness"),
-)
-"""The names of bundled and downloaded layers, listed here so that they are translated."""
-
-
-def layer_label(name: str) -> str:
-    text = name.replace("_", " ")
-    return _(text[:1].upper() + text[1:])
+from popengine.covariates.labels import category_label, layer_label
+from popengine.messages import _
 
 
 @dataclass(frozen=True)
@@ -41,7 +27,7 @@ class Covariate:
     """One of the plain covariates that the published methods use."""
     presence: bool = False
     """Above zero, it marks people's presence."""
-    role: Literal["", "empty", "built", "buildings", "setting", "population", "elevation"] = ""
+    role: Literal["", "empty", "built", "buildings", "streets", "setting", "population", "elevation"] = ""
     smooth: bool = False
     """Its neighbourhoods are covariates too."""
     part: bool = False
@@ -56,7 +42,8 @@ class Covariate:
 
     def label(self) -> str:
         """Its plain name in the current language."""
-        measure = f"{_(self.measure)} ({_(self.detail)})" if self.detail else _(self.measure)
+        detail = self.detail if self.measure == "value" else self.detail and category_label(self.detail)
+        measure = f"{_(self.measure)} ({detail})" if detail else _(self.measure)
         text = f"{layer_label(self.layer)}: {measure}" if self.layer else measure
         return _("{covariate}, {metres} m around", covariate=text, metres=self.radius_m) if self.radius_m else text
 
@@ -66,6 +53,10 @@ class Source(Protocol):
 
     @property
     def covariates(self) -> tuple[Covariate, ...]: ...
+
+    @property
+    def bounded(self) -> pd.DataFrame | None:
+        """The wild values that were cut down to a bound."""
 
     def measure(self, tile: GeoBox) -> NDArray[np.float32]:
         """Covariates by rows by columns. NaN is a missing value."""

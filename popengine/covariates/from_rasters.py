@@ -1,22 +1,29 @@
 """Covariates of raster layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.io import DatasetReader
 
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.from_vectors import BUILT_SHARE, land_class
+from popengine.covariates.wild_values import HEADROOM, listing, tamed, upper_bound, wildest
 from popengine.errors import PopEngineError
-from popengine.grid.resampling import Patch, pixels_per_cell
+from popengine.grid.resampling import MAX_SAMPLES, Patch, pixels_per_cell
 from popengine.inputs.files.rasters import open_raster
+from popengine.inputs.files.transformers import reprojected
 from popengine.messages import N_, _
 from popengine.region import Layer
 
 MAX_CLASSES = 32
 SURVEY_PIXELS = 1000
+BOUND_PIXELS = 3000
+"""About how many pixels across a raster is read to find its classes, and its wild values."""
+HEADROOMS = {"activity": HEADROOM, "population": 5 * HEADROOM}
+"""The kinds whose values count in proportion, and so are bounded. People crowd far more unevenly than light."""
 
 
 @dataclass(frozen=True)
@@ -27,21 +34,23 @@ class Raster:
     layer: Layer
     pixels_per_cell: float
     classes: tuple[int, ...] = ()
+    bound: float = np.inf
+    bounded: pd.DataFrame | None = None
 
     def measure(self, tile: GeoBox) -> NDArray[np.float32]:
-        with open_raster(self.layer.path) as raster:
+        with open_raster(self.layer.path, overviews=self.layer.kind in ("elevation", "continuous")) as raster:
             bands = raster.indexes if self.layer.kind == "continuous" else [1]
             area = tile.pad(1) if self.layer.kind == "elevation" else tile
             patches = [Patch.read(raster, band, area, self.pixels_per_cell) for band in bands]
+        if self.layer.kind in HEADROOMS:
+            patches = [replace(patch, pixels=tamed(np.maximum(patch.pixels, 0), self.bound)) for patch in patches]
         match self.layer.kind:
             case "classes":
                 return self._land_cover(patches[0])
             case "elevation":
                 return _terrain(patches[0].values(), tile.transform.a)
             case "population":
-                return np.maximum(patches[0].counts(), 0)[None]
-            case "activity":
-                return np.maximum(patches[0].values(), 0)[None]
+                return patches[0].counts()[None]
         return np.stack([patch.values() for patch in patches])
 
     def _land_cover(self, patch: Patch) -> NDArray[np.float32]:
@@ -57,6 +66,7 @@ def raster_source(name: str, layer: Layer, grid: GeoBox) -> Raster:
             classes = _classes(raster, layer, grid, scale)
             return Raster(_class_covariates(name, layer, classes), layer, scale, classes)
         bands = [str(band) if raster.count > 1 else "" for band in raster.indexes]
+        bound, bounded = _wild_pixels(raster, layer, grid, scale) if layer.kind in HEADROOMS else (np.inf, None)
     covariates = {
         "activity": [Covariate(name, N_("level"), basic=True, presence=True, smooth=True)],
         "population": [Covariate(name, N_("people"), basic=True, presence=True, smooth=True, role="population")],
@@ -66,7 +76,25 @@ def raster_source(name: str, layer: Layer, grid: GeoBox) -> Raster:
         ],
         "continuous": [Covariate(name, N_("value"), band, basic=True) for band in bands],
     }
-    return Raster(tuple(covariates[layer.kind]), layer, scale)
+    return Raster(tuple(covariates[layer.kind]), layer, scale, bound=bound, bounded=bounded)
+
+
+def _wild_pixels(raster: DatasetReader, layer: Layer, grid: GeoBox, scale: float) -> tuple[float, pd.DataFrame]:
+    """The bound on the pixels under the grid, and a listing of those above it."""
+    patch = _survey(raster, grid, scale, BOUND_PIXELS)
+    pixels, (top, left) = patch.pixels.ravel(), patch.placement[-2:]
+    bound = upper_bound(pixels, HEADROOMS[layer.kind])
+    wild = wildest(pixels, bound)
+    rows, cols = np.divmod(wild, max(patch.pixels.shape[1], 1))
+    xy = raster.transform @ ((cols + left + 0.5) * patch.thinning, (rows + top + 0.5) * patch.thinning)
+    return bound, listing(
+        N_("value"), pixels[wild], bound, reprojected(np.column_stack(xy), raster.crs.wkt, "EPSG:4326")
+    )
+
+
+def _survey(raster: DatasetReader, grid: GeoBox, scale: float, pixels_across: int) -> Patch:
+    """The pixels under the whole grid, thinned if there are many."""
+    return Patch.read(raster, 1, grid, max(scale * max(grid.shape) * MAX_SAMPLES / pixels_across, 1))
 
 
 def _terrain(elevation_m: NDArray[np.float32], cell_size_m: float) -> NDArray[np.float32]:
@@ -77,8 +105,7 @@ def _terrain(elevation_m: NDArray[np.float32], cell_size_m: float) -> NDArray[np
 
 def _classes(raster: DatasetReader, layer: Layer, grid: GeoBox, scale: float) -> tuple[int, ...]:
     """The commonest classes under the grid, and those that the layer names."""
-    thinned = max(scale * max(grid.shape) * 8 / SURVEY_PIXELS, 1)
-    pixels = Patch.read(raster, 1, grid, thinned).pixels
+    pixels = _survey(raster, grid, scale, SURVEY_PIXELS).pixels
     codes, counts = np.unique(pixels[~np.isnan(pixels)], return_counts=True)
     if (codes % 1).any():
         raise PopEngineError(_('{file} holds measurements, not classes. Give it kind = "continuous".', file=layer.path))

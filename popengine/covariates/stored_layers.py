@@ -1,5 +1,6 @@
 """Layers made ready for a grid, and kept in the cache for the workers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -20,13 +21,17 @@ from popengine.covariates.covariate import Covariate, Source
 from popengine.covariates.from_rasters import raster_source
 from popengine.covariates.neighbourhoods import measure_cells, with_neighbourhoods
 from popengine.grid.coverage import Shapes
-from popengine.grid.reprojection import reprojected
+from popengine.inputs.files.transformers import reprojected
 from popengine.inputs.layers.vector_layers import read_features
 from popengine.region import Layer
 from popengine.region.layers import RASTER_KINDS
 from popengine.storage import content_hash
 
-VECTOR_KINDS = {"pois": from_vectors.pois, "roads": from_vectors.roads, "areas": from_vectors.areas}
+VECTOR_KINDS: dict[str, Callable[..., Source]] = {
+    "pois": from_vectors.pois,
+    "roads": from_vectors.roads,
+    "areas": from_vectors.areas,
+}
 MARGIN_M = 5000
 """Features this far outside the grid still count as neighbours."""
 

@@ -10,7 +10,6 @@ from typing import TypeVar
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
@@ -21,7 +20,9 @@ from popengine.covariates.covariate import Covariate
 from popengine.covariates.stored_layers import StoredLayer, read_points, store_layer
 from popengine.grid.coverage import Shapes
 from popengine.grid.projection import snapped_grid
+from popengine.grid.sea import sea_near
 from popengine.grid.tiles import tiles
+from popengine.inputs.files.rasters import outline_of
 from popengine.inputs.layers.usable import usable_layers
 from popengine.parallel import Workers, in_background
 from popengine.region import Layer, Region
@@ -95,12 +96,15 @@ def study_region(
     """Lay the units, which are in the grid's CRS, and the region's layers on the grid."""
     grid = snapped_grid(units.total_bounds, units.crs, region.cell_size_m)
     outlines = hashlib.sha256(b"".join(units.geometry.to_wkb())).hexdigest()
-    folder = entry(units.crs.to_wkt(), region.cell_size_m, outlines, source=region.census[0].boundaries)
-    layers = usable_layers(region, shapely.box(*grid.geographic_extent.boundingbox))
+    folder = entry(
+        units.crs.to_wkt(), region.cell_size_m, outlines, region.simulated, source=region.census[0].boundaries
+    )
+    layers = usable_layers(region, outline_of(grid))
     with in_background(cached_object, folder / "units", lambda: Shapes.of(units.geometry)):
         stored = tuple(
             Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder), sorted(layers))
         )
+        cached_object(folder / "sea", lambda: Shapes.of([] if region.simulated else sea_near(grid)))
     every = tiles(grid)
     met = np.unique(units.sindex.query([tile.extent.geom for tile in every], predicate="intersects")[0])
     without_counts = units.drop(columns="population")
@@ -115,7 +119,9 @@ def _on_cells(
 
 def _cells(folder: Path, stored: tuple[StoredLayer, ...], tile: GeoBox) -> Cells:
     path = tile_file(folder, tile, ".overlap")
-    return Cells(tile, stored, *cached_object(path, lambda: _overlap(load_object(folder / "units"), tile)))
+    return Cells(
+        tile, stored, folder / "sea", *cached_object(path, lambda: _overlap(load_object(folder / "units"), tile))
+    )
 
 
 def _overlap(units: Shapes, tile: GeoBox) -> tuple[NDArray[np.int32], sparse.csc_array]:

@@ -1,6 +1,6 @@
 """Writing a run's people and their reliability, tile by tile."""
 
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,10 +17,14 @@ from popengine.evaluation.intervals import share_bounds
 from popengine.grid.geotiff import Painter, writing_cog
 from popengine.grid.tiles import window_of
 from popengine.inputs.census.units import Census, for_each_person
+from popengine.inputs.files.longitudes import wrapped
 from popengine.parallel import in_background
 from popengine.region import Region
-from popengine.runs.database import Appender
-from popengine.runs.run import GRID, RELIABILITY
+from popengine.runs.covariates import bounded_tables
+from popengine.runs.database import Appender, write_tables
+from popengine.runs.run import GRID, RELIABILITY, UNMAPPED
+
+PEOPLE_UNMAPPED = "people_unmapped"
 
 Columns = dict[str, NDArray]
 
@@ -47,8 +51,12 @@ class Grids:
             by_cell.flush()
             by_piece.flush()
 
-        with ExitStack() as finishing, self._writing(GRID, bands) as paint:
-            for tile, index, cells, cell_units in self.study.stream(_rows, self.allocation, per_person, elevation):
+        unmapped = self._writing(UNMAPPED, [PEOPLE_UNMAPPED]) if self.allocation.weigher.housing else nullcontext()
+        with ExitStack() as finishing, self._writing(GRID, bands) as paint, unmapped as paint_unmapped:
+            rows = self.study.stream(_rows, self.allocation, per_person, elevation)
+            for tile, index, cells, cell_units in rows:
+                if paint_unmapped:
+                    paint_unmapped(tile, index, cells[PEOPLE_UNMAPPED][None])
                 paint(tile, index, np.stack([cells[band] for band in bands]))
                 by_cell.add(cells)
                 by_piece.add(cell_units)
@@ -57,6 +65,16 @@ class Grids:
             # The last rows are written while the GeoTIFF is compressed.
             finishing.enter_context(in_background(flush))
         return placed, count
+
+    def write_layer_faults(self, database: duckdb.DuckDBPyConnection) -> None:
+        """Add `bounded`, and to `units` the people placed where buildings look missing."""
+        write_tables(database, bounded_tables(self.study))
+        if self.allocation.weigher.housing:
+            database.execute(
+                """CREATE OR REPLACE TABLE units AS FROM units
+                LEFT JOIN (SELECT unit, sum(people_unmapped) AS people_unmapped FROM cell_units GROUP BY unit)
+                USING (unit) ORDER BY unit"""
+            )
 
     def write_reliability(self, calibration: pd.DataFrame) -> None:
         """Half the width of each populated cell's 80% interval, in per cent of its people."""
@@ -94,7 +112,7 @@ def _rows(
         "col": col,
         "x": x,
         "y": y,
-        "lon": ((lon + 180) % 360 - 180).astype(np.float32),
+        "lon": wrapped(lon).astype(np.float32),
         "lat": lat.astype(np.float32),
     }
     by_cell |= {"people": people, "people_per_ha": people * np.float32(1e4 / grid.transform.a**2)}
@@ -103,6 +121,10 @@ def _rows(
     by_piece = {"row": row[placed.cell], "col": col[placed.cell], "unit": placed.unit}
     by_piece |= {"fraction": placed.fraction.astype(np.float32), "people": placed.people}
     by_piece |= {name: placed.people * rate for name, rate in further.items()}
+    if housing := allocation.weigher.housing:
+        unmapped = 1 - housing.model.housed_share(cells)
+        by_cell[PEOPLE_UNMAPPED] = (people * unmapped).astype(np.float32)
+        by_piece[PEOPLE_UNMAPPED] = (placed.people * unmapped[placed.cell]).astype(np.float32)
     return cells.tile, cells.index, by_cell, by_piece
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from popengine.cache import cached_file, entry
+from popengine.cache import cached_file, entry, has_object
 from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study, study_region
@@ -19,6 +19,13 @@ from popengine.runs.run import Run, open_run
 from popengine.storage import content_hash
 
 DESCRIPTION = ["layer", "measure", "detail", "radius_m"]
+
+
+def bounded_tables(study: Study) -> dict[str, pd.DataFrame]:
+    """The table `bounded`, if any layer has wild values."""
+    listings = {layer.name: layer.source.bounded for layer in study.stored}
+    rows = {name: listing for name, listing in listings.items() if listing is not None and len(listing)}
+    return {"bounded": pd.concat(rows, names=["layer"]).reset_index("layer")} if rows else {}
 
 
 def covariate_table(study: Study) -> pd.DataFrame:
@@ -47,7 +54,12 @@ def covariate_raster(run: Run, name: str) -> Path:
 def study_of(run: Run) -> Study:
     """The study that a run was made from, as long as its layers are still as they were."""
     study = _study(run.folder)
-    if not all(folder.exists() for folder in (study.folder, *(layer.folder for layer in study.stored))):
+    if not all(
+        map(
+            has_object,
+            (study.folder / "units", study.folder / "sea", *(layer.folder / "source" for layer in study.stored)),
+        )
+    ):
         _study.cache_clear()
     return _study(run.folder)
 

@@ -3,9 +3,7 @@ import pytest
 import shapely
 
 import popengine
-from popengine.analysis.explain.cell import explain_cell
 from popengine.methods.cells import CellStack
-from popengine.methods.cells.model import CellModel
 from popengine.methods.visible_counts import visible_counts
 from tests.toys import SOUTH, WEST, box, people_grid, raster_layer, squares, study_of, toy_region, vector_layer
 
@@ -36,15 +34,16 @@ def test_it_learns_from_totals_alone_which_buildings_are_homes(tmp_path):
     region, truth, buildings = village(tmp_path, np.random.default_rng(0))
     grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
     assert misplaced_pct(grid, truth) < 10
-    assert not grid[buildings == 0].any()
+    assert grid[buildings == 0].sum() < 0.02 * grid.sum()
 
 
 def test_a_unit_missing_from_the_building_layer_keeps_its_people_and_is_named(tmp_path):
     region = village(tmp_path, np.random.default_rng(0), unmapped=[0])[0]
     done = popengine.run(region, tmp_path / "run", validate=False)
-    named = done.sql("SELECT id, population FROM units WHERE fallback")
-    assert named.id.tolist() == ["u000"]
-    np.testing.assert_allclose(people_grid(done)[-5:, :5], named.population[0] / 25, rtol=1e-5)
+    named = done.sql("SELECT unit FROM cell_units GROUP BY unit HAVING sum(people_unmapped) > 0.5 * sum(people)")
+    assert named.unit.tolist() == [0]
+    grid = people_grid(done)[-5:, :5]
+    assert grid.min() > 0 and grid.sum() == pytest.approx(done.sql("SELECT population FROM units").population[0])
 
 
 def partly_mapped(tmp_path, houses, mapped):
@@ -87,14 +86,14 @@ def test_nobody_is_placed_in_water(tmp_path):
     np.testing.assert_array_equal(grid > 0, classes != 9)
 
 
-def test_nobody_is_placed_far_out_on_a_sea_that_is_not_marked(tmp_path):
+def test_land_far_from_any_evidence_gets_few_people_but_not_none(tmp_path):
     classes = np.zeros((SIDE, SIDE))
     classes[:, :3] = 5
     cover = raster_layer(tmp_path / "cover.tif", "classes", classes, 100, built=[5])
     strips = [box(0, y, 3000, y + 500) for y in range(0, 3000, 500)]
     region = toy_region(tmp_path, strips, [900, 300, 700, 200, 800, 100], cover=cover)
     grid = people_grid(popengine.run(region, tmp_path / "run", validate=False))
-    assert grid[:, :3].all() and not grid[:, 16:].any()
+    assert grid.all() and grid[:, :3].sum() > 0.5 * grid.sum()
 
 
 def test_refining_a_good_population_grid_keeps_what_it_knows(tmp_path):
@@ -115,22 +114,5 @@ def test_a_search_chooses_the_trees_and_leaves_given_parameters_alone(tmp_path, 
     study, census = study_of(region)
     model = CellStack(study, region.model).fit(visible_counts(census))
     best = model.search.loc[model.search.rmse.idxmin()]
-    assert {len(member.trees.cut) for member in model.members.values() if member.trees} == {best.trees}
+    assert len(model.trees.cut) == best.trees
     assert "learning_rate" not in model.search
-
-
-def test_a_clicked_cells_shap_values_tell_its_weight_from_anothers(small_run):
-    from popengine.runs.covariates import study_of
-
-    study = study_of(small_run)
-    model = CellModel.from_tables({name: small_run.sql(f"FROM {name}") for name in CellModel.TABLES})
-    inner = "FROM cell_units JOIN cells USING (row, col) WHERE fraction = 1 AND cells.people > 0"
-    pair = small_run.sql(
-        f"SELECT lon, lat, row, col, cell_units.people {inner} AND unit = (SELECT mode(unit) {inner}) ORDER BY people"
-    )
-    cells = study.cells(study.tiles[0])
-    pair = pair[np.isin(pair.row * study.grid.width + pair.col, cells.index[cells.habitable == 1])].iloc[[0, -1]]
-    low, high = (explain_cell(small_run, cell.lon, cell.lat).shap.sum() for cell in pair.itertuples())
-    assert model.suits(study)
-    assert high - low == pytest.approx(np.log(pair.people.iloc[1] / pair.people.iloc[0]), abs=1e-3)
-    assert explain_cell(small_run, 0, 0) is None

@@ -1,4 +1,4 @@
-"""The default method: a stack whose members learn on cells and are fitted to the totals of census units."""
+"""The default method: direct evidence of homes, corrected by what the totals of census units can teach."""
 
 from popengine.methods.cells.stack import CellStack
 

@@ -48,7 +48,7 @@ def fit_trees(
     bins = np.zeros((ranks.shape[1], -(-(len(rows) or 1) // LANES) * LANES), np.uint8)
     bins[:, : len(rows)] = binned(ranks[rows]).T
     trees, depth, *rates = astuple(boosting)
-    depth, census = min(depth, MAX_DEPTH), (totals.people, totals.weight, totals.floor)
+    census = (totals.people, totals.weight, totals.floor)
     columns, cuts, leaves, sums = _boost(
         bins,
         rising[rows],

@@ -1,129 +1,105 @@
-"""A fitted stack of members that each weigh cells."""
+"""A fitted model: its members, the trees that correct them, and the trend."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from popengine.covariates.cells import Cells
-from popengine.covariates.study import Study
-from popengine.messages import N_
-from popengine.methods.cells.curves import STEPS, Scales, curve_sums
-from popengine.methods.cells.rates import Terms
-from popengine.methods.cells.room import has_building, room
+from popengine.covariates.covariate import Covariate
+from popengine.messages import N_, _
+from popengine.methods.cells.curves import Floats32
+from popengine.methods.cells.housing import HousingMembers
+from popengine.methods.cells.land import LandMembers
 from popengine.methods.cells.totals import Floats
-from popengine.methods.cells.trees import Trees, binned
+from popengine.methods.cells.trees import Trees
+from popengine.methods.cells.trend import Trend
 
-EXPECTED = N_("First estimate, from the rates")
-NEXT_TO_NOBODY = 1e-20
+EXPECTED = N_("People by the buildings' rates")
+GAP_FACTOR = N_("Buildings missing in the unit")
+TREND = N_("Neighbouring units")
+HABITABLE = N_("Habitable share of the cell")
+TREND_ROW, HABITABLE_ROW = -2, -1
+TREES, TREES_WEIGHT = N_("Boosted trees"), 0.3
 BLOCK_CELLS = 8192
-
-
-@dataclass(frozen=True)
-class Member:
-    """Its log weight is `power` times that of the rates, plus its level, its curves and its trees."""
-
-    power: float
-    level: float
-    steps: Floats
-    trees: Trees | None = None
+"""So many cells' values stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class CellModel:
-    inputs: tuple[str, ...]
-    """`EXPECTED`, then covariates."""
-    terms: Terms
-    rates: pd.DataFrame
-    scales: Scales
-    members: dict[str, Member]
-    blend: Floats
-    only_buildings: bool
-    """The building layer is full, so a cell with no building gets nobody."""
-    unmapped: NDArray[np.int64]
-    """The units that it misses all the same. They get no weight, and so are spread by area and named."""
+    """Its weight is the members' weighted geometric mean, times the trend and the habitable share.
+
+    Its values are a row for each of `weight_terms`: the covariates, then what is worked out for each cell.
+    """
+
+    covariates: tuple[Covariate, ...]
+    types: pd.DataFrame
+    """The building types of all layers."""
+    members: LandMembers | HousingMembers
+    trees: Trees
+    trend: Trend
     search: pd.DataFrame | None = None
 
-    TABLES: ClassVar = ("members", "rates", "curves", "tree_nodes")
+    @property
+    def weight_terms(self) -> tuple[Covariate, ...]:
+        housing = [Covariate(self.types.layer[0], measure) for measure in (EXPECTED, GAP_FACTOR) if len(self.types)]
+        return (*self.covariates, *housing, Covariate("", TREND), Covariate("", HABITABLE))
+
+    @property
+    def blend(self) -> dict[str, float]:
+        return {name: weight * (1 - TREES_WEIGHT) for name, weight in self.members.weights.items()} | {
+            TREES: TREES_WEIGHT
+        }
 
     @property
     def names(self) -> list[str]:
-        return list(self.members)
+        return list(self.blend)
 
     def weights(self, cells: Cells) -> Floats:
-        weights = room(cells)
-        if self.only_buildings:
-            weights *= has_building(cells, self.terms.building_layers)
-            weights *= cells.overlap[self.unmapped].sum(axis=0) <= cells.overlap.sum(axis=0) / 2
-        some = np.flatnonzero(weights)
-        whole = len(some) == len(cells)
-        columns = self._columns(cells)
-        for start in range(0, len(some), BLOCK_CELLS):  # Blocks stay in the processor's cache.
-            block = slice(start, start + BLOCK_CELLS) if whole else some[start : start + BLOCK_CELLS]
-            values = np.array([column[block] for column in columns])
-            weights[block] *= np.exp(self.combine(self.member_predictions(values)))
+        columns, weights = self._columns(cells), np.zeros(len(cells))
+        for start in range(0, len(cells), BLOCK_CELLS):
+            block = slice(start, start + BLOCK_CELLS)
+            weights[block] = self.weigh(np.array([column[block] for column in columns]))
         return weights
 
-    def values(self, cells: Cells) -> NDArray[np.float32]:
+    def term_values(self, cells: Cells) -> Floats32:
         return np.array(self._columns(cells))
 
-    def member_predictions(self, values: NDArray[np.float32]) -> Floats:
-        ranks, expected = self.scales.ranks(values), np.log(values[0] + NEXT_TO_NOBODY)
-        bins = binned(ranks)
-        return np.stack(
-            [
-                m.power * expected + m.level + curve_sums(ranks, m.steps) + (m.trees.predict(bins) if m.trees else 0)
-                for m in self.members.values()
-            ]
-        )
+    def weigh(self, values: Floats32) -> Floats:
+        return np.exp(self.combine(self.member_predictions(values))) * values[HABITABLE_ROW]
+
+    def member_predictions(self, values: Floats32) -> Floats:
+        return self.members.predictions(values, self.trees) + values[TREND_ROW]
 
     def combine(self, predictions: Floats) -> Floats:
-        return (self.blend[:, None] * predictions).sum(axis=0)
+        return (np.array(list(self.blend.values()))[:, None] * predictions).sum(axis=0)
+
+    def why_empty(self, cell: Cells) -> str:
+        return _("It is water, or land of a class that is declared empty.")
+
+    def building_rates(self, layer: str) -> Floats:
+        """People per amount, for each of a building layer's types."""
+        rates = self.members.rates if isinstance(self.members, HousingMembers) else np.zeros(0)
+        return rates[self.types.layer == layer]
+
+    def housed_share(self, cells: Cells) -> Floats:
+        """The share of each cell's people who belong in its mapped buildings. The others' look missing."""
+        share = np.zeros(len(cells))
+        if isinstance(self.members, HousingMembers):
+            built = np.flatnonzero(self._rated(cells))
+            values = self.term_values(cells.subset(built))
+            people = np.exp(self.combine(self.members.predictions(values, self.trees)))
+            share[built] = np.clip(1 - self.members.unmapped(values) / people, 0, 1)
+        return share
+
+    def _rated(self, cells: Cells) -> Floats:
+        layers = self.types.layer.unique()
+        return sum((self.building_rates(layer) @ cells.building_types(layer) for layer in layers), np.zeros(len(cells)))
 
     def _columns(self, cells: Cells) -> list[NDArray[np.float32]]:
-        expected = self.terms.people(cells, self.rates.rate.to_numpy())
-        return [expected.astype(np.float32), *map(cells.column, self.inputs[1:])]
-
-    def suits(self, study: Study) -> bool:
-        """Whether the study has the covariates and building types that this was fitted on."""
-        same_terms = self.terms == Terms.of(study) and len(self.rates) == len(self.terms.table(study))
-        return same_terms and set(self.inputs[1:]) <= set(study.covariates)
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """The model as `TABLES` of a run's database."""
-        members = self.members.items()
-        knots = {
-            "covariate": np.repeat(self.inputs, STEPS + 1),
-            "if_missing": np.repeat(self.scales.medians, STEPS + 1),
-            "knot": self.scales.knots.ravel(),
-        }
-        rows = [
-            (name, weight, member.power, member.level)
-            for (name, member), weight in zip(members, self.blend, strict=True)
-        ]
-        curves = [
-            pd.DataFrame({"member": name, **knots, "rise": np.pad(member.steps, ((0, 0), (1, 0))).ravel()})
-            for name, member in members
-        ]
-        nodes = [member.trees.table().assign(member=name) for name, member in members if member.trees]
-        described = pd.DataFrame(rows, columns=["member", "weight", "power", "level"]).assign(
-            only_buildings=self.only_buildings
-        )
-        return dict(zip(self.TABLES, (described, self.rates, pd.concat(curves), pd.concat(nodes)), strict=True))
-
-    @classmethod
-    def from_tables(cls, tables: Mapping[str, pd.DataFrame]) -> "CellModel":
-        described, rates, curves, nodes = (tables[name] for name in cls.TABLES)
-        members = {}
-        for name, power, level in described[["member", "power", "level"]].itertuples(index=False):
-            own, tree = curves[curves.member == name], nodes[nodes.member == name]
-            steps = own.rise.to_numpy().reshape(-1, STEPS + 1)[:, 1:]
-            members[name] = Member(power, level, steps, Trees.from_table(tree) if len(tree) else None)
-        first = own.iloc[:: STEPS + 1]
-        scales = Scales(np.array(own.knot, np.float32).reshape(-1, STEPS + 1), np.array(first.if_missing, np.float32))
-        terms = Terms(tuple(filter(None, rates.covariate.dropna())), tuple(rates.layer[rates.group.notna()].unique()))
-        blend, only_buildings = described.weight.to_numpy(), bool(described.only_buildings.iloc[0])
-        return cls(tuple(first.covariate), terms, rates, scales, members, blend, only_buildings, np.empty(0, np.int64))
+        derived: list[NDArray[np.floating]] = [self.trend.on_cells(cells.xy, cells.tile.transform.a), cells.habitable]
+        if isinstance(self.members, HousingMembers):
+            gap_factor = self.members.gaps.unit_factors @ cells.overlap / cells.overlap.sum(axis=0)
+            derived = [self._rated(cells), gap_factor, *derived]
+        return [*(cells.column(each.name) for each in self.covariates), *(each.astype(np.float32) for each in derived)]

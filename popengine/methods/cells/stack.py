@@ -1,123 +1,138 @@
-"""Fitting the members, and weighing them on the totals of units that they have not seen."""
+"""Fitting the model in stages: the members, then the trees on what they miss, then the trend on what is left."""
 
-from functools import partial
-from itertools import product
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from popengine.covariates.buildings import Buildings
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study
-from popengine.methods.area import Even
-from popengine.methods.cells.curves import Scales
-from popengine.methods.cells.members import WIDE, Lesson, recipes_for
-from popengine.methods.cells.model import EXPECTED, NEXT_TO_NOBODY, CellModel
-from popengine.methods.cells.rates import Terms, fit_rates
-from popengine.methods.cells.sample import draw_sample
+from popengine.grid.neighbours import centres
+from popengine.methods.by_hand import ByHand
+from popengine.methods.cells.boosting import Boosting, fit_trees
+from popengine.methods.cells.curves import Floats32
+from popengine.methods.cells.housing import HousingMembers, fit_housing
+from popengine.methods.cells.land import LandFit, LandMembers
+from popengine.methods.cells.model import TREES_WEIGHT, TREND_ROW, CellModel
+from popengine.methods.cells.sample import TrainingData, draw_sample
 from popengine.methods.cells.search import search_boosting
-from popengine.methods.cells.totals import Floats, Totals
-from popengine.methods.cells.training import Training
+from popengine.methods.cells.storing import TYPE_COLUMNS, model_tables, stored_model
+from popengine.methods.cells.totals import Floats
+from popengine.methods.cells.trees import Trees
+from popengine.methods.cells.trend import fit_trend
 from popengine.methods.explanations import explanation_tables
 from popengine.methods.interface import Counts, Model
 from popengine.methods.urban import urban_units
-from popengine.parallel import Workers
 from popengine.region import Settings
 
-FOLDS = 3
-MIN_UNITS_FOR_FOLDS = 30
-BLEND_SD = 0.15
-"""How far a member's weight is expected to be from its recipe's."""
 EXPLAINED_CELLS = 300
+MIN_STRENGTH = 0.1
+"""The trees do not see a covariate whose trust, or whose share of the curves' freedom, is below this."""
+NEARBY_CELLS = 1.5
+"""The widest neighbourhood that the trees see where there are buildings."""
+
+
+@dataclass(frozen=True)
+class FittedMembers:
+    """The members, and all that trees need to learn what they miss."""
+
+    members: LandMembers | HousingMembers
+    training: TrainingData
+    ranks: Floats32
+    per_cell: Floats
+    rising: NDArray[np.bool_]
+    used: NDArray[np.bool_]
+    seed: int
+
+    def boost(self, boosting: Boosting) -> tuple[Trees, Floats]:
+        """The trees, and the sums over the counts after each."""
+        training = self.training
+        mass = training.sample.area * self.per_cell * training.totals.scale(training.sums(self.per_cell))
+        return fit_trees(
+            self.ranks, self.rising, self.used, training.starts, mass, training.totals, boosting, self.seed
+        )
 
 
 class CellStack:
     def __init__(self, study: Study, settings: Settings) -> None:
-        self.study, self.settings, self.terms = study, settings, Terms.of(study)
-        self.table = self.terms.table(study)
-        # Longitude and latitude stay out: they tell units apart, but not the cells within one.
-        self.inputs = [
-            Covariate("", EXPECTED, presence=True),
-            *(found for found in study.covariates.values() if found.layer),
-        ]
-        self.sample = draw_sample(study, [found.name for found in self.inputs[1:]], self.terms, settings.seed)
+        self.study, self.settings, self.cell_size_m = study, settings, study.grid.transform.a
+        self.covariates, self.types = _covariates(study), _building_types(study)
+        names = [covariate.name for covariate in self.covariates]
+        self.sample = draw_sample(study, names, list(self.types.layer.unique()), settings.seed)
+
+    @staticmethod
+    def restored(study: Study, settings: Settings, tables: Mapping[str, pd.DataFrame]) -> CellModel:
+        """The model whose `findings` are in `tables`."""
+        return stored_model(tables, _covariates(study), study.grid.transform.a)
 
     def fit(self, counts: Counts) -> Model:
-        training = self._training(counts)
-        if training is None or not self.study.layers:
-            return Even(self.study, self.settings)
-        with threadpool_limits(1):  # The members are fitted side by side, and the same on any machine.
-            return self._fit(training)
+        training = TrainingData.of(self.sample, counts)
+        if training is None or not self.covariates:
+            return ByHand(self.study, self.settings)
+        with threadpool_limits(1):  # The sums are then the same on any machine.
+            fitted = self._fit_members(training)
+            boosting, search = search_boosting(lambda part: self._fit_members(part).boost, training, self.settings)
+            trees = fitted.boost(boosting)[0]
+            members, values = fitted.members, _values(training, fitted.members)
+            with_trees = np.exp(members.predictions(values, trees)[-1])
+            per_cell = fitted.per_cell ** (1 - TREES_WEIGHT) * with_trees**TREES_WEIGHT
+        trend = fit_trend(training, per_cell, centres(self.study.units[~self.sample.drawn]), self.cell_size_m)
+        if isinstance(members, HousingMembers):
+            return CellModel(
+                self.covariates, self.types, members.by_unit(training, values, per_cell), trees, trend, search
+            )
+        return CellModel(self.covariates, self.types[:0], members, trees, trend, search)
 
     def findings(self, model: Model, counts: Counts) -> dict[str, pd.DataFrame]:
-        if not isinstance(model, CellModel) or (training := self._training(counts)) is None:
+        if not isinstance(model, CellModel) or (training := TrainingData.of(self.sample, counts)) is None:
             return {}
-        values = self._values(training, model.rates.rate.to_numpy())
-        chosen = training.typical(
-            EXPLAINED_CELLS, training.area * np.exp(model.combine(model.member_predictions(values)))
+        values = _values(training, model.members)
+        chosen = training.typical(EXPLAINED_CELLS, model.weigh(values))
+        values = values[:, chosen]
+        values[TREND_ROW] = model.trend.at(training.sample.xy[:, chosen])
+        names = [each.name if each in self.covariates else each.measure for each in model.weight_terms]
+        urban = urban_units(self.study, counts, self.settings)[training.sample.unit[chosen]]
+        rows = pd.DataFrame(values.T, columns=names)
+        return model_tables(model) | explanation_tables(model, rows, urban, seed=self.settings.seed)
+
+    def _fit_members(self, training: TrainingData) -> FittedMembers:
+        land = LandFit(training, self.covariates, self.study.layers, self.cell_size_m)
+        housed = training.sums(training.sample.buildings.sum(axis=1)) * training.totals.people @ training.totals.weight
+        members: LandMembers | HousingMembers
+        if housed:
+            members = fit_housing(land, self.covariates, self.types, self.cell_size_m)
+            near = np.array([each.radius_m <= round(NEARBY_CELLS * self.cell_size_m) for each in self.covariates])
+            used = near & (land.evidence.trust > MIN_STRENGTH)
+        else:
+            members, used = land.members(), land.shares > MIN_STRENGTH
+        per_cell = np.exp(members.predictions(_values(training, members), None)[-1])
+        ranks, rising = (
+            members.scales.ranks(training.sample.values),
+            np.array([each.presence for each in self.covariates]),
         )
-        urban = urban_units(self.study, counts, self.settings)[self.sample.unit[training.pieces[chosen]]]
-        rows = pd.DataFrame(values[:, chosen].T, columns=model.inputs)
-        tables = model.tables() | explanation_tables(model, rows, urban, seed=self.settings.seed)
-        return tables if model.search is None else tables | {"search": model.search}
-
-    def _training(self, counts: Counts) -> Training | None:
-        return Training.of(self.sample, counts, self.table, self.study.grid.transform.a)
-
-    def _values(self, training: Training, rates: Floats) -> np.ndarray:
-        return np.vstack(
-            [(self.sample.amounts @ rates)[training.pieces], self.sample.values[:, training.pieces]], dtype=np.float32
-        )
-
-    def _lesson(self, training: Training, totals: Totals) -> Lesson:
-        rates = fit_rates(self.table, training.amounts, totals)
-        values = self._values(training, rates)
-        scales, expected = Scales.of(values[:, training.typical()]), values[0] + np.float64(NEXT_TO_NOBODY)
-        # The rates' sums over the units are known exactly, and matching them takes out most of the sampling noise.
-        expected *= (training.amounts @ rates / np.maximum(training.sums(training.area * expected), 1e-30))[
-            training.row
-        ]
-        ranks, size_m = scales.ranks(values), self.study.grid.transform.a
-        return Lesson(training, totals, self.inputs, size_m, rates, expected, scales, ranks, self.settings.seed)
-
-    def _fit(self, training: Training) -> CellModel:
-        workers, totals, folds = Workers(), training.totals, self._folds(training.totals)
-        recipes = recipes_for(self.inputs, only_buildings=training.only_buildings)
-        lessons = list(workers.map(partial(self._lesson, training), [totals, *map(totals.without, folds)]))
-        lesson, *inner = lessons
-        boosting, search = search_boosting(list(zip(inner, folds, strict=True)), recipes[WIDE], totals, self.settings)
-
-        fits = list(workers.map(lambda pair: pair[1].fit(pair[0], boosting), product(recipes.values(), lessons)))
-        members = [member for member, _sums in fits[:: len(lessons)]]
-        errors = np.zeros((len(recipes), len(totals.people)))
-        for number, fold in enumerate(folds, 1):
-            errors[:, fold] = [totals.errors(sums[-1])[fold] for _member, sums in fits[number :: len(lessons)]]
-        return CellModel(
-            inputs=tuple(found.name for found in self.inputs),
-            terms=self.terms,
-            rates=self.table.drop(columns=["source", "direct", "prior", "share", "indoors"]).assign(rate=lesson.rates),
-            scales=lesson.scales,
-            members=dict(zip(recipes, members, strict=True)),
-            blend=_blend(errors, totals, np.array([recipe.weight for recipe in recipes.values()])),
-            only_buildings=training.only_buildings,
-            unmapped=training.unmapped,
-            search=search,
-        )
-
-    def _folds(self, totals: Totals) -> list[np.ndarray]:
-        used = np.random.default_rng(self.settings.seed).permutation(np.flatnonzero(totals.weight))
-        enough = MIN_UNITS_FOR_FOLDS if self.settings.search.kind == "none" else 2 * FOLDS
-        return (
-            np.array_split(used, FOLDS) if np.count_nonzero(totals.people[used]) >= max(enough, len(used) / 2) else []
-        )
+        return FittedMembers(members, training, ranks, per_cell, rising, used, self.settings.seed)
 
 
-def _blend(errors: Floats, totals: Totals, prior: Floats) -> Floats:
-    """Weights that sum to 1, fitted to the members' out-of-fold errors and shrunk towards the prior ones."""
-    usual = prior @ errors
-    gaps, precisions = errors - usual, totals.precisions(usual)
-    change = np.linalg.solve(
-        gaps * precisions @ gaps.T + np.eye(len(prior)) / BLEND_SD**2, -gaps @ (precisions * usual)
-    )
-    weights = np.maximum(prior * (1 - change.sum()) + change, 0)
-    return weights / weights.sum()
+def _covariates(study: Study) -> tuple[Covariate, ...]:
+    """Longitude and latitude stay out: they tell units apart, but not the cells within one."""
+    return tuple(each for each in study.covariates.values() if each.layer and each.role != "empty")
+
+
+def _building_types(study: Study) -> pd.DataFrame:
+    layers = [layer for layer in study.stored if any(each.role == "buildings" for each in layer.covariates)]
+    tables = [cast(Buildings, layer.source).types.assign(layer=layer.name) for layer in layers]
+    return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=TYPE_COLUMNS)
+
+
+def _values(training: TrainingData, members: LandMembers | HousingMembers) -> Floats32:
+    """A model's values at the sampled pieces, with no trend."""
+    sample = training.sample
+    derived = [np.zeros(len(sample.unit)), np.ones(len(sample.unit))]
+    if isinstance(members, HousingMembers):
+        derived = [sample.buildings @ members.rates, members.gaps.unit_factors[sample.unit], *derived]
+    return np.vstack([sample.values, *derived], dtype=np.float32)

@@ -10,16 +10,17 @@ Floats = NDArray[np.float64]
 
 NOISE = 0.2
 """The usual error of a unit's log total."""
-DEGREES_OF_FREEDOM = 3
+DEGREES_OF_FREEDOM = 4
 """Of the errors' Student t distribution, whose long tails keep a prison or a wrong count from bending the model."""
-LEVEL_SD = 10.0
+FLOOR_SHARE = 0.02
+"""Of the mean unit's people."""
 MAX_STEPS = 20
-SETTLED = 0.02
+SETTLED = 0.03
 
 
 @dataclass(frozen=True)
 class Totals:
-    """The people of each training unit, and its say in a fit."""
+    """The people of each training unit, and its sample weight."""
 
     people: Floats
     weight: Floats
@@ -28,8 +29,8 @@ class Totals:
 
     @classmethod
     def of(cls, people: Floats, used: NDArray[np.bool_]) -> "Totals":
-        """Large units have more say than small ones, but less than in proportion, as in a Tweedie loss of power 1.5."""
-        floor = 0.02 * people[used].mean()
+        """Large units weigh more than small ones, but less than in proportion, as in a Tweedie loss of power 1.5."""
+        floor = FLOOR_SHARE * people[used].mean()
         return cls(people, np.sqrt((people + floor) / (people[used].mean() + floor)) * used, floor)
 
     def without(self, units: NDArray[np.int64]) -> "Totals":
@@ -41,6 +42,10 @@ class Totals:
     def precisions(self, errors: Floats) -> Floats:
         squares = self.weight * (errors / NOISE) ** 2
         return self.weight / NOISE**2 * (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + squares)
+
+    def mean(self, values: Floats) -> Floats:
+        """The weighted mean over the units, which are the first axis."""
+        return np.tensordot(self.weight, values, 1) / self.weight.sum()
 
     def scale(self, sums: Floats) -> float:
         """The factor that brings the sums of the training units to their people."""

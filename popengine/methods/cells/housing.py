@@ -1,0 +1,104 @@
+"""The model of a region with buildings: people in the mapped ones, and people where buildings look missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from popengine.covariates.buildings import LATER
+from popengine.covariates.covariate import Covariate
+from popengine.methods.cells.curves import TYPICAL_CELLS, Curves, Floats32, Scales
+from popengine.methods.cells.gaps import GAP_SD, Gaps, first_gaps, size_rows, usual_rate
+from popengine.methods.cells.land import RATES, LandEstimate, LandFit
+from popengine.methods.cells.regression import CurvePrior, RatePrior, regress
+from popengine.methods.cells.sample import TrainingData
+from popengine.methods.cells.totals import Floats
+from popengine.methods.cells.trees import Trees, binned
+from popengine.methods.cells.trust import curve_shares
+
+USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1, LATER: 0.1}
+"""The people first expected in a building, beside 1 in a home of its size."""
+LARGE_FOOTPRINT_M2 = 600.0
+"""A building that covers this much is first taken to be half as likely a home as a small one."""
+LEVEL_SD, GROUP_SD, USE_SD, SIZE_STEP_SD = 1.0, 0.4, 0.9, 0.5
+"""How far the log rate of all buildings, a group of uses, one use and one step in size may be from that."""
+SIZE_KNOTS = {"footprint_m2": np.arange(4.0, 13), "floors": np.arange(0, 5.6, 0.5)}
+"""In powers of two."""
+CURVE_SD = 0.45
+RATED_ROW, GAP_FACTOR_ROW = -4, -3
+"""Where a model's values hold the people by the buildings' rates, and the unit's factor on its gaps."""
+
+
+@dataclass(frozen=True)
+class HousingMembers:
+    """A cell's people are its buildings times their rates, times the curves, plus what its gaps hold."""
+
+    land: LandEstimate
+    rates: Floats
+    """One for each building type."""
+    curves: Curves
+    gaps: Gaps
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {RATES: 1.0}
+
+    @property
+    def scales(self) -> Scales:
+        return self.curves.scales
+
+    def predictions(self, values: Floats32, trees: Trees | None) -> Floats:
+        """The log people of each cell, and the same with the trees' correction of those in buildings."""
+        built = np.flatnonzero(values[RATED_ROW])
+        ranks = self.scales.ranks(values.take(built, axis=1))
+        housed = values[RATED_ROW, built] * np.exp(self.curves.log_factor(ranks))
+        people = np.tile(self.unmapped(values), (2, 1))
+        people[0, built] += housed
+        people[1, built] += housed * np.exp(trees.predict(binned(ranks))) if trees else housed
+        return np.log(people)
+
+    def unmapped(self, values: Floats32) -> Floats:
+        """The people of each cell whose buildings look missing."""
+        by_land = self.land.people(values, self.land.curves.scales.ranks(values))
+        return self.gaps.rates @ self.gaps.candidates(values, by_land) * values[GAP_FACTOR_ROW]
+
+    def by_unit(self, training: TrainingData, values: Floats32, per_cell: Floats) -> "HousingMembers":
+        """With each unit's own factor on its gaps, given the sampled pieces' values and people."""
+        unmapped = training.sums(self.unmapped(values))
+        return replace(self, gaps=self.gaps.by_unit(training, training.sums(per_cell) - unmapped, unmapped))
+
+
+def fit_housing(
+    land_fit: LandFit, covariates: Sequence[Covariate], types: pd.DataFrame, cell_size_m: float
+) -> HousingMembers:
+    training, land = land_fit.training, land_fit.estimate()
+    values, totals = training.sample.values, training.totals
+    by_land, on_sharp = land.people(values, land_fit.ranks), land_fit.people_on(land, land_fit.terms.sharp)
+    gaps, mapped_share = first_gaps(training, size_rows(covariates, set(types.layer), cell_size_m), by_land, on_sharp)
+    candidates = training.summing() @ gaps.candidates(values, by_land).T
+
+    built = training.where(np.diff(training.sample.buildings.indptr) > 0)
+    amounts = built.sample.buildings
+    rates = (types.group.map(USE_RATES).fillna(1.0) / (1 + types.footprint_m2 / LARGE_FOOTPRINT_M2)).to_numpy(float)
+    rates = rates * usual_rate(totals, built.sums(amounts @ rates)) * mapped_share**2
+    scales = Scales.of(built.sample.values[:, built.typical(TYPICAL_CELLS)])
+    ranks = scales.ranks(built.sample.values)
+    trust = land_fit.evidence.trust
+    curves = CurvePrior(scales, ranks, CURVE_SD * curve_shares(covariates, ranks, trust, cell_size_m), straightness=0)
+    terms = RatePrior(amounts, rates, _design(types, amounts, rates))
+    fit = regress(built, terms, curves, beside=candidates * gaps.rates, beside_sd=GAP_SD)
+
+    return HousingMembers(land, fit.rates, fit.curves, replace(gaps, rates=gaps.rates * fit.beside))
+
+
+def _design(types: pd.DataFrame, amounts: sparse.csr_array, rates: Floats) -> Floats:
+    """Types by parameters. A rare use keeps close to its group, and a rare size to the next."""
+    people = rates * amounts.sum(axis=0) + 1e-30
+    groups = {LEVEL_SD: types.layer, GROUP_SD: types.layer + types.group, USE_SD: types.layer + types.group + types.use}
+    columns = [pd.get_dummies(labels).to_numpy(float) * sd for sd, labels in groups.items()]
+    for key, knots in SIZE_KNOTS.items():
+        steps = np.clip((np.log2(types[key].to_numpy(float))[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
+        columns.append((steps - np.average(steps, axis=0, weights=people)) * SIZE_STEP_SD)
+    return np.hstack(columns)

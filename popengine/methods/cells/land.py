@@ -1,0 +1,156 @@
+"""The estimate from every layer but buildings: people on built land, along streets, near POIs and on bare land."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from popengine.covariates.covariate import Covariate
+from popengine.messages import N_
+from popengine.methods.cells.curves import TYPICAL_CELLS, Curves, Floats32, Scales
+from popengine.methods.cells.regression import CurvePrior, RatePrior, regress
+from popengine.methods.cells.sample import TrainingData
+from popengine.methods.cells.totals import Floats
+from popengine.methods.cells.trees import Trees, binned
+from popengine.methods.cells.trust import MINOR_COVARIATE, Evidence, curve_shares, weigh_evidence
+from popengine.region import Layer
+
+RATES, CURVES = N_("Rates with curves"), N_("Curves")
+INDIRECT_SHARE, BARE_LAND_SHARE = 0.05, 0.007
+"""The people first given to an indirect source, and to land as such, beside 1 for built land or a population grid."""
+INDIRECT_RADII_CELLS = {"areas": (1.5,), "classes": (1.5,), "roads": (0.6,), "pois": (1.5, 5), "activity": (0,)}
+DOUBT_POWER = 3
+"""A layer must earn its rates, unless its kind or its list of built classes says that it shows where people live."""
+LEVEL_SD, SOURCE_SD, CLASS_SD = 10.0, 1.0, 2.0
+"""How far the log rate of everything, of one source and of one built class may be from the first belief."""
+CURVE_SD = 1.6
+"""How far the curves may bend together, in standard deviations of the units' log density."""
+STRAIGHTNESS = 1.5
+CORRELATION_POWER = 0.25
+CONTEXT_SD = 1.0
+FREE_WEIGHT, FREE_SD = 0.7, 1.4
+"""The weight of the member that starts flat, where no evidence is direct, and how much further its curves may bend."""
+
+
+@dataclass(frozen=True)
+class LandEstimate:
+    """People per cell: the covariates times their rates, times the curves."""
+
+    bare_rate: float
+    rates: Floats
+    """One for each covariate. Most are 0."""
+    curves: Curves
+
+    def people(self, values: Floats32, ranks: Floats32) -> Floats:
+        people = np.full(values.shape[1], self.bare_rate)
+        for row in np.flatnonzero(self.rates):
+            people += self.rates[row] * np.fmax(values[row], 0)
+        return people * np.exp(self.curves.log_factor(ranks))
+
+
+@dataclass(frozen=True)
+class LandMembers:
+    """The model of a region with no buildings. Its second member starts flat, and so owes nothing to the rates."""
+
+    land: LandEstimate
+    free: Curves
+    free_weight: float
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {RATES: 1 - self.free_weight, CURVES: self.free_weight}
+
+    @property
+    def scales(self) -> Scales:
+        return self.free.scales
+
+    def predictions(self, values: Floats32, trees: Trees | None) -> Floats:
+        """Members by cells of log weights, and last their blend as the trees correct it."""
+        ranks = self.scales.ranks(values)
+        rated, free = np.log(self.land.people(values, ranks)), self.free.log_factor(ranks)
+        blend = (1 - self.free_weight) * rated + self.free_weight * free
+        return np.stack([rated, free, blend + trees.predict(binned(ranks)) if trees else blend])
+
+
+class LandFit:
+    """The priors that the layers and the census suggest, and the fits that start from them."""
+
+    def __init__(
+        self, training: TrainingData, covariates: Sequence[Covariate], layers: Mapping[str, Layer], cell_size_m: float
+    ) -> None:
+        values = training.sample.values
+        of_land = np.array([layers[covariate.layer].kind != "buildings" for covariate in covariates], bool)
+        self.training, scales = training, Scales.of(values[:, training.typical(TYPICAL_CELLS)] * of_land[:, None])
+        self.ranks = scales.ranks(values)
+        means = training.means(self.ranks)
+        evidence = weigh_evidence(training, covariates, means, cell_size_m)
+        self.evidence = evidence = replace(evidence, trust=np.where(of_land, evidence.trust, 1.0))
+        strength = evidence.trust * evidence.resolved * np.abs(evidence.correlation) ** CORRELATION_POWER
+        # What a cell holds itself already counts through the rates.
+        strength *= np.where([each.presence and each.radius_m < cell_size_m for each in covariates], MINOR_COVARIATE, 1)
+        self.shares = shares = curve_shares(covariates, self.ranks, strength, cell_size_m)
+        self.curves = CurvePrior(scales, self.ranks, shares * CURVE_SD * evidence.density_sd, STRAIGHTNESS)
+        # Main roads alone tell one district from another far better than the two sides of a district.
+        self.context = (means * shares * evidence.sparseness * CONTEXT_SD)[:, shares * evidence.sparseness > 0]
+        self.terms = _terms(covariates, layers, evidence, cell_size_m)
+
+    def estimate(self) -> LandEstimate:
+        fit = regress(self.training, self._prior(self.terms), self.curves, context=self.context)
+        rates = np.zeros(len(self.ranks))
+        rates[self.terms.index[1:]] = fit.rates[1:]
+        estimate = LandEstimate(fit.rates[0], rates, fit.curves)
+        scale = self.training.totals.scale(self.training.sums(estimate.people(self.training.sample.values, self.ranks)))
+        return replace(estimate, bare_rate=estimate.bare_rate * scale, rates=rates * scale)
+
+    def members(self) -> LandMembers:
+        """The fewer people direct evidence holds, the more the member that starts flat counts."""
+        land, training = self.estimate(), self.training
+        used = training.totals.weight > 0
+        on_direct = training.sums(self.people_on(land, self.terms.direct)) @ used
+        in_all = training.sums(land.people(training.sample.values, self.ranks)) @ used
+        curves = replace(self.curves, sd=self.curves.sd * FREE_SD)
+        free = regress(self.training, self._prior(self.terms[:1]), curves, context=self.context)
+        return LandMembers(land, free.curves, FREE_WEIGHT * float(1 - on_direct / in_all))
+
+    def people_on(self, land: LandEstimate, terms: pd.Series) -> Floats:
+        """The people per cell whom an estimate puts on some of its terms, at the sampled pieces."""
+        rates = land.rates * np.isin(np.arange(len(land.rates)), self.terms.index[terms])
+        return replace(land, bare_rate=0.0, rates=rates).people(self.training.sample.values, self.ranks)
+
+    def _prior(self, terms: pd.DataFrame) -> RatePrior:
+        values, totals = self.training.sample.values, self.training.totals
+        amounts = np.column_stack([np.ones(values.shape[1]), *np.fmax(values[terms.index[1:]], 0)])
+        sources = pd.get_dummies(terms.source).to_numpy(float)
+        size = sources @ ((totals.weight > 0) @ self.training.summing() @ amounts @ sources)
+        rates = np.divide(terms.share.to_numpy(), size, out=np.zeros(len(size)), where=size > 0)
+        classes = np.eye(len(terms))[:, terms.part.to_numpy()]
+        design = np.column_stack([np.full(len(terms), LEVEL_SD), sources * SOURCE_SD, classes * CLASS_SD])
+        return RatePrior(amounts, rates * totals.scale(self.training.sums(amounts @ rates)), design)
+
+
+def _terms(
+    covariates: Sequence[Covariate], layers: Mapping[str, Layer], evidence: Evidence, cell_size_m: float
+) -> pd.DataFrame:
+    """Bare land, then each covariate that has a rate, by its row. A `source` first holds `share` of the people.
+
+    A `direct` term shows homes or people themselves, and a `sharp` one should have buildings right beside it.
+    """
+    terms = {-1: ("", BARE_LAND_SHARE, False, False, False)}
+    with_classes = {each.layer for each in covariates if each.part and each.presence}
+    for row, covariate in enumerate(covariates):
+        layer = layers[covariate.layer]
+        kind = layer.kind
+        direct = kind in ("areas", "classes", "population") and not covariate.radius_m
+        if direct:
+            wanted = covariate.part == (covariate.layer in with_classes)
+        else:
+            radii_m = [round(radius * cell_size_m) for radius in INDIRECT_RADII_CELLS.get(kind, ())]
+            wanted = not covariate.part and covariate.radius_m in radii_m
+        if wanted and covariate.presence:
+            vouched_for = bool(layer.built) or kind in ("roads", "population")
+            trust = evidence.trust[row] ** (1 if vouched_for else DOUBT_POWER)
+            share = (1 if direct else INDIRECT_SHARE) * trust * evidence.resolved[row]
+            sharp = kind in ("areas", "classes", "roads") and covariate.radius_m < cell_size_m
+            terms[row] = (f"{covariate.layer} {covariate.radius_m}", share, direct, sharp, covariate.part)
+    return pd.DataFrame.from_dict(terms, orient="index", columns=["source", "share", "direct", "sharp", "part"])
