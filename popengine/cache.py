@@ -46,9 +46,10 @@ def entry(*inputs: object, source: Path) -> Path:
     may share an entry. The entry is deleted once all of them are gone.
     """
     folder = _entry((_engine_hash(), inputs))
-    if not (note := folder / f"{_key(source.absolute())}.source").exists():
+    note, text = folder / f"{_key(source.absolute())}.source", bytes(source.absolute())
+    if not (note.exists() and note.read_bytes() == text):
         with replacing(note, sweep=False) as partial:
-            partial.write_bytes(bytes(source.absolute()))
+            partial.write_bytes(text)
     return folder
 
 

@@ -27,6 +27,7 @@ PRIVATE = 0o700
 RENAME_PATIENCE_S = 20 if sys.platform == "win32" else 0
 """Windows refuses a rename while a virus scanner, or the map, is reading the file."""
 ABANDONED_S = 24 * 3600
+KEPT_CHARACTERS = 50
 BLOCK_BYTES = 2**20
 PROBE_BYTES = 4 * 2**20
 
@@ -56,18 +57,27 @@ def replacing(path: Path, *, sweep: bool = True) -> Iterator[Path]:
 
 
 def partial_path(path: Path) -> Path:
-    """A hidden name beside `path`, from which `remove_abandoned` can tell whether its maker is still running."""
-    return path.with_name(f".popengine-{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:8]}.{path.name}")
+    """A hidden name beside `path`, from which `is_abandoned` can tell whether its maker is still running."""
+    ending = path.name[-KEPT_CHARACTERS:]  # It has the suffixes, and leaves room within the system's limit.
+    return path.with_name(f".popengine-{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:8]}.{ending}")
 
 
 def remove_abandoned(paths: Iterable[Path]) -> None:
-    """Remove those that are the unfinished files of a dead process. Another computer's are given a day."""
-    for path in list(paths):
-        if maker := _PARTIAL.match(path.name):
-            with suppress(OSError):
-                is_old = time.time() - path.stat().st_ctime > ABANDONED_S
-                if is_old or (maker["host"] == _HOST and not _is_running(int(maker["pid"]))):
-                    remove(path)
+    """Remove those that are the unfinished files of a dead process."""
+    with suppress(FileNotFoundError):  # A folder was deleted while `paths` was searching it.
+        for path in [path for path in paths if is_abandoned(path)]:
+            remove(path)
+
+
+def is_abandoned(path: Path) -> bool:
+    """Whether this is the `partial_path` of a dead process. One on another computer is given a day."""
+    if not (maker := _PARTIAL.match(path.name)):
+        return False
+    if maker["host"] == _HOST:
+        return not _is_running(int(maker["pid"]))
+    with suppress(OSError):
+        return time.time() - path.stat().st_ctime > ABANDONED_S
+    return False
 
 
 def publish(source: Path, target: Path) -> None:

@@ -84,3 +84,8 @@ def test_a_librarys_failure_gets_its_real_cause(tmp_path):
     assert error.errno is None and "grid.tif could not be written: Too many bands" in str(error)
     error = storage.not_written(tmp_path / "gone" / "grid.tif", ValueError("Write failed"))
     assert (error.errno, error.filename) == (errno.ENOENT, str(tmp_path / "gone" / "grid.tif"))
+
+
+def test_the_longest_name_can_be_written(tmp_path):
+    write(path := tmp_path / f"{'人' * 83}.csv")
+    assert path.read_text() == "whole"

@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -20,7 +20,7 @@ from popengine.region import Region
 from popengine.runs.folders import STAGING, staging_folder
 from popengine.runs.record import RECORD, LedgerEntry, Record, stored_values
 from popengine.runs.run import REPORT
-from popengine.storage import content_hash, publish, remove, replacing
+from popengine.storage import content_hash, is_abandoned, partial_path, publish, remove, replacing
 
 SYSTEM_FILES = ("lost+found", ".DS_Store", "desktop.ini", "System Volume Information", "$RECYCLE.BIN")
 """What an empty folder or disk may hold."""
@@ -52,13 +52,15 @@ def staged(out: Path) -> Iterator[Path]:
     except Timeout as error:
         raise PopEngineError(_("Another run is writing {folder}. Name a new folder.", folder=out)) from error
     try:
-        remove(folder)  # Left by a run that was killed.
+        _remove_killed_runs(folder)
         folder.mkdir(parents=True)
+        (mark := partial_path(folder / "writer")).touch()
         try:
             yield folder
         except BaseException:
             remove(folder)
             raise
+        remove(mark)
         _move_into_place(folder, out)
     finally:
         lock.release()
@@ -69,6 +71,15 @@ def _need_empty(out: Path) -> None:
         raise PopEngineError(
             _("{folder} is not empty, and a run never replaces anything. Name a new folder.", folder=out)
         )
+
+
+def _remove_killed_runs(folder: Path) -> None:
+    """Those that were staged here or beside here. Each holds a mark that names its process."""
+    remove(folder)
+    with suppress(OSError):
+        for mark in list(folder.parent.glob(f".*{STAGING}/.*.writer")):
+            if is_abandoned(mark):
+                remove(mark.parent)
 
 
 def _move_into_place(folder: Path, out: Path) -> None:
@@ -141,5 +152,5 @@ def write_record(folder: Path, record: Record, seconds: dict[str, float]) -> Non
 
     The report has no checksum: nothing reads it, and it can be written again.
     """
-    files = sorted(file for file in folder.iterdir() if file.is_file() and file.name not in (RECORD, REPORT))
+    files = sorted(file for file in folder.glob("[!.]*") if file.is_file() and file.name not in (RECORD, REPORT))
     write_json(folder / RECORD, stored_values(record.model_copy(update={"seconds": seconds}), folder, files))

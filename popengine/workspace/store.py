@@ -6,7 +6,6 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -83,7 +82,7 @@ class Workspace:
     def damaged(self) -> dict[Path, str]:
         """The folders of regions and runs that cannot be opened, each with the reason."""
         found: dict[Path, object] = {file.parent: _attempt(read_region, file) for file in self._region_files()}
-        found |= {folder: _attempt(open_run, folder) for folder in self._run_folders("*")}
+        found |= {folder: _attempt(open_run, folder) for folder in self._run_folders("[!.]*")}
         return {folder: str(error) for folder, error in found.items() if isinstance(error, PopEngineError)}
 
     def install_bundled(self) -> list[str]:
@@ -151,8 +150,7 @@ class Workspace:
     def tidy(self) -> None:
         """Remove old jobs, what killed processes left, and the uploads and cache entries that nothing needs."""
         self.queue.tidy()
-        with suppress(FileNotFoundError):  # A folder was deleted during the search.
-            remove_abandoned(self.folder.rglob(".popengine-*"))
+        remove_abandoned(self.folder.rglob(".popengine-*"))
         with self._lock():
             for folder in self.folder.glob("regions/[!.]*/"):
                 is_old = time.time() - folder.stat().st_mtime > UNFINISHED_REGION_S

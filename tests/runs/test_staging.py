@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from popengine import PopEngineError
@@ -42,3 +45,14 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         with pytest.raises(PopEngineError, match="Another run"):
             write(tmp_path / "out")
         assert folder.exists()
+
+
+def test_a_run_removes_what_a_killed_one_left_beside_it_but_not_a_living_one(tmp_path):
+    script = (
+        "import os, pathlib, sys, popengine.runs.staging as s\nwith s.staged(pathlib.Path(sys.argv[1])): os._exit(9)"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "killed"])
+    assert [path.name for path in tmp_path.iterdir()] == [".killed.partial"]
+    with staged(tmp_path / "living"):
+        write(tmp_path / "next")
+        assert {path.name for path in tmp_path.iterdir()} == {".living.partial", "next"}
