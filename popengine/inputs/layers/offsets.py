@@ -19,7 +19,7 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.cache import cached_object, entry
 from popengine.inputs.census.level_files import level_boundaries
-from popengine.inputs.files.datum import CHINA, DATUMS, LonLat, without_offset
+from popengine.inputs.files.datum import DATUMS, LonLat, without_offset
 from popengine.inputs.files.rasters import LON_LAT, open_raster
 from popengine.inputs.files.transformers import reprojected
 from popengine.inputs.layers.previews import thinned
@@ -66,7 +66,7 @@ def find_offset(region: Region, layers: Mapping[str, Layer], outline: BaseGeomet
     unsure = [name for name, layer in layers.items() if layer.kind not in RASTER_KINDS and _is_unsure(layer)]
     has_roads = any(layer.kind == "roads" for layer in layers.values())  # which boundaries often follow
     levels = [level for level in region.census if has_roads and level.datum is None and not level.shift]
-    if not (((unsure and len(layers) > 1) or levels) and CHINA.contains(outline.centroid)):
+    if not ((unsure and len(layers) > 1) or levels):
         return None
     files = [*(layer.path for layer in layers.values()), *(level.boundaries for level in levels)]
     folder = entry(

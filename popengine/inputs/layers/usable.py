@@ -1,9 +1,11 @@
 """The layers and reference grids that a run uses."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from shapely.geometry.base import BaseGeometry
 
+from popengine.inputs.files.datum import CHINA
 from popengine.inputs.layers.attributes import LAND_SURVEY_BUILT, LAND_SURVEY_WATER, is_land_survey
 from popengine.inputs.layers.legends import with_legend
 from popengine.inputs.layers.offsets import find_offset
@@ -21,18 +23,6 @@ def usable_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
 
     An `osm` layer comes back as the buildings, POIs, roads and areas that it holds, and a raster as one plain file.
     """
-    layers = _split_layers(region, outline)
-    if offset := find_offset(region, layers, outline):
-        raise offset[1]
-    return layers
-
-
-def offset_question(region: Region, outline: BaseGeometry) -> tuple[Path, Question] | None:
-    """A file whose `datum` must be settled before a run, with the question."""
-    return find_offset(region, _split_layers(region, outline), outline)
-
-
-def _split_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
     layers: dict[str, Layer] = {}
     for name, layer in region.used_layers().items():
         for part, usable in usable_parts(layer, outline).items():
@@ -43,12 +33,33 @@ def _split_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
     return layers
 
 
+def require_answers(region: Region, outline: BaseGeometry) -> None:
+    """Raise the first question about the layers that is still open. A new run calls this, and a finished one does not."""
+    for layer in region.used_layers().values():
+        with_legend(layer, outline)
+        if layer.kind == "population":
+            usable_raster(layer, outline)
+    if offset := offset_question(region, outline):
+        raise offset[1]
+
+
+def offset_question(region: Region, outline: BaseGeometry) -> tuple[Path, Question] | None:
+    """A file whose `datum` must be settled before a run, with the question."""
+    return find_offset(region, usable_layers(region, outline), outline) if CHINA.contains(outline.centroid) else None
+
+
 def usable_parts(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
     """What one layer gives the model. A layer that is not split has one part, with no name."""
     if layer.kind == "osm":
         return osm_layers(layer, outline)
     if layer.kind in RASTER_KINDS:
-        layer = with_legend(layer, outline).model_copy(update={"path": usable_raster(layer, outline), **_APPLIED})
+        with suppress(Question):  # which `require_answers` asks
+            layer = with_legend(layer, outline)
+        try:
+            path = usable_raster(layer, outline)
+        except Question:
+            path = usable_raster(layer.model_copy(update={"density": False}), outline)
+        layer = layer.model_copy(update={"path": path, **_APPLIED})
     layer = with_land_survey_preset(layer)
     return {"": layer.model_copy(update={"empty": layer.empty or ()})}
 

@@ -14,7 +14,7 @@ from popengine.inputs.files.datum import without_offset
 from popengine.inputs.files.rasters import open_raster
 from popengine.inputs.layers import check_layers, clipped, offset_question
 from popengine.inputs.layers.attributes import is_street
-from popengine.inputs.layers.usable import usable_layers, usable_parts
+from popengine.inputs.layers.usable import require_answers, usable_layers, usable_parts
 from popengine.inputs.questions import Question
 from popengine.region import Layer, Reference, Region
 from tests.inputs.layers import test_vector_layers as vectors
@@ -46,8 +46,10 @@ def test_a_legend_is_recognised_or_asked_about(name, codes, colours, keys, built
             raster.write_colormap(1, colours)
     layer = Layer(kind="classes", path=path, **keys)
     if built is None:
+        region = Region(name="Simulated", census=[{"boundaries": path}], layers={"cover": layer})
+        assert usable_layers(region, REGION)["cover"].built is None  # as a finished run reads it
         with pytest.raises(Question, match="`built`"):
-            usable_parts(layer, REGION)
+            require_answers(region, REGION)
     else:
         [usable] = usable_parts(layer, REGION).values()
         assert (tuple(sorted(usable.built)), usable.empty) == (built, empty)
@@ -129,10 +131,10 @@ def test_an_offset_that_another_layer_shows_is_asked_about(datum, seed, tmp_path
 
     if datum != "wgs84":
         with pytest.raises(Question, match=r"shops\.parquet lies about") as asked:
-            usable_layers(region(), REGION)
+            require_answers(region(), REGION)
         assert asked.value.options[0] == datum
         assert [bool(check.error) for check in check_layers(region(), REGION)] == [False, True]
-    assert len(usable_layers(region(datum=None if datum == "wgs84" else datum), REGION)) == 2
+    assert not offset_question(region(datum=None if datum == "wgs84" else datum), REGION)
 
 
 def test_boundaries_from_a_web_map_are_shown_by_the_roads_that_they_follow(tmp_path):
