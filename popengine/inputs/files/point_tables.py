@@ -54,7 +54,7 @@ def _shape_column(table: pd.DataFrame, layer: Layer) -> str | None:
     columns = [find_column(table, layer.x, layer.path, "x")] if layer.x else table.columns
     dimensions = {}
     for name in columns:
-        shapes = _parsed(table[name][table[name] != ""].head(20))
+        shapes = _parsed(table[name].head(1000).replace("", None).dropna().head(20))
         if 2 * shapes.notna().sum() > len(shapes):
             dimensions[name] = shapely.get_dimensions(shapes.to_numpy()).max()
     best = [name for name, dimension in dimensions.items() if dimension == max(dimensions.values())]

@@ -68,11 +68,10 @@ def heights_in_feet(layer: Layer, heights: pd.Series, floors: pd.Series | None, 
     crs_in_feet = "foot" in crs.axis_info[0].unit_name.lower()
     if floors is None and not crs_in_feet:
         return False
-    numbers = cleaned(heights, "height_m", in_feet=True) / _FOOT_M
-    if numbers.isna().all() or not np.allclose(
-        numbers.fillna(0)[numbers < 900], cleaned(heights, "height_m").fillna(0)[numbers < 900]
-    ):
-        return False  # The values give their own units.
+    numbers = pd.to_numeric(heights, errors="coerce").astype(float)  # A value such as "12 m" is not in doubt.
+    numbers = _plausible(numbers * _FOOT_M, "height_m") / _FOOT_M
+    if numbers.isna().all():
+        return False
     if floors is not None:
         storeys = cleaned(floors, "floors")
         if (per_floor := (numbers / storeys)[storeys > 1]).count() >= _ENOUGH_BUILDINGS:

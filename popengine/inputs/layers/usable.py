@@ -34,7 +34,7 @@ def usable_layers(region: Region, outline: BaseGeometry) -> dict[str, Layer]:
 
 
 def require_answers(region: Region, outline: BaseGeometry) -> None:
-    """Raise the first question about the layers that is still open. A new run calls this, and a finished one does not."""
+    """Raise the first open question about the layers. A new run calls this, and a finished one does not."""
     for layer in region.used_layers().values():
         with_legend(layer, outline)
         if layer.kind == "population":

@@ -208,3 +208,10 @@ def test_chinas_systems_are_suggested_only_in_china(tmp_path):
 def test_file_names():
     assert [portable_name(name) for name in ("con.csv", "COM1", "console.csv")] == ["_con.csv", "_COM1", "console.csv"]
     assert [year_in(name) for name in ("POP_R2023A_E2015", "YEAR2020", "530402199")] == [2015, 2020, None]
+
+
+def test_a_zip_may_hold_metadata_beside_its_shapes(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("metadata.json", '{"title": "Villages"}')
+        archive.writestr("villages.geojson", VILLAGES.to_json())
+    assert_villages(read_vector(path))

@@ -1,7 +1,7 @@
 """Vector files of every accepted format, read from the disk alone and with a coordinate system that fits them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +25,7 @@ _PARQUET = (".parquet", ".geoparquet")
 _ZIPPED = (".zip", ".kmz")
 _PLAIN = (*gdal.SUFFIXES, *isolated.DRIVERS, *_PARQUET)
 VECTOR_SUFFIXES = (*_ZIPPED, *_PLAIN)
+_FAULTS = (DataSourceError, DataLayerError, CRSError, ValueError, LookupError, shapely.errors.ShapelyError)
 
 Reader = Callable[[limits.Limit, int | None, Sequence[str] | None, Bounds | None], gpd.GeoDataFrame]
 """Takes the limit, `max_features`, `columns` and `bbox`."""
@@ -70,8 +71,10 @@ def _layers(path: Path, encoding: str | None) -> dict[str, Reader]:
         files = [source]
     layers: dict[str, Reader] = {}
     for file in files:
-        for name, reader in _readers(file, encoding).items():
-            layers[f"{file.relative_to(source).as_posix()}/{name}" if name in layers else name] = reader
+        # Beside the shapes, these suffixes are often metadata or plain tables.
+        with suppress(*_FAULTS if file.suffix.lower() in (".json", ".tab") and len(files) > 1 else ()):
+            for name, reader in _readers(file, encoding).items():
+                layers[f"{file.relative_to(source).as_posix()}/{name}" if name in layers else name] = reader
     if not layers:
         raise ValueError("no layer has shapes")
     return layers
@@ -98,7 +101,7 @@ def _head(
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (DataSourceError, DataLayerError, CRSError, ValueError, LookupError, shapely.errors.ShapelyError) as error:
+    except _FAULTS as error:
         raise PopEngineError(
             _(
                 "{file} holds no shapes that can be read. Use a shapefile with its .shx and .dbf, a MapInfo table with "

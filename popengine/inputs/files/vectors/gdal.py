@@ -37,7 +37,7 @@ def dataset_name(path: Path) -> str:
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if suffix in JSON_SUFFIXES:
             _refuse_linked_crs(data, path)
-            is_topology = re.search(rb'"type"\s*:\s*"Topology"', data[:4096] + data[-4096:])
+            is_topology = data.find(b'"Topology"') >= 0 and re.search(rb'"type"\s*:\s*"Topology"', data)
             return f"{'TopoJSON' if is_topology else 'GeoJSON'}:{path}"
         if not re.match(_STARTS[suffix], data[:16]):
             raise ValueError("the file does not start as its format does")
