@@ -20,7 +20,6 @@ from popengine.inputs.files.rasters import (
     open_raster,
     raster_paths,
 )
-from popengine.inputs.files.rasters import is_raster as is_raster
 from popengine.inputs.layers.density import holds_people, is_density
 from popengine.inputs.layers.mosaic import surroundings, tiles_within, write_mosaic
 from popengine.inputs.layers.previews import thinned

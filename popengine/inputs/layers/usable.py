@@ -57,7 +57,7 @@ def usable_parts(layer: Layer, outline: BaseGeometry) -> dict[str, Layer]:
             layer = with_legend(layer, outline)
         try:
             path = usable_raster(layer, outline)
-        except Question:
+        except Question:  # A finished run has read it as counts.
             path = usable_raster(layer.model_copy(update={"density": False}), outline)
         layer = layer.model_copy(update={"path": path, **_APPLIED})
     layer = with_land_survey_preset(layer)

@@ -1,1 +1,0 @@
-from popengine.inputs.files.transformers import reprojected as reprojected
