@@ -108,6 +108,7 @@ def _write_grid(grids: Grids) -> tuple[NDArray[np.float64], int]:
         write_buildings(database, grids.study, grids.allocation)
         tables = census_tables(grids.census, grids.allocation, placed)
         write_tables(database, tables | {"covariates": covariate_table(grids.study)})
+        grids.write_layer_faults(database)
     return placed, cells
 
 
