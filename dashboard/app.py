@@ -44,7 +44,7 @@ def main() -> None:
     st.empty()  # Streamlit stops here if a newer script has taken over
     visit.pressed -= pressed  # their buttons are gone
     del visit.problems[: len(problems)]
-    for binding in visit.bindings.values():
+    for binding in list(visit.bindings.values()):
         binding.on_screen = True
     _turn_page(visit)
 
@@ -82,9 +82,10 @@ def _turn_page(visit: Visit) -> None:
 
 
 def _show_messages(visit: Visit) -> None:
-    with st.container(key="problems"):
-        for text in dict.fromkeys(visit.problems):
-            problem(text)
+    with st.container(key="problems", horizontal=True, vertical_alignment="center", gap=None, wrap=False):
+        if visit.problems:
+            problem("\n".join(dict.fromkeys(visit.problems)))
+            st.button(_("Dismiss"), "dismiss-problems", type="tertiary", width=90)  # any click clears them
     while visit.notices:
         st.toast(visit.notices[0])
         del visit.notices[:1]

@@ -1,11 +1,11 @@
 // Runs in the Streamlit page. `browser.py` calls the default export whenever its data changes.
 
 const started = new Set();
-let data, send;
+let data, send, host;
 
 export default function (component) {
   const first = !data;
-  ({ data, setTriggerValue: send } = component);
+  ({ data, setTriggerValue: send, parentElement: host } = component);
   if (first) listen();
   for (const [name, value] of Object.entries(data.cookies)) {
     document.cookie = `${name}=${value}; max-age=31536000; samesite=lax`;
@@ -47,12 +47,19 @@ function listen() {
 function interceptClick(event) {
   const link = event.target.closest?.("[data-testid=stSidebarNav] a");
   const repeated = event.detail > 1 && event.target.closest?.(".stButton");
-  const leaving = link && !(event.ctrlKey || event.metaKey || event.shiftKey);
-  if (!repeated && !leaving) return;
+  const leaving = link && host.isConnected && !(event.ctrlKey || event.metaKey || event.shiftKey);
+  // Streamlit does not send a number that is out of range, so the button would act on the one before.
+  const unsent = event.target.closest?.("[data-testid=stBaseButton-primary]") && numberOutOfRange();
+  if (!repeated && !leaving && !unsent) return;
+  if (unsent) unsent.focus();
   event.preventDefault();
   event.stopPropagation();
   // Streamlit's own link would drop what has just been typed. This way the server gets it, then turns the page.
   if (leaving) send("link", data.pages.find((name) => link.pathname.endsWith(`/${name}`)) ?? "map");
+}
+
+function numberOutOfRange() {
+  return [...document.querySelectorAll("input:out-of-range")].find((input) => input.checkVisibility());
 }
 
 function translate() {

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dashboard.state import WORKSPACE_VARIABLE, current_visit, forget, recall, remember
-from dashboard.state import language_of as language_of
 from popengine.region import Region, read_region
 from popengine.runs import Run
 from popengine.workspace import Job, Workspace, run_name

@@ -7,7 +7,7 @@ from dashboard import session
 from dashboard.state import current_visit, recall, remember
 from popengine.messages import LANGUAGES, _
 from popengine.region import Region
-from popengine.runs.provenance import facts
+from popengine.runs import facts
 
 
 def settle_region(regions: dict[str, Region]) -> None:

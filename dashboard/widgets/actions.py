@@ -57,11 +57,10 @@ def callback(function: Callable[P, object]) -> Callable[P, None]:
     @wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
         visit = resume_visit()
-        earlier = len(visit.problems)
         with _guarded():
             function(*args, **kwargs)
-        if len(visit.problems) > earlier:
-            visit.refusal = (time.monotonic(), visit.problems[-1])
+            return
+        visit.refusal = (time.monotonic(), visit.problems[-1])
 
     return guarded
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 import streamlit as st
@@ -15,6 +15,7 @@ from popengine.messages import _
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+    from streamlit.elements.lib.column_types import ColumnConfig
 
 YEARS = (1000, 2200)
 SPLITS = re.compile(r"(?=\\[:@])|(?<=w)(?=ww)|(?<=\\[-<>~])(?=\\[-=>])", re.IGNORECASE)
@@ -80,7 +81,7 @@ def table(
     *,
     height: int | Literal["auto", "content"] = "auto",
     row_height: int | None = None,
-    column_config: Mapping[str, Any] | None = None,
+    column_config: "Mapping[str, ColumnConfig] | None" = None,
 ) -> None:
     """A sortable table whose numbers are rounded to suit each column."""
     formats = {

@@ -38,7 +38,7 @@ def run_button(
     def start() -> None:
         check()
         job = session.workspace().start_run(slug, region, name or usual_run_name(region), validate=validate)
-        session.select(slug, job.out and job.out.name)
+        session.select(slug, job.out.name if job.out else None)
         then()
 
     with st.container(horizontal=True, vertical_alignment="center", key="run-button"):

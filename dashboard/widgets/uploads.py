@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar
 
 import streamlit as st
 
@@ -80,10 +80,3 @@ def _ask(question: Question, name: str) -> object:
         accept_new_options=is_open,
         placeholder=_("Choose, or type a code such as EPSG:4326") if is_open else _("Choose one"),
     )
-
-
-def with_answers(level: dict[str, Any], answers: dict[str, Any]) -> dict[str, Any]:
-    """A census level's keys with answers laid over them. A question on rows has the key `rows."COLUMN"`."""
-    rows = {key[len('rows."') : -1]: value for key, value in answers.items() if key.startswith("rows.")}
-    others = {key: value for key, value in answers.items() if not key.startswith("rows.")}
-    return level | {"rows": level.get("rows", {}) | rows} | others

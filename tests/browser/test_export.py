@@ -36,11 +36,11 @@ def test_a_clipped_grid_is_as_the_screen_shows_it(visit, settle, wander, downloa
     page.get_by_role("combobox", name="Units").click()
     page.get_by_role("option", name=f"{town['name']} (").click()
     page.keyboard.press("Escape")
-    settle(page).get_by_label("Its code").last.fill("EPSG:99")
+    settle(page).get_by_label("Its code").fill("EPSG:99")
     page.get_by_role("button", name="GeoTIFF").first.click()
     expect(page.get_by_role("alert").first).to_contain_text("EPSG:99 is not a known")
 
-    settle(page).get_by_label("Its code").last.fill("EPSG:32648")
+    settle(page).get_by_label("Its code").fill("EPSG:32648")
     file = download(page, "GeoTIFF")
     assert "EPSG-32648" in file.name and town["name"].replace(" ", "-") in file.name
     with rasterio.open(file) as grid:

@@ -61,7 +61,7 @@ def test_typed_sql_and_an_upload_are_kept(visit, settle, wander, small_run, tmp_
     wander(page)
     expect(page.get_by_label("Your SQL")).to_have_value("SELECT 2021 AS year, 0.0004 AS share")
     page.get_by_role("button", name="Run the query").click()
-    expect(page.locator("[role=gridcell]")).to_have_text(["2021", "0.0004"])
+    expect(page.get_by_test_id("stDataFrame").nth(1).locator("[role=gridcell]")).to_have_text(["2021", "0.0004"])
     page.get_by_role("tab", name="People in your areas").click()
     expect(page.get_by_test_id("stMetricValue").first).to_have_text(people[1])
 

@@ -14,7 +14,7 @@ from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.run_button import run_button
 from popengine.messages import _
-from popengine.runs.provenance import year_of
+from popengine.runs import year_of
 
 PANEL_PX = 290
 

@@ -20,7 +20,6 @@ from popengine.outputs.maps import (
     quantile_scale,
     raster_sample,
     reliability_scale,
-    share_scale,
 )
 from popengine.runs import RELIABILITY, Run, covariate_labels, covariate_raster
 
@@ -55,7 +54,7 @@ def views_of(slug: str, subject: Subject) -> dict[str, View]:
     elif subject.grid:
         views["early"] = _population(_("Our grid"), subject.grid, scale)
     views["census"] = View(_("Census by unit") if subject.is_census else _("Totals by unit"), census)
-    return views | (_diagnostics(run) if run else {})
+    return views | (_diagnostics(run, scale) if run else {})
 
 
 def reference_label(run: Run, name: str) -> str:
@@ -81,21 +80,21 @@ def _reference(run: Run, name: str, scale: Scale) -> View:
     return _population(reference_label(run, name), run.references[name], scale, note)
 
 
-def _diagnostics(run: Run) -> dict[str, View]:
+def _diagnostics(run: Run, scale: Scale) -> dict[str, View]:
     views = {}
     if (reliability := run.folder / RELIABILITY).exists():
         note = _("Uncertainty is half the width of the 80% range, in per cent of the estimate. Lower is better.")
         views["reliability"] = View(_("Uncertainty"), partial(_reliability, reliability), note=note)
     if unmapped := run.unmapped:
-        note = _("The share of each cell's people who were placed where buildings seem to be missing from the layer.")
-        scale = share_scale(_("People outside mapped buildings, per cent"))
-        views["unmapped"] = View(_("Buildings look incomplete"), partial(raster_layer, unmapped, scale), note=note)
+        note = _("Only the people who were placed where buildings seem to be missing from the layer.")
+        layer = partial(raster_layer, unmapped, scale, per_ha=True)
+        views["unmapped"] = View(_("Buildings look incomplete"), layer, note=note)
     if "bounded" in run.tables:
         note = _(
-            "Each dot is a value in a layer that was too wild to believe, and was capped. Point at it for details."
+            "Each dot is a value in a layer that was too wild to believe, and was cut down. Point at it for details."
         )
-        grid = partial(raster_layer, run.grid, Subject.of_run(run).scale, per_ha=True)
-        views["bounded"] = View(_("Values that were capped"), grid, note=note, marks=partial(_capped, run))
+        grid = partial(raster_layer, run.grid, scale, per_ha=True)
+        views["bounded"] = View(_("Values that were cut down"), grid, note=note, marks=partial(_cut_down, run))
     for name, label in covariate_labels(run.original, mappable=True).items():
         views[f"covariate:{name}"] = View(
             _("Input · {name}", name=label), partial(_covariate, run.original, name, label)
@@ -107,10 +106,13 @@ def _reliability(path: Path) -> MapLayer:
     return raster_layer(path, reliability_scale(_sample(path)))
 
 
-def _capped(run: Run) -> list[MapLayer]:
+def _cut_down(run: Run) -> list[MapLayer]:
     rows = run.sql("FROM bounded")
     tooltips = [
-        _("{layer}: {measure}\n{value:,.4g} was taken as {bound:,.4g}", **row | {"measure": _(row["measure"])})
+        _(
+            "{layer}: {measure}\n{value:,.0f}, where up to {bound:,.0f} is believed",
+            **row | {"measure": _(row["measure"])},
+        )
         for row in rows.to_dict("records")
     ]
     return [shape_layer(gpd.GeoSeries.from_xy(rows["lon"], rows["lat"], crs=LON_LAT), tooltips, colour="#0072b2")]

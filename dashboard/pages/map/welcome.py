@@ -1,5 +1,6 @@
 """What a newcomer needs: a line on what this is, and questions that one click answers."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -15,7 +16,7 @@ EXAMPLE_RADIUS_M = 1000
 
 
 def show(subject: Subject, state: MapState, *, in_full: bool) -> None:
-    questions = {
+    questions: dict[str, tuple[str, Callable[[], None]]] = {
         "crowded": (_("Where is it most crowded?"), partial(_mark_most_crowded, subject, state)),
         "around": (_("How many live within 1 km of there?"), partial(_circle_most_crowded, subject, state)),
     }

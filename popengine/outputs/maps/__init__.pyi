@@ -5,7 +5,6 @@ from .colours import density_scale as density_scale
 from .colours import difference_scale as difference_scale
 from .colours import quantile_scale as quantile_scale
 from .colours import reliability_scale as reliability_scale
-from .colours import share_scale as share_scale
 from .difference import difference_raster as difference_raster
 from .map_tiles import LON_LAT as LON_LAT
 from .map_tiles import Bounds as Bounds

@@ -92,10 +92,6 @@ def reliability_scale(values: ArrayLike) -> Scale:
     return quantile_scale(_("Uncertainty, ± per cent"), values, digits=2)
 
 
-def share_scale(title: str) -> Scale:
-    return Scale(title, (1, 10, 25, 50, 75, 90), SEQUENTIAL)
-
-
 def quantile_scale(title: str, values: ArrayLike, digits: int = 3) -> Scale:
     """Up to seven classes of about equal size. The lowest value, often a mass of zeros, counts once."""
     finite = np.ma.masked_invalid(np.asarray(values, dtype=float)).compressed()

@@ -66,7 +66,12 @@ def _subtract(first: Path, second: Path, within: Sequence[Run], out: Path) -> No
 def _mapped_area(run: Run, grid: GeoBox) -> Shapes:
     """The mapped parts of a run's units, measured in the cells of a grid."""
     pieces = cut(run, np.array([grid_of(run).extent.geom]))["shape"]
-    return Shapes.of(pieces, lambda xy: np.column_stack(NORTH_UP @ pixel_coordinates(grid, xy, run.record.crs)))
+
+    def in_cells(xy: NDArray[np.float64]) -> NDArray[np.float64]:
+        cols, rows = pixel_coordinates(grid, xy, run.record.crs)
+        return np.column_stack([cols, -rows])
+
+    return Shapes.of(pieces, in_cells)
 
 
 def _grid(path: Path) -> GeoBox:

@@ -74,7 +74,7 @@ def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray
     with rasterio.open(path) as raster:
         lon, lat = raster.lnglat()
         # A cell's area changes with latitude only, so the raster's middle meridian serves for each row of pixels.
-        _east, north = placed @ (0, np.arange(TILE_PX) + 0.5)
+        north = placed.f - (np.arange(TILE_PX) + 0.5) * pixel_m
         lats = np.degrees(np.arctan(np.sinh(np.pi * north / HALF_WORLD_M)))
         col, row = pixel_coordinates(geobox_of(raster), np.column_stack([np.full(TILE_PX, lon), lats]), LON_LAT)
         areas_ha = _area_ha(raster, col.clip(0, raster.width), row.clip(0, raster.height))

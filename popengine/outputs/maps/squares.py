@@ -21,12 +21,12 @@ MAX_SQUARES = 50_000_000
 
 def squares_raster(run: Run, squares: NDArray[np.float64], side_m: float) -> Path:
     """From rows of x, y and a value, where x and y are a square's centre in the run's CRS."""
-    squares = np.ascontiguousarray(squares[np.isfinite(squares).all(axis=1)])
+    squares = squares[np.isfinite(squares).all(axis=1)]
     if not (len(squares) and side_m > 0 and np.prod(np.ptp(squares[:, :2], axis=0) / side_m + 1) <= MAX_SQUARES):
         raise PopEngineError(
             _("These squares cannot be drawn: they have no values, or are too small for their spread.")
         )
-    folder = entry(hashlib.sha256(squares).hexdigest(), side_m, run.record.crs, source=run.folder)
+    folder = entry(hashlib.sha256(squares.tobytes()).hexdigest(), side_m, run.record.crs, source=run.folder)
     return cached_file(folder / "squares.tif", partial(_write, squares, side_m, run.record.crs))
 
 
