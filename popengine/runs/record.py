@@ -60,6 +60,8 @@ class Record(BaseModel, frozen=True):
     """Per cent of people who fall in another unit when the grid is summed over the census units."""
     references: dict[str, str] = {}
     """Each reference grid's clipped copy, in people per cell, by its path within the run."""
+    credits: tuple[str, ...] = ()
+    """For bundled data that the run used, such as the coastline."""
     adjustment: Adjustment | None = None
     inputs: dict[str, str]
     """The hash of each input file."""
