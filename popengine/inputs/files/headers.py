@@ -108,12 +108,11 @@ def _header_span(top: _Block, numeric: NDArray[np.bool_], starts_at_top: bool) -
 def _is_data(top: _Block, row: int, numeric: NDArray[np.bool_]) -> bool:
     """Whether a row of numbers is neither a heading of years or ages nor a line such as `Table, 14` above it."""
     has_header = any(top.is_word[above, numeric].any() and not top.is_title(above) for above in range(row))
-    if _is_sequence(top.figures(row)):
-        return False
-    if _are_periods(top.figures(row)):
-        above, is_figure = top.text[row - 1], top.is_number[row]
-        names_new_place = row > 0 and top.text[row][0] not in ("", above[0])
-        return has_header and names_new_place and _is_complete([above], is_figure) and not top.is_title(row - 1)
+    if _has_heading_figures(top, row):
+        above, first = top.text[row - 1], top.text[row][0]
+        is_column_number = _is_sequence(top.figures(row)) and not (top.is_word[row, 0] and len(first) > 2)
+        names_new_place = row > 0 and first not in ("", above[0]) and not is_column_number
+        return has_header and names_new_place and _is_complete([above], top.is_number[row]) and not top.is_title(row - 1)
     if 2 * top.widths[row] > np.median(top.widths[row:]):
         return True
     return has_header and top.widths[:row].max() >= np.median(top.widths[row:])
