@@ -7,7 +7,8 @@ import shapely
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.datum import is_ballpark
-from popengine.inputs.files.polygons import polygons_only
+from popengine.inputs.files.longitudes import central_longitude, continuous
+from popengine.inputs.files.polygons import polygons_in, polygons_only
 from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.region import CensusLevel
@@ -30,7 +31,7 @@ def unit_shapes(
                 crs=shapes.crs.name,
             )
         )
-    shapes = shapes if above is None else shapes.to_crs(above.crs)
+    shapes = shapes if above is None else continuous(shapes.to_crs(above.crs), central_longitude(above.geometry))
     if shapes.geom_type.dropna().isin(["Point", "MultiPoint"]).all() and above is not None:
         notes.append(
             _("{file} has points, so its areas are approximate: each is the land nearest its point.", file=file)
@@ -99,12 +100,12 @@ def without_overlaps(units: gpd.GeoDataFrame, notes: list[str]) -> gpd.GeoSeries
 
 def _nearest_areas(points: gpd.GeoSeries, parents: gpd.GeoDataFrame) -> gpd.GeoSeries:
     metric = parents.estimate_utm_crs() if parents.crs.is_geographic else parents.crs
-    spots, outlines = points[points.notna() & ~points.is_empty].to_crs(metric), parents.geometry.to_crs(metric)
+    spots, outlines = points[points.notna() & ~points.is_empty].to_crs(metric), polygons_in(parents.geometry, metric)
     areas = gpd.GeoSeries([shapely.Polygon()] * len(points), index=points.index, crs=metric)
     for parent, group in spots.groupby(outlines.sindex.nearest(spots, return_all=False)[1]):
         outline = outlines.iloc[parent]
         sites, site_of = np.unique(group.get_coordinates(), axis=0, return_inverse=True)
         cells = shapely.voronoi_polygons(shapely.multipoints(sites), extend_to=outline, ordered=True)
         cells = shapely.get_parts(cells) if len(sites) > 1 else np.array([outline])
-        areas[group.index] = shapely.intersection(cells[site_of], outline.buffer(0))
-    return polygons_only(areas.to_crs(parents.crs))
+        areas[group.index] = shapely.intersection(cells[site_of], outline)
+    return polygons_in(areas, parents.crs, central_longitude(parents.geometry))

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from popengine.cache import cached_object, entry
 from popengine.inputs.census.boundaries import containing
 from popengine.inputs.census.reading.quantities import unit_question
-from popengine.inputs.files.transformers import transformer
+from popengine.inputs.files.longitudes import central_longitude, continuous, wrapped
+from popengine.inputs.files.polygons import polygons_in
+from popengine.inputs.files.transformers import bounds_in
 from popengine.messages import _
 from popengine.region import CensusLevel
 
 _SMALLEST_TOWN = 5000
-# GeoNames lists a large city beside its districts, so its towns can sum to two or three times the census.
-_TOO_FEW = 5
-# It lacks villages and many towns, so only a far larger total says anything.
+_TOO_FEW = 3
+# GeoNames lacks villages and many towns, so only a far larger total says anything.
 _TOO_MANY = 100
 _CITY_PEOPLE_PER_M2 = 0.01
 _LARGE_CITY = 300_000
@@ -47,20 +48,28 @@ def check_size(units: gpd.GeoDataFrame, level: CensusLevel) -> None:
 
 def _towns_in(units: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     lon, lat, people = _towns()
-    west, south, east, north = transformer(units.crs, "EPSG:4326").transform_bounds(*units.total_bounds)
-    lon = np.where(lon < west, lon + 360, lon)  # boundaries may run past 180°
-    is_near = (lon <= east) & (south <= lat) & (lat <= north)
+    west, south, east, north = bounds_in(units.total_bounds, units.crs, "EPSG:4326")
+    lon = wrapped(lon, centre=(west + east) / 2)
+    is_near = (west <= lon) & (lon <= east) & (south <= lat) & (lat <= north)
     points = gpd.GeoSeries.from_xy(lon[is_near], lat[is_near], crs=4326).to_crs(units.crs)
+    points = continuous(points, central_longitude(units.geometry))
     return gpd.GeoDataFrame({"people": people[is_near]}, geometry=points)[containing(points, units.geometry) >= 0]
 
 
 def _people_inside(towns: gpd.GeoDataFrame, units: gpd.GeoDataFrame) -> NDArray[np.float64]:
-    """The boundaries may hold only a town's centre: count no more people than fit between its point and their edge."""
+    """The people of each town that must live in the units, taking it for a dense disc round its point.
+
+    The boundaries may hold only a part of the disc. And GeoNames lists a city beside its districts, which lie near it.
+    """
     metric = towns.estimate_utm_crs()
-    land = units.geometry.to_crs(metric).make_valid().union_all()
-    edge = shapely.multilinestrings(shapely.get_exterior_ring(shapely.get_parts(land.buffer(100, quad_segs=1))))
-    room = np.pi * towns.to_crs(metric).distance(edge.simplify(100)) ** 2 * _CITY_PEOPLE_PER_M2
-    return np.minimum(towns["people"], room).to_numpy()
+    points, people = towns.geometry.to_crs(metric), towns["people"].to_numpy()
+    radii_m = np.sqrt(people / _CITY_PEOPLE_PER_M2 / np.pi)
+    city, near = points.sindex.query(points, predicate="dwithin", distance=2 * radii_m)
+    is_district = np.isin(np.arange(len(towns)), near[people[near] < people[city]])
+    discs, land = points.buffer(radii_m, resolution=4).to_numpy(), polygons_in(units.geometry, metric)
+    disc, unit = land.sindex.query(discs, predicate="intersects")
+    inside_m2 = np.bincount(disc, shapely.area(shapely.intersection(discs[disc], land.to_numpy()[unit])), len(discs))
+    return np.where(is_district, 0, inside_m2 * _CITY_PEOPLE_PER_M2)
 
 
 def _towns() -> NDArray[np.float64]:

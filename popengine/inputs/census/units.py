@@ -17,7 +17,7 @@ from popengine.inputs.census.levels import COUNT, finest, nested, with_named_par
 from popengine.inputs.census.reading.level_rows import read_level
 from popengine.inputs.census.reading.quantities import is_spoilt, not_a_count
 from popengine.inputs.census.size_check import check_size
-from popengine.inputs.files.polygons import polygons_only
+from popengine.inputs.files.polygons import polygons_in
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.region import Region
@@ -135,7 +135,7 @@ def census_outline(region: Region) -> BaseGeometry:
     """The land within the coarsest boundaries, in longitude and latitude. It needs a join only to apply `only`."""
     level = region.census[0]
     shapes = Joined().with_level(region).joins[0].places.geometry if level.only else level_boundaries(level)[1]
-    shapes = polygons_only(shapes.to_crs(4326))
+    shapes = polygons_in(shapes, 4326)
     west, south, east, north = shapes.total_bounds
     step = max(east - west, north - south) / 5000
     land = shapely.union_all(shapes.simplify(step).make_valid())

@@ -112,7 +112,9 @@ def _is_data(top: _Block, row: int, numeric: NDArray[np.bool_]) -> bool:
         above, first = top.text[row - 1], top.text[row][0]
         is_column_number = _is_sequence(top.figures(row)) and not (top.is_word[row, 0] and len(first) > 2)
         names_new_place = row > 0 and first not in ("", above[0]) and not is_column_number
-        return has_header and names_new_place and _is_complete([above], top.is_number[row]) and not top.is_title(row - 1)
+        return (
+            has_header and names_new_place and _is_complete([above], top.is_number[row]) and not top.is_title(row - 1)
+        )
     if 2 * top.widths[row] > np.median(top.widths[row:]):
         return True
     return has_header and top.widths[:row].max() >= np.median(top.widths[row:])

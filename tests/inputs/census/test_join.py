@@ -1,9 +1,11 @@
 import random
 
+import pandas as pd
 import pytest
 from shapely import box
 
 from popengine.errors import PopEngineError
+from popengine.inputs.census.joining.suggestions import suggest
 from popengine.inputs.census.units import read_census
 from popengine.inputs.questions import Question
 
@@ -186,3 +188,40 @@ def test_a_feature_with_no_count_needs_a_decision_unless_its_parent_has_one(boun
 def test_a_blank_further_count_is_reported(boundaries, table, region):
     level = {"table": table("name,pop,old|Oak,10,|Elm,25,5"), "boundaries": boundaries(name=["Oak", "Elm"])}
     assert "taken as 0: Oak" in read_census(region(level | {"counts": ["old"]})).decisions[0]
+
+
+def test_a_name_alone_never_drops_a_row(boundaries, join):
+    joined = join("name,pop|Oak,1200|Elm,3400|Ash,2100|All Saints,1500", boundaries(name=["Oak", "Elm", "Ash"]))
+    assert joined.unplaced_people == 1500
+
+
+def test_a_village_named_like_a_town_keeps_its_boundary(boundaries, join, people):
+    shapes = boundaries(name=["Ash", "Oak", "Fir", "Box"], town=["Vale", "Vale", "Oak", "Oak"])
+    joined = join("name,pop|Vale,1430|Ash,730|Oak,700|Oak,710|Fir,300|Box,410", shapes)
+    assert (people(joined), joined.unplaced_people) == ({"Ash": 730, "Oak": 700, "Fir": 300, "Box": 410}, 0)
+
+
+def test_a_unit_whose_code_ends_like_a_parent_is_still_a_unit(boundaries, join):
+    text = "code,pop|272320210,5289|27232021000,3191|27232021001,1390|27232021002,708"
+    assert join(text, boundaries(code=["27232021001", "27232021002"])).unplaced_people == 3191
+
+
+def test_subtotals_with_noise_in_them(boundaries, join):
+    text = "name,pop|Vale,3552|Oak,1205|Elm,2345|Moor,9018|Ash,8110|Yew,911|Dale,2200|Fir,1111|Box,1087"
+    assert not join(text, boundaries(name=["Oak", "Elm", "Ash", "Yew", "Fir", "Box"])).unplaced_people
+    assert not join(text, boundaries(name=["Vale", "Moor", "Dale"])).unplaced_people
+
+
+def test_equal_counts_never_merge_features(boundaries, region):
+    level = {"boundaries": boundaries(ward=["North"] * 4, pop=[35, 29, 35, 12])}
+    with pytest.raises(Question, match="`duplicates`"):
+        read_census(region(level))
+    assert len(read_census(region(level | {"duplicates": "separate"})).units) == 4
+    assert len(read_census(region({"boundaries": boundaries(pop=[35, 29, 35, 12])})).units) == 4
+
+
+def test_suggestions_are_made_for_thousands_of_rows():
+    rng = random.Random(0)
+    names = ["".join(rng.choices("abcdefghiklmnoprstu", k=9)) for _name in range(5000)]
+    rows, places = (pd.DataFrame({"name": side, "id": "", "parent": ""}) for side in (names, [f"{n}e" for n in names]))
+    assert suggest(rows, places) == {row: row for row in range(5000)}

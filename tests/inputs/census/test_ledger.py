@@ -56,7 +56,9 @@ def tables(draw, most_people):
 @pytest.fixture
 def read(table, boundaries, region):
     def read(made, drawn):
-        columns = {"name": [name for name, _people in drawn.values()]} | ({"code": list(drawn)} if made.has_codes else {})
+        columns = {"name": [name for name, _people in drawn.values()]} | (
+            {"code": list(drawn)} if made.has_codes else {}
+        )
         level = {"table": table("|".join(made.lines)), "boundaries": boundaries(**columns), "unit": 1}
         joined = join_census(region(level | {"population": made.lines[0].rpartition(",")[2]}))
         assert sum(entry.rows for entry in joined.joins[0].ledger) == len(made.lines) - 1

@@ -7,6 +7,7 @@ from shapely import Point, Polygon, box
 from popengine.cli import main
 from popengine.errors import PopEngineError
 from popengine.inputs.census.units import read_census
+from popengine.inputs.questions import Question
 from popengine.region import write_region
 
 
@@ -90,3 +91,12 @@ def test_check_describes_a_whole_region(small_region, monkeypatch, capsys):
     assert stopped.value.code == 0
     assert "night_lights" in printed
     assert "Ready to run" in printed
+
+
+def test_a_unit_larger_than_its_parent_needs_a_decision(counties, boundaries, region, people):
+    villages = {"boundaries": boundaries(name=["Oak"], pop=[130])}
+    with pytest.raises(Question, match=r"West .* 130 people, but it has only 100.*keep \(total 200"):
+        read_census(region(counties, villages))
+    results = {"keep": {"Oak": 130}, "scale": {"Oak": 100}, "parent": {"West": 100}}
+    for answer, units in results.items():
+        assert people(read_census(region(counties, villages | {"over_parent": answer}))) == {"East": 70, **units}

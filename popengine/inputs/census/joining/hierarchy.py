@@ -134,6 +134,6 @@ def _second_listing(evidence: Evidence, is_unit: Mask, is_settled: Mask) -> Mask
     """The rows left over, if they count everyone over again: as urban and rural people, say, or by region."""
     is_left = ~is_unit & ~is_settled & (evidence.people > 0)
     everyone, left = evidence.people[is_unit & ~is_settled].sum(), evidence.people[is_left].sum()
-    listings = round(left / everyone) if is_unit.sum() > 2 and everyone else 0
+    listings = round(left / everyone) if (is_unit | is_left).sum() > 4 and everyone else 0
     is_exact = abs(left - listings * everyone) <= evidence.slack(left, listings**2 * len(is_unit))
     return is_left & (1 <= listings <= _MOST_LISTINGS and is_exact and not evidence.resembles[is_left].all())

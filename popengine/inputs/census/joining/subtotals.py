@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,8 @@ _LABELLED: Band = (0.98, 1.25)
 _CLOSE: Band = (0.95, 1.05)
 _PERTURBED: Band = (0.995, 1.005)  # some offices add noise to every figure
 _EXACT: Band = (1, 1)
+_UNLIKELY_TWIN = 100
+"""Neighbouring rows this large are equal because one is all of the other, not by chance."""
 
 
 @dataclass(frozen=True)
@@ -209,30 +211,36 @@ class _Sums:
 
 
 def _by_order(evidence: Evidence) -> dict[int, Positions]:
-    """Rows that equal the sum of the rows just below, or just above, them.
-
-    One such row may be a coincidence, so they count only where they account for nearly the whole table.
-    """
-    size = len(evidence.people)
+    """Rows that equal the sum of the rows just below, or just above, them."""
     best: dict[int, Positions] = {}
-    for spares_placed in (True, False):
-        for order in (np.arange(size)[::-1], np.arange(size)):
-            starts, roots = _running_sums(evidence, order, spares_placed)
-            several = {end for end, start in starts.items() if np.count_nonzero(evidence.people[order[start:end]]) > 1}
-            sums = [root for root in roots if root in several]
-            loose = [root for root in roots if root not in several and evidence.people[order[root]]]
-            loose = [root for root in loose if not evidence.is_total[order[root]]]
-            if not loose:
-                is_trusted = len(several) > 1 or (spares_placed and sums and not evidence.resembles[order[sums[0]]])
-            else:
-                is_trusted = spares_placed and len(several) >= 3 and len(loose) <= 0.2 * size
-            chance = {root for root in roots if root not in several or (loose and evidence.resembles[order[root]])}
-            found = {int(order[end]): order[start:end] for end, start in starts.items() if end not in chance}
-            if is_trusted and len(found) > len(best):
-                best = found
-            if is_trusted and not loose:
-                return best
+    positions = np.arange(len(evidence.people))
+    for spares_placed, order in product((True, False), (positions[::-1], positions)):
+        starts, roots = _running_sums(evidence, order, spares_placed)
+        sums = {int(order[end]): order[start:end] for end, start in starts.items()}
+        trusted, is_complete = _trusted(evidence, sums, order[roots].tolist())
+        if is_complete and (spares_placed or len(trusted) > 1):
+            return max(best, trusted, key=len)
+        if spares_placed:
+            best = max(best, trusted, key=len)
     return best
+
+
+def _trusted(evidence: Evidence, sums: dict[int, Positions], roots: list[int]) -> tuple[dict[int, Positions], bool]:
+    """The sums that are no coincidence, and whether they account for every row. `roots` are the rows in no sum.
+
+    One sum may be chance, so they count only where they account for nearly the whole table.
+    """
+    several = {row for row, members in sums.items() if np.count_nonzero(evidence.people[members]) > 1}
+    twins = {row for row in sums if len(several) >= 3 and evidence.people[row] >= _UNLIKELY_TWIN}
+    unproven = {row for row in roots if row not in several and row not in twins}
+    loose = [row for row in unproven if evidence.people[row] and not evidence.is_total[row]]
+    if not several or (loose and (len(several) < 3 or len(loose) > 0.2 * len(evidence.people))):
+        return {}, False
+    if loose or len(several) == 1:  # a misspelt unit may equal its neighbours
+        unproven |= {
+            row for row in roots if row in sums and evidence.resembles[row] and evidence.is_placed[sums[row]].any()
+        }
+    return {row: members for row, members in sums.items() if row not in unproven}, not loose
 
 
 def _running_sums(evidence: Evidence, order: Positions, spares_placed: bool) -> tuple[dict[int, int], list[int]]:
