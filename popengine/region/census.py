@@ -61,7 +61,7 @@ class CensusLevel(Section):
     leave_out: tuple[str, ...] = ()
     scale_to_totals: bool = False
     over_parent: Literal["keep", "scale", "parent"] | None = None
-    """Where units hold more people than their parent: keep their counts, scale them, or use the parent instead."""
+    """Where units are at odds with their parent's count: keep their counts, scale them, or use the parent instead."""
 
     @property
     def counts_file(self) -> Path:

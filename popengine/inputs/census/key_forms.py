@@ -15,7 +15,9 @@ CodeForm = Callable[[pd.Series], pd.Series]
 NameForm = Callable[[str], str]
 
 _SHORTEST_CUT = 5
-_CODE_BESIDE_NAME = re.compile(r"^[A-Z]{0,3}\d[\d.]*[\s:\-–]+(?=\D)|^\d{2,}(?=[^\x00-\x7f])|\s*[(\[]\w*\d{2,}[)\]]$")
+_CODE_BESIDE_NAME = re.compile(
+    r"^[A-Z]{0,3}\d[\d.]*[\s:\-–]+(?=\D)|^\d{2,}(?=[^\x00-\x7f])|\s*[(\[]\w*\d{2,}[)\]]$|(?<=\D)-\d+$"
+)
 
 
 def plain_codes(codes: pd.Series) -> pd.Series:
@@ -91,6 +93,19 @@ def without_code(name: str) -> str:
     return _CODE_BESIDE_NAME.sub("", name.lstrip(". "))
 
 
+def path_parents(names: pd.Series) -> pd.Series:
+    """The parent in cells such as `Adams County, Ohio` or `Adana (Ceyhan)`: beside the part that varies most."""
+    paths = {name: path for name in names.unique() if len(path := _path(name)) > 1}
+    if len(paths) < 0.7 * names.nunique():
+        return names.str[:0]
+    starts, ends = (len({path[end] for path in paths.values()}) for end in (0, -1))
+    return names.map({name: path[1 if starts > ends else -2] for name, path in paths.items()}).fillna("").astype("str")
+
+
+def _path(name: str) -> list[str]:
+    return [part for part in re.split(r"\s*[>/|\\,;()]\s*", without_code(name)) if part]
+
+
 def _replaced(pattern: str, replacement: str, codes: pd.Series) -> pd.Series:
     return plain_codes(codes.str.replace(pattern, replacement, regex=True))
 
@@ -111,7 +126,7 @@ def _first_part(name: str) -> str:
 
 def _last_part(name: str) -> str:
     """The end of a path such as `서울특별시 종로구 사직동`."""
-    path = re.split(r"\s*[>/|\\,]\s*", name)
+    path = _path(name)
     return name_key(path[-1] if len(path) > 1 else _main_text(name).strip().rpartition(" ")[2])
 
 

@@ -1,5 +1,6 @@
 """The two files of a census level, read once and kept while the planner corrects one choice after another."""
 
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
 from popengine.inputs.census.reading.dimensions import chosen_rows
+from popengine.inputs.census.reading.orientation import upright
 from popengine.inputs.census.reading.quantities import preview, sample_numbers
 from popengine.inputs.census.reading.vocabulary import CODE, says
 from popengine.inputs.files.archives import check_file
@@ -35,7 +37,10 @@ def level_table(level: CensusLevel) -> pd.DataFrame:
     if level.table is None:
         return level_boundaries(level)[0]
     check_file(level.table, limits.TABLE_MB)
-    return _table(level.table, content_hash(level.table), level.sheet, level.header_row, level.encoding)
+    table = _table(level.table, content_hash(level.table), level.sheet, level.header_row, level.encoding)
+    with suppress(PopEngineError):  # the table can be shown while the boundaries cannot be read
+        return upright(table, level_boundaries(level)[0])
+    return table
 
 
 def count_columns(level: CensusLevel) -> dict[str, Preview]:

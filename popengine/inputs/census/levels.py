@@ -3,8 +3,10 @@
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 from shapely.geometry.base import BaseGeometry
 
+from popengine.errors import PopEngineError
 from popengine.inputs.census.boundaries import containing, merged_shapes
 from popengine.inputs.census.join import Join
 from popengine.inputs.census.keys import code_key, code_stem, name_stem
@@ -21,6 +23,8 @@ COUNT = "count:"
 _UNCOVERED_SHARE = 0.02
 # More than this is no difference in how two files draw a coast, and must have people.
 _INHABITED_SHARE = 0.1
+# Two sources or years may differ by this much. More is another column, another unit or a fault.
+_LIKELY_RATIOS = (2 / 3, 1.1)
 
 
 def nested(every: gpd.GeoDataFrame | None, join: Join, number: int, notes: list[str]) -> gpd.GeoDataFrame:
@@ -32,17 +36,29 @@ def nested(every: gpd.GeoDataFrame | None, join: Join, number: int, notes: list[
         return units
     leaves = finest(every)
     units["parent"] = np.append(leaves.index, -1)[_parents(join.units, leaves)]
+    _refuse_wrong_order(units, every, join.level)
     spare = leaves.index[[at for at in containing(join.places_without_row.geometry, leaves.geometry) if at >= 0]]
     if join.level.population:
         units = _reconciled(every, units, spare, join.level, notes)
     return _with_inherited_counts(pd.concat([every, units], ignore_index=True))
 
 
+def _refuse_wrong_order(units: gpd.GeoDataFrame, every: gpd.GeoDataFrame, level: CensusLevel) -> None:
+    children = units[units["parent"] >= 0]
+    parent_areas = shapely.area(every.geometry[children["parent"]].to_numpy())
+    if (shapely.area(children.geometry.to_numpy()) > 1.5 * parent_areas).sum() * 2 > len(children):
+        problem = _(
+            "The units of {file} are larger than those of the level above it. Give the coarser level first.",
+            file=level.boundaries.name,
+        )
+        raise PopEngineError(problem)
+
+
 def _reconciled(
     every: gpd.GeoDataFrame, units: gpd.GeoDataFrame, spare: pd.Index, level: CensusLevel, notes: list[str]
 ) -> gpd.GeoDataFrame:
     """The units, brought into line with their parents in `every`. `spare` parents have a boundary with no row."""
-    rests, gaps, exceeded = [], [], {}
+    rests, gaps, at_odds = [], [], {}
     for index, children in units[units["parent"] >= 0].groupby("parent"):
         parent, summed = every.loc[index], children["population"].sum()
         if not abs(parent["population"] - summed) >= 0.5:
@@ -52,21 +68,23 @@ def _reconciled(
         if summed < parent["population"] and left_share > (0 if index in spare else _UNCOVERED_SHARE):
             rests.append(_rest(parent, children, land))
             continue
+        ratio = summed / max(parent["population"], 1)
         has_giant = len(children) > 1 and children["population"].max() > parent["population"]
-        is_over = summed > parent["population"] and (has_giant or index in spare or left_share > _INHABITED_SHARE)
-        if is_over and not level.scale_to_totals:
-            exceeded[index] = summed
-        is_scaled = summed > 0 and (level.scale_to_totals or (is_over and level.over_parent == "scale"))
+        empties_land = ratio > 1 and (index in spare or left_share > _INHABITED_SHARE)
+        is_at_odds = has_giant or empties_land or not _LIKELY_RATIOS[0] <= ratio <= _LIKELY_RATIOS[1]
+        if is_at_odds and not level.scale_to_totals:
+            at_odds[index] = summed
+        is_scaled = summed > 0 and (level.scale_to_totals or (is_at_odds and level.over_parent == "scale"))
         gaps.append(Gap(parent["name"], parent["population"], summed, is_scaled))
         if is_scaled:
             units.loc[children.index, ["population", *_counts(units)]] *= parent["population"] / summed
     notes += gap_notes(gaps) + _rest_notes(rests, every)
-    if exceeded and level.over_parent is None:
-        raise _over_parent_question(every, pd.Series(exceeded), level)
-    if exceeded and level.over_parent == "parent":
-        units = units[~units["parent"].isin(exceeded)]
-        names = some_of(every.loc[list(exceeded), "name"])
-        notes.append(_("These were used whole, since their units hold more people than they do: {names}.", names=names))
+    if at_odds and level.over_parent is None:
+        raise _over_parent_question(every, pd.Series(at_odds), level)
+    if at_odds and level.over_parent == "parent":
+        units = units[~units["parent"].isin(at_odds)]
+        names = some_of(every.loc[list(at_odds), "name"])
+        notes.append(_("These were used whole, since their units do not agree with them: {names}.", names=names))
     if not rests:
         return units
     rest_units = gpd.GeoDataFrame(rests, crs=every.crs)
@@ -74,10 +92,10 @@ def _reconciled(
 
 
 def _over_parent_question(every: gpd.GeoDataFrame, summed: pd.Series, level: CensusLevel) -> Question:
-    """`summed` has the people in the units of each parent that they exceed."""
+    """`summed` has the people in the units of each parent that they are at odds with."""
     parents = every.loc[summed.index]
     problem = _(
-        "The units of {name} in {file} hold {summed} people, but it has only {stated} (such parents: {count}). "
+        "The units of {name} in {file} hold {summed} people, but it has {stated} (such parents: {count}). "
         "Keep their counts, scale them to the parent, or use the parent whole? With the first two, any of its land "
         "that they do not cover gets nobody.",
         name=parents["name"].iloc[0],

@@ -66,7 +66,7 @@ def _people_inside(towns: gpd.GeoDataFrame, units: gpd.GeoDataFrame) -> NDArray[
     radii_m = np.sqrt(people / _CITY_PEOPLE_PER_M2 / np.pi)
     city, near = points.sindex.query(points, predicate="dwithin", distance=2 * radii_m)
     is_district = np.isin(np.arange(len(towns)), near[people[near] < people[city]])
-    discs, land = points.buffer(radii_m, resolution=4).to_numpy(), polygons_in(units.geometry, metric)
+    discs, land = shapely.buffer(points.to_numpy(), radii_m), polygons_in(units.geometry, metric)
     disc, unit = land.sindex.query(discs, predicate="intersects")
     inside_m2 = np.bincount(disc, shapely.area(shapely.intersection(discs[disc], land.to_numpy()[unit])), len(discs))
     return np.where(is_district, 0, inside_m2 * _CITY_PEOPLE_PER_M2)

@@ -16,6 +16,7 @@ from popengine.inputs.files.numbers import MARK, NUMBER, bare_digits, without_fl
 YEAR = r"(?:19|20)\d\d"
 _PERIOD = re.compile(rf"(\d\d?[./-]){{0,2}}{YEAR}|{YEAR}([./-]\d\d?){{1,2}}|{YEAR}(0[1-9]|1[0-2])([0-3]\d)?")
 _ROWS_SEARCHED = 100
+_PIVOT_COLUMNS = 4
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def split_header(cells: pd.DataFrame, header_row: int | None) -> pd.DataFrame:
     body = _without_footer(body, _count_columns(numeric))
     labels = _labels(top.text[start:end], cells.columns)
     body = _unpacked(_panels_stacked(body.set_axis(labels, axis=1), numeric))
-    body = body.set_axis(_numbered(list(body.columns)), axis=1)
+    body = _blocks_filled(body.set_axis(numbered(list(body.columns)), axis=1))
     above = cells.loc[: top.row_numbers[start] - 1].to_numpy().ravel()
     body.attrs["title"] = "\n".join(cell for cell in dict.fromkeys(above) if cell and not cell.startswith("Unnamed: "))
     return body
@@ -227,10 +228,23 @@ def _unpacked(body: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([body.iloc[:, 0].str.split(",", expand=True).set_axis(parts, axis=1), body.iloc[:, 1:]], axis=1)
 
 
-def _numbered(labels: list[str]) -> list[str]:
+def _blocks_filled(body: pd.DataFrame) -> pd.DataFrame:
+    """A pivot table writes a year or a place once, beside a block of rows that the next column repeats in each."""
+    for position in reversed(range(min(_PIVOT_COLUMNS, body.shape[1] - 1) if len(body) else 0)):
+        column, inner = body.iloc[:, position], body.iloc[:, position + 1]
+        is_start = column != ""
+        if is_start.iloc[0] and 2 <= is_start.sum() <= len(body) / 2 and inner.ne("").all():
+            largest = is_start.cumsum().value_counts().max()
+            if inner.nunique() <= min(1.5 * largest, 0.6 * len(body)):
+                body = body.assign(**{body.columns[position]: column.where(is_start).ffill()})
+    return body
+
+
+def numbered(labels: list[str]) -> list[str]:
+    """The labels, with a number after each that is repeated."""
     seen: Counter[str] = Counter()
-    numbered = []
+    unique = []
     for label in labels:
         seen[label] += 1
-        numbered.append(label if seen[label] == 1 else f"{label} #{seen[label]}")
-    return numbered
+        unique.append(label if seen[label] == 1 else f"{label} #{seen[label]}")
+    return unique

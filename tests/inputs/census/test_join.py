@@ -225,3 +225,9 @@ def test_suggestions_are_made_for_thousands_of_rows():
     names = ["".join(rng.choices("abcdefghiklmnoprstu", k=9)) for _name in range(5000)]
     rows, places = (pd.DataFrame({"name": side, "id": "", "parent": ""}) for side in (names, [f"{n}e" for n in names]))
     assert suggest(rows, places) == {row: row for row in range(5000)}
+
+
+def test_one_corrected_row_is_reported_as_a_gap(towns, join):
+    joined = join(TOWNS.replace("新桥街道,200", "新桥街道,260"), towns)
+    assert list(joined.having("subtotal")["name"]) == ["河口市", "市辖区", "东区", "西区"]
+    assert "东区 is given as 600 people, but its units sum to 660 (+60)." in joined.notes

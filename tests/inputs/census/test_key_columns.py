@@ -22,13 +22,16 @@ def placed(joined):
         ("area", ["0114 Oak", "0115 Elm", "0117 Ash", "0120 Yew"], ["Oak", "Elm", "Ash", "Yew"]),
         ("st,co", ["1,1", "1,3", "2,1", "2,3"], ["01001", "01003", "02001", "02003"]),
         ("", ["Oak", "Elm", "Ash", "Yew"], ["Kota Oak", "Kota Elm", "Kota Ash", "Kota Yew"]),
-        ("", ["Kab. Oak", "Kab. Elm", "Kab. Ash", "Kota Oak"], ["Kabupaten Oak", "Kabupaten Elm", "Kabupaten Ash", "Kota Oak"]),
+        ("", ["Kab. Oak", "Kab. Elm", "Kab. Ash", "Kota Oak"],
+         ["Kabupaten Oak", "Kabupaten Elm", "Kabupaten Ash", "Kota Oak"]),
         ("", ["Oak", "Elm", "Ash", "Yew"], ["Vale > Oak", "Vale > Elm", "Vale > Ash", "Moor > Yew"]),
         ("", ['"Oak, Stadt"', '"Elm, Kreis"', "Ash (Vale)", '"Yew, The"'], ["Oak", "Elm", "Ash", "The Yew"]),
-        ("", ["森台１丁目", "森台２丁目", "森台１０丁目", "森台１２丁目"], ["森台一丁目", "森台二丁目", "森台十丁目", "森台十二丁目"]),
+        ("", ["森台１丁目", "森台２丁目", "森台１０丁目", "森台１２丁目"],
+         ["森台一丁目", "森台二丁目", "森台十丁目", "森台十二丁目"]),
         ("", ["Dong Hoa", "Soro", "Lodz", "Yew"], ["Đông Hòa", "Sorø", "Łódź", "Yew"]),
         ("", ["Дубки", "Липки", "Ельник", "Сосны"], ["Dubki", "Lipki", "Elnik", "Sosny"]),
-        ("市,区", ["甲市,东区", "甲市,西区", "乙市,东区", "乙市,南区"], ["甲市东区", "甲市西区", "乙市东区", "乙市南区"]),
+        ("市,区", ["甲市,东区", "甲市,西区", "乙市,东区", "乙市,南区"],
+         ["甲市东区", "甲市西区", "乙市东区", "乙市南区"]),
     ],
 )  # fmt: skip
 def test_keys_are_found_by_their_values(heading, cells, drawn, boundaries, join):
@@ -65,3 +68,23 @@ def test_a_column_is_named_by_any_unique_part_of_its_label(boundaries, join):
     assert placed(join(text, shapes, population="may")) == [11, 26]
     with pytest.raises(Question, match="Several columns"):
         join(text, shapes, population="residents")
+
+
+def test_a_parent_in_the_same_cell_tells_namesakes_apart(boundaries, join):
+    rows = zip(
+        ["Oak", "Elm", "Ash", "Oak", "Elm", "Yew"], ["Vale"] * 3 + ["Moor"] * 3, [1, 20, 300, 4, 50, 600], strict=True
+    )
+    text = "|".join(["area,pop", *(f'".{name} County, {state}",{people}' for name, state, people in rows)])
+    joined = join(text, boundaries(name=["Oak County", "Elm County", "Yew County"], state=["Moor"] * 3))
+    assert (placed(joined), joined.suggested_area) == ([4, 50, 600], "Moor")
+
+
+def test_names_stand_in_for_codes_that_a_spreadsheet_cut_off(boundaries, join):
+    shapes = boundaries(code=["530402001001", "530402001002"], name=["Oak", "Elm"])
+    joined = join("code,name,pop|5.30402E+11,Elm,25|5.30402E+11,Oak,10", shapes)
+    assert placed(joined) == [10, 25]
+    assert "cut off the last digits" in joined.notes[0]
+
+
+def test_a_key_may_be_labelled_like_a_row_number(boundaries, join):
+    assert placed(join("fid_,pop|S002,25|S001,10", boundaries(fid_=["S001", "S002"]))) == [10, 25]

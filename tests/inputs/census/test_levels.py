@@ -95,8 +95,14 @@ def test_check_describes_a_whole_region(small_region, monkeypatch, capsys):
 
 def test_a_unit_larger_than_its_parent_needs_a_decision(counties, boundaries, region, people):
     villages = {"boundaries": boundaries(name=["Oak"], pop=[130])}
-    with pytest.raises(Question, match=r"West .* 130 people, but it has only 100.*keep \(total 200"):
+    with pytest.raises(Question, match=r"West .* 130 people, but it has 100.*keep \(total 200"):
         read_census(region(counties, villages))
     results = {"keep": {"Oak": 130}, "scale": {"Oak": 100}, "parent": {"West": 100}}
     for answer, units in results.items():
         assert people(read_census(region(counties, villages | {"over_parent": answer}))) == {"East": 70, **units}
+
+
+def test_levels_in_the_wrong_order_are_refused(counties, boundaries, region):
+    villages = {"boundaries": boundaries(name=list("abcdef"), pop=[50, 30, 20, 40, 20, 10])}
+    with pytest.raises(PopEngineError, match="coarser level first"):
+        read_census(region(villages, counties))

@@ -107,3 +107,21 @@ def test_a_total_far_below_the_towns_inside_is_asked_about(boundaries, table, re
         read_census(region(level))
     assert read_census(region(level | {"unit": 1})).units["population"].sum() == 9100
     assert len(read_census(region(level | {"table": table("name,pop|West,6200000|East,2900000")})).units) == 2
+
+
+def test_a_column_for_each_place(villages, join, people):
+    lines = [["指标", "单位", "全市", *PEOPLE], ["户数", "(户)", 15, 1, 2, 3, 4, 5]]
+    lines.append(["常住人口", "(万人)", 14.356, *(count / 1e4 for count in PEOPLE.values())])
+    joined = join("|".join(",".join(map(str, line)) for line in lines), villages)
+    assert (people(joined), joined.unplaced_people) == (PEOPLE, 0)
+
+
+def test_a_year_written_once_for_each_block(villages, join, people):
+    rows = [
+        f"{'' if number else year},{name} (Vale)-{number},{count + year - 2020}"
+        for year in (2019, 2020, 2021)
+        for number, (name, count) in enumerate(PEOPLE.items())
+    ]
+    assert list(people(join("|".join([",,pop", *rows]), villages)).values()) == [
+        PEOPLE[name] for name in sorted(PEOPLE)
+    ]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from popengine.inputs.census.boundaries import containing
 from popengine.inputs.census.joining.subtotals import Mask, Positions, is_total_label
-from popengine.inputs.census.joining.suggestions import suggest
+from popengine.inputs.census.joining.suggestions import resembling, suggest
 from popengine.inputs.census.keys import code_stem, labels_of, parent_key, references, unique_keys
 from popengine.inputs.questions import Question
 from popengine.messages import _
@@ -90,7 +90,8 @@ class Areas:
         covered = people.where(is_matched, 0).groupby(rows["parent"]).transform("sum")
         has_parents = rows["parent"][people > 0].nunique() > 1
         is_near = (covered > 0) | (not has_parents)
-        is_likely = rows.index.isin(list(suggest(rows[is_open & is_near], places[places["unit"] < 0])))
+        near, spare = rows[is_open & is_near], places[places["unit"] < 0]
+        is_likely = rows.index.isin([*suggest(near, spare), *resembling(near, spare)])
         is_surrounded = (
             has_parents & (rows["parent"] != "") & (covered * 2 > people.groupby(rows["parent"]).transform("sum"))
         )

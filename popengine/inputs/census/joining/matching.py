@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from popengine.inputs.census.key_forms import NameForm, best_code_form, convention_forms, name_forms, plain_codes
-from popengine.inputs.census.keys import name_key, parent_key
+from popengine.inputs.census.keys import name_key, name_stem, parent_key
 
 Matches = dict[int, int]
 """The boundary of each row, both by their index."""
@@ -73,11 +73,11 @@ def _by_name(rows: pd.DataFrame, places: pd.DataFrame, shares_coding: bool) -> M
     row_paths, place_paths = ((side["parent"] + side["name"]).to_dict() for side in (rows, places))
     found |= pairs(_keys(row_names, name_key), _keys(place_paths, name_key))
     found |= pairs(_keys(row_paths, name_key), _keys(place_names, name_key))
+    plain = len({*map(name_stem, row_names.values())} & {*map(name_stem, place_names.values())})
     for row_form, place_form in convention_forms():
-        if possible - len(found) < (needed := max(2, _CONVENTION_SHARE * possible)):
-            break
-        if len(new := pairs(_keys(row_names, row_form), _keys(place_names, place_form))) >= needed:
-            found |= new
+        row_keys, place_keys = _keys(row_names, row_form), _keys(place_names, place_form)
+        if len({*row_keys.values()} & {*place_keys.values()}) - plain >= max(2, _CONVENTION_SHARE * possible):
+            found |= pairs(row_keys, place_keys)
     return found
 
 

@@ -71,7 +71,7 @@ def find_subtotals(
     `drawn_parents` are the name keys of the boundaries' parents, and `never` the rows that the planner says are units.
     """
     sums = _Sums(evidence, never)
-    for row, members in _by_order(evidence).items():
+    for row, members in sorted(_by_order(evidence).items(), key=lambda found: len(found[1])):
         sums.add(row, members)
     sums.add_structural([*_by_code(rows["id"]), *_by_parent(rows, drawn_parents)])
     is_unplaced = ~evidence.is_placed
@@ -101,21 +101,25 @@ class _Sums:
         self.members: dict[int, Positions] = {}
         self.counted = evidence.people.copy()
         """The people of the rows that are not subtotals."""
+        self.gaps = np.zeros(len(self.counted))
+        """What each subtotal has more than its rows. A higher total may be of the subtotals, as they are stated."""
 
     def add(self, row: int, members: Positions) -> None:
         if not self.never[row]:
             self.members[row], self.counted[row] = members, 0
+            self.gaps[row] = self.evidence.people[row] - self.counted[members].sum() - self.gaps[members].sum()
 
     def remove(self, row: int) -> None:
         self.members.pop(row, None)
-        self.counted[row] = self.evidence.people[row]
+        self.counted[row], self.gaps[row] = self.evidence.people[row], 0
 
     def fits(self, row: int, members: Positions, band: Band) -> bool:
         stated, summed = self.evidence.people[row], self.counted[members].sum()
         if not (stated and summed):
             return False
         parts = int(np.count_nonzero(self.counted[members]))
-        is_exact = abs(stated - summed) <= self.evidence.slack(stated, parts)
+        difference = min(abs(stated - summed), abs(stated - summed - self.gaps[members].sum()))
+        is_exact = difference <= self.evidence.slack(stated, parts)
         return bool(is_exact or (parts > 1 and band[0] <= stated / summed <= band[1]))
 
     def is_covered(self) -> Mask:
@@ -195,10 +199,14 @@ class _Sums:
     def add_grand_total(self) -> None:
         """It may stand anywhere, and a table may be an extract that keeps the totals of larger areas."""
         evidence = self.evidence
-        largest = np.argsort(-self.counted, kind="stable")[:3].tolist()
+        is_free = ~self.is_covered()
+        largest = [
+            row for row in np.argsort(-self.counted, kind="stable")[:3].tolist() if is_free[row] and self.counted[row]
+        ]
         is_labelled = evidence.is_total & ~evidence.is_placed
-        for row in reversed(largest):
+        for rank, row in reversed(list(enumerate(largest))):
             is_above = is_labelled & (evidence.people > evidence.people[row])
+            is_above[[other for other in largest[:rank] if not evidence.is_placed[other]]] = True
             others = np.flatnonzero((np.arange(len(is_above)) != row) & ~is_above)
             if is_labelled[row]:
                 band = (_LABELLED[0], np.inf)

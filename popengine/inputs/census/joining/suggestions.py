@@ -19,6 +19,9 @@ def suggest(rows: pd.DataFrame, places: pd.DataFrame) -> dict[int, int]:
     pairs = _scored_pairs(rows, places)
     pairs = pairs[(pairs["alike"] >= _ALIKE) | pairs["related"]]
     scores = pairs["alike"].where(pairs["alike"] >= _BARELY_ALIKE, 0) + 30 * pairs["related"] + pairs["codes"] / 20
+    # Of several namesakes that fit a boundary equally well, none is likelier than the others.
+    best = pairs[(scores == scores.groupby(pairs["place"]).transform("max")) & (pairs["alike"] >= _ALIKE)]
+    scores = scores[~pairs["place"].isin(best["place"][best["place"].duplicated()])]
     found: dict[int, int] = {}
     taken = set()
     for row, place in pairs.loc[scores.sort_values(ascending=False, kind="stable").index, ["row", "place"]].to_numpy():

@@ -114,7 +114,8 @@ def _settled_value(column: pd.Series, people: pd.Series, units: pd.Series, year:
     if stated.empty or people[is_part].groupby([units, column]).sum().gt(stated, level=0).mean() > 0.02:
         return None
     multiple = (others[stated.index] / stated).median()
-    if round(multiple) >= 1 and _agree(others[stated.index] / round(multiple), stated):
+    has_parts = column[is_part & (people > 0)].nunique() > 1
+    if has_parts and round(multiple) >= 1 and _agree(others[stated.index] / round(multiple), stated):
         return str(total)
     if len(values) <= 12:
         parts = people[is_part].groupby([units, column]).sum().unstack(fill_value=0)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from popengine.inputs.census.joining.matching import match
-from popengine.inputs.census.key_forms import best_code_form, name_variants, plain_codes, without_code
+from popengine.inputs.census.key_forms import best_code_form, name_variants, path_parents, plain_codes, without_code
 from popengine.inputs.census.keys import clean_code, filled, name_key, name_stem, parent_key
 from popengine.inputs.census.reading import vocabulary
 from popengine.inputs.census.reading.vocabulary import says
@@ -56,12 +56,10 @@ class _Side:
     def samples(self) -> dict[str, list[str]]:
         """Some values of each column that its label does not rule out."""
         sample = self.frame.iloc[:: len(self.frame) // 50 + 1]
-        return {
-            label: list(filter(filled, values))
-            for label, values in zip(sample, sample.to_numpy().T, strict=True)
-            if not says(vocabulary.SERIAL, label)
-            and (says(vocabulary.CODE, label) or not says(vocabulary.PEOPLE, label))
+        samples = {
+            label: list(filter(filled, values)) for label, values in zip(sample, sample.to_numpy().T, strict=True)
         }
+        return {label: values for label, values in samples.items() if not _is_ruled_out(label, values)}
 
     @cached_property
     def word_columns(self) -> list[str]:
@@ -110,7 +108,9 @@ class _Side:
         return max((len(self.distinct(label)) for label in labels), default=0)
 
 
-def key_columns(level: CensusLevel, table: pd.DataFrame, fields: pd.DataFrame, above: set[str]) -> dict[str, str]:
+def key_columns(
+    level: CensusLevel, table: pd.DataFrame, fields: pd.DataFrame, above: set[str], notes: list[str]
+) -> dict[str, str]:
     """The id, name and parent columns of the table and of the boundaries' `fields`, under their region-file keys.
 
     `above` holds the `parent_key` of the codes and names of the coarser level.
@@ -122,13 +122,25 @@ def key_columns(level: CensusLevel, table: pd.DataFrame, fields: pd.DataFrame, a
         return rows.chosen
     places = _Side(fields, {role: given[key] for role in ROLES if (key := f"boundary_{role}") in given})
     _pair_names(rows, places)
+    has_names = "name" in rows.chosen and "name" in places.chosen
     has_coding = _pair_codes(rows, places)
+    if has_coding:
+        _drop_coarse_names(rows, places)
     _pair_parents(rows, places)
     _fill_by_labels(rows, above)
+    if not has_coding:
+        _choose_path_parents(rows, places)
     if not rows.chosen["parent"] and "parent" not in rows.given:
         rows.chosen["parent"] = _nesting_column(rows)
     names = rows.distinct(rows.chosen["name"]).map(name_stem) if rows.chosen["name"] else []
     _fill_by_labels(places, above | set(names))
+    if has_names and "id" not in rows.given and _column(table, rows.chosen["id"]).str.fullmatch(_CUT_OFF_CODE).any():
+        problem = _(
+            "A spreadsheet has cut off the last digits of the codes under {column}, so rows are matched by name.",
+            column=rows.chosen["id"],
+        )
+        notes.append(problem)
+        rows.chosen["id"] = ""
     if not has_coding and "id" not in rows.given | places.given and rows.chosen["name"]:
         codes = [side.distinct(side.chosen["id"]) for side in (rows, places) if side.chosen["id"]]
         if len(codes) == 2 and best_code_form(*codes)[1]:  # they would match, but by chance or against the names
@@ -147,7 +159,9 @@ def place_labels(frame: pd.DataFrame, columns: tuple[str | None, ...], path: Pat
             file=path.name,
             code=code,
         )
-        raise Question(problem, key)
+        raise Question(problem, key, [""])
+    if columns[2] and columns[2] == columns[1]:
+        parents = path_parents(names)
     if columns[0] and columns[0] == columns[1]:
         names = names.map(without_code)
         ids = ids.str.extract(r"(\w*\d[\d.]*)(?:[)\]]$|[\s:\-–]|[^\x00-\x7f])", expand=False).fillna(ids)
@@ -158,7 +172,7 @@ def place_labels(frame: pd.DataFrame, columns: tuple[str | None, ...], path: Pat
 
 def ancestor_columns(frame: pd.DataFrame, name: str | None, parent: str | None) -> list[str]:
     """The parent column, after the columns of still coarser places, which each parent lies in one of."""
-    if not parent:
+    if not parent or parent == name:
         return []
     side = _Side(frame, {})
     parents = len(side.distinct(parent))
@@ -200,6 +214,12 @@ def _column(frame: pd.DataFrame, label: str | None) -> pd.Series:
     return first.str.cat(others, sep="-")
 
 
+def _is_ruled_out(label: str, values: list[str]) -> bool:
+    """Numbers that are labelled as people, or as the rows' own numbers, are no key."""
+    is_people = says(vocabulary.PEOPLE, label) and not says(vocabulary.CODE, label)
+    return (is_people or says(vocabulary.SERIAL, label)) and not any(map(str.isalpha, "".join(values[:5])))
+
+
 def _are_words(values: list[str]) -> bool:
     return sum(not _NUMERIC.fullmatch(value) for value in values) * 2 > len(values)
 
@@ -222,7 +242,9 @@ def _choose(role: str, rows: _Side, places: _Side, pair: tuple[str, str]) -> Non
 def _pair_names(rows: _Side, places: _Side) -> None:
     """Choose the two columns with most names in common: as they are written, or else in any form."""
     left, right = (side.options("name", side.name_columns) for side in (rows, places))
-    finest = places.finest(right)
+    if rows.given.get("name") and "name" not in places.given:  # the planner may call a code a name
+        right += places.options("name", [label for label in places.code_columns if label not in right])
+    finest = places.finest([label for label in right if label in places.name_columns])
     scores = _shared(
         {label: rows.distinct(label) for label in left}, {label: places.distinct(label) for label in right}
     )
@@ -242,7 +264,7 @@ def _pair_names(rows: _Side, places: _Side) -> None:
     for pair in sorted(scores, key=rank, reverse=True):
         sizes = len(rows.distinct(pair[0])), len(places.distinct(pair[1]))
         # Both files name finer places than these, so these are the parents of names that do not match.
-        are_parents = sizes[0] * 2 < rows.finest(left) and sizes[1] * 2 < finest
+        are_parents = sizes[1] * 2 < finest and rows.finest(left) > max(2 * scores[pair], finest / 2)
         if scores[pair] and scores[pair] * 4 >= min(sizes) and not are_parents:
             _choose("name", rows, places, pair)
             return
@@ -340,6 +362,33 @@ def _counts_from_one(codes: pd.Series) -> bool:
     return bool(numbers.notna().all() and numbers.max() <= 1.1 * len(numbers))
 
 
+def _drop_coarse_names(rows: _Side, places: _Side) -> None:
+    """Names that many codes share are those of parents."""
+    if name := places.chosen.get("name"):
+        is_coarse = len(places.distinct(name)) * 4 <= len(places.distinct(places.chosen["id"]))
+        if is_coarse and "name" not in rows.given | places.given:
+            del rows.chosen["name"], places.chosen["name"]
+
+
+def _choose_path_parents(rows: _Side, places: _Side) -> None:
+    """A name column is the parents' too, if its cells hold parents that the boundaries name, or that come in runs."""
+    name = rows.chosen["name"]
+    if not name or rows.chosen["parent"] or "parent" in rows.given:
+        return
+    parents = path_parents(rows.frame[name])
+    keys = set(map(parent_key, parents.unique())) - {""}
+    drawn = {label: set(places.distinct(label).map(parent_key)) for label in _parent_options(places)}
+    shared = [label for label in drawn if len(drawn[label] & keys) * 2 > len(drawn[label])]
+    if keys and (shared or _are_runs(parents)):
+        rows.chosen["parent"] = name
+    if shared:
+        places.chosen.setdefault("parent", max(shared, key=lambda label: len(drawn[label])))
+
+
+def _are_runs(values: pd.Series) -> bool:
+    return bool(values.ne(values.shift()).sum() <= 2 * values.nunique() + 1)
+
+
 def _parent_options(side: _Side) -> list[str]:
     """Columns with fewer values than there are units."""
     taken = [label for label in (side.chosen.get("id"), side.chosen.get("name")) if label]
@@ -385,7 +434,11 @@ def _fill_by_labels(side: _Side, known: set[str]) -> None:
 
     names = [label for label in side.name_columns if not says(f"{vocabulary.NOT_PLACE}|{vocabulary.CODE}", label)]
     units = side.finest([side.chosen["id"]]) if side.chosen.get("id") else 0
-    names = [label for label in names if says(vocabulary.NAME, label) or len(side.distinct(label)) * 4 > units]
+    names = [
+        label
+        for label in names
+        if len(side.distinct(label)) * 4 > units or (says(vocabulary.NAME, label) and len(side.distinct(label)) > 1)
+    ]
     choose("name", [label for label in names if says(vocabulary.NAME, label)] or names)
     finest = side.finest(side.word_columns)
     choose(
@@ -414,6 +467,6 @@ def _nesting_column(side: _Side) -> str:
         if name
         and labels.index(label) < labels.index(name)
         and len(side.frame[[label, name]].drop_duplicates()) <= 1.5 * side.frame[name].nunique()
-        and side.frame[label].ne(side.frame[label].shift()).sum() <= 2 * len(side.distinct(label)) + 1
+        and _are_runs(side.frame[label])
     ]
     return max(nesting, key=lambda label: len(side.distinct(label)), default="")

@@ -61,10 +61,10 @@ def read_level(level: CensusLevel, year: int | None, above: pd.DataFrame | None,
     path, notes = level.counts_file, list[str]()
     fields, shapes = level_boundaries(level)
     known = set() if above is None else {*above["id"].map(parent_key), *above["name"].map(parent_key)}
-    level = _with_sheet(level, fields)
+    level = _with_sheet(level, fields, year)
     whole = level_table(level)
     table = chosen_rows(whole, level.rows, path)
-    level = level.model_copy(update=key_columns(level, table, fields, known))
+    level = level.model_copy(update=key_columns(level, table, fields, known, notes))
     rows, features = _labels(level, table, fields)
     if level.table and not level.duplicates:
         level = _with_rows(level, table, rows, features, year)
@@ -92,6 +92,8 @@ def read_level(level: CensusLevel, year: int | None, above: pd.DataFrame | None,
         choice = some_of(f"{column} = {value}" for column, value in level.rows.items())
         notes.append(_("Only the rows with {choice} were used.", choice=choice))
     row_ancestors = table.loc[rows.index, ancestor_columns(table, level.name, level.parent)].apply(_filled_down)
+    if level.parent and level.parent == level.name:
+        row_ancestors = rows[["parent"]]
     if level.table:
         feature_ancestors = fields[ancestor_columns(fields, level.boundary_name, level.boundary_parent)]
     else:
@@ -102,13 +104,21 @@ def read_level(level: CensusLevel, year: int | None, above: pd.DataFrame | None,
     )
 
 
-def _with_sheet(level: CensusLevel, fields: pd.DataFrame) -> CensusLevel:
-    """Of several sheets, the only one whose rows are the boundaries'. Else the question has the likeliest first."""
+def _with_sheet(level: CensusLevel, fields: pd.DataFrame, year: int | None) -> CensusLevel:
+    """Of several sheets, the one named for the year, or the only one whose rows are the boundaries'."""
     try:
         level_table(level)
         return level
     except Question as question:
-        if question.key != "sheet" or level.sheet or len(question.options) > _MOST_SHEETS_TRIED:
+        if question.key != "sheet" or level.sheet:
+            raise
+        dated = [sheet for sheet in question.options if years_in(sheet)]
+        of_year = [sheet for sheet in dated if years_in(sheet) == {year}]
+        if len(of_year) == 1 < len(dated) and _matched_rows(
+            chosen := level.model_copy(update={"sheet": of_year[0]}), fields
+        ):
+            return chosen
+        if len(question.options) > _MOST_SHEETS_TRIED:
             raise
         matched = {
             sheet: _matched_rows(level.model_copy(update={"sheet": sheet}), fields) for sheet in question.options
@@ -122,7 +132,7 @@ def _with_sheet(level: CensusLevel, fields: pd.DataFrame) -> CensusLevel:
 def _matched_rows(level: CensusLevel, fields: pd.DataFrame) -> int:
     with suppress(PopEngineError):
         table = level_table(level)
-        rows, features = _labels(level.model_copy(update=key_columns(level, table, fields, set())), table, fields)
+        rows, features = _labels(level.model_copy(update=key_columns(level, table, fields, set(), [])), table, fields)
         return len(match(rows.drop_duplicates(), features.drop_duplicates()))
     return 0
 
@@ -135,7 +145,7 @@ def _labels(level: CensusLevel, table: pd.DataFrame, fields: pd.DataFrame) -> tu
     if not (level.id or level.name):
         problem = _("It is not clear which column of {file} names the places.", file=level.table.name)
         raise Question(problem, "name", table.columns)
-    if level.name:  # a parent's own row may name it in the parents' column alone
+    if level.name and level.name != level.parent:  # a parent's own row may name it in the parents' column alone
         rows["name"] = rows["name"].mask(rows["name"] == "", rows["parent"])
     rows["parent"] = _filled_down(rows["parent"])
     columns = level.boundary_id, level.boundary_name, level.boundary_parent

@@ -28,7 +28,7 @@ class Ranking:
 def rank_columns(table: pd.DataFrame, taken: list[str], year: int | None, is_census_table: bool) -> Ranking:
     """Rank the columns other than `taken`. Boundaries have many kinds of number, so need more evidence than a table."""
     numbers = sample_numbers(table, taken)
-    counts = numbers[[label for label in numbers if _may_count(numbers[label], label)]]
+    counts = numbers[[label for label in numbers if _may_count(numbers[label], label) and not _is_padded(table[label])]]
     if len(numbers) == len(table):
         counts = _adding_up(counts)
     counts = counts * [declared_unit(table, label) or 1 for label in counts]
@@ -40,7 +40,11 @@ def rank_columns(table: pd.DataFrame, taken: list[str], year: int | None, is_cen
     ).ranking()
     if not (ranking.is_settled or is_dated or len(of_year) == counts.shape[1]):
         ranking = _Columns(counts, title, is_census_table).ranking()
-    return Ranking(list(dict.fromkeys([*ranking.labels, *counts, *numbers])), ranking.is_settled)
+    return Ranking(list(dict.fromkeys([*ranking.labels, *counts] or numbers)), ranking.is_settled)
+
+
+def _is_padded(cells: pd.Series) -> bool:
+    return bool(cells.head(5000).str.fullmatch(r"0\d+").sum() > 1)
 
 
 def _may_count(values: pd.Series, label: str) -> bool:
@@ -96,6 +100,9 @@ class _Columns:
         by_label = sorted(self.totals.index, key=_label_rank, reverse=True)
         labels = self._residents_first(list(self.totals.index))
         by_sex = next((label for label in labels[:20] if self.is_sum_of_sexes(label)), None)
+        residents = [label for label in labels if says(vocabulary.RESIDENT, label) and is_plain(label)]
+        if by_sex and len(residents) == 1 and self.totals[residents[0]] * _TWIN_SHARE > self.totals[by_sex]:
+            by_sex = None  # those are the sexes of a part, such as the registered people
         if by_sex and not says(vocabulary.NOT_PEOPLE, by_sex):
             best, is_supported = by_sex, True
         else:
@@ -215,9 +222,9 @@ def _label_rank(label: str) -> tuple[bool, ...] | tuple[int, ...]:
     return (
         not says(vocabulary.NOT_PEOPLE, label),
         says(vocabulary.PEOPLE, label),
+        says(vocabulary.RESIDENT, label) and is_plain(label),
         max(years_in(label), default=0),
         is_plain(label),
-        says(vocabulary.RESIDENT, label),
     )
 
 
