@@ -163,7 +163,7 @@ def test_a_replacement_is_shown_first_and_can_be_undone(visit, settle, wander, s
     expect(page.get_by_text("Ready: 12,345 people")).to_be_visible()
     settle(page).get_by_text("Replace the census, or add a level").click()
     upload(settle(page), "Census table", corrected)
-    expect(page.get_by_text("total 12,445; 4100, 3000")).to_be_visible()
+    expect(page.get_by_text("total 7,100; 4100, 3000")).to_be_visible()
     settle(page).get_by_text("甲", exact=True).click()
     expect(page.get_by_role("row", name="People on the map")).to_contain_text(re.compile("12,345.*12,445"))
 
@@ -192,6 +192,7 @@ def test_one_city_of_a_larger_table_with_its_groups(visit, settle, files, slug, 
         page.get_by_text(group, exact=True).click()
     expect(page.get_by_text("Males: 6,330 · Females: 5,760")).to_be_visible()
     settle(page).get_by_text("Groups and further counts").click()
+    page.get_by_role("button", name="Add this group").scroll_into_view_if_needed()
     settle(page).get_by_role("combobox", name="The columns that it adds up").click()
     page.get_by_role("option", name="女").click()
     page.keyboard.press("Escape")

@@ -9,15 +9,21 @@ from uuid import uuid4
 
 import streamlit as st
 
-from dashboard.widgets.actions import callback
+from dashboard.widgets.actions import action, callback
 from dashboard.widgets.display import plain
 from popengine.inputs.files import crs_label
 from popengine.inputs.questions import Question
-from popengine.messages import _, current_language
+from popengine.messages import N_, _, current_language
 from popengine.workspace.editing import key_choices, key_label, value_label
 
 MOST_LISTED = 6
 """A question with more answers than this gets a box to search them in."""
+PROMPTS = {
+    "datum": N_("Where do its coordinates come from?"),
+    "sheet": N_("Which sheet?"),
+    "population": N_("Which column? Each is shown with its total and first values"),
+}
+"""For the questions whose own text only says what was found."""
 
 Value = TypeVar("Value")
 
@@ -108,17 +114,20 @@ class Form:
         """The question, and its answers with what each would give."""
         st.info(plain(question.text), icon=":material/help:")
         key, options = question.key, question.options
+        if key in ("id", "boundary_id") and not options:
+            action(_("Match by name"), f"by-name:{self.subject}", partial(self.choose, **{key: ""}), type="primary")
         if key in ("counts", "groups", "built") or not (options or key == "crs"):
             return  # The answer is a list or a free value, and is given in its own widget.
+        prompt = _(PROMPTS.get(key, N_("Your answer")))
         label = crs_label if key == "crs" else partial(value_label, key)
         previews = {option: str(question.previews.get(option, "")) for option in options}
         bound = self.bind(f"answer:{key}", None, lambda answer: self.choose(**{key: answer}), options)
         if key != "crs" and len(options) <= MOST_LISTED:
             captions = list(map(plain, previews.values())) if question.previews else None
-            st.radio(_("Your answer"), options, None, lambda option: plain(label(option)), captions=captions, **bound)
+            st.radio(prompt, options, None, lambda option: plain(label(option)), captions=captions, **bound)
             return
         st.selectbox(
-            _("Your answer"),
+            prompt,
             options,
             None,
             lambda option: " · ".join(filter(None, [label(option), previews.get(option)])),

@@ -11,7 +11,7 @@ import geopandas as gpd
 import streamlit as st
 
 from dashboard.maps import ACCENT, MapLayer, raster_layer, shape_layer, show_map
-from dashboard.pages.regions.forms import Form, digest
+from dashboard.pages.regions.forms import PROMPTS, Form, digest
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain, problem
 from dashboard.widgets.inputs import expander
@@ -141,7 +141,7 @@ def _settle_datum(form: Form, draft: LayerDraft, review: Review, file: Layer | R
     datum = file.datum or ("wgs84" if draft.replaces or is_land_survey(file.category) else None)
     options = key_choices("datum")
     st.radio(
-        _("Where do its coordinates come from?"),
+        _(PROMPTS["datum"]),
         options,
         options.index(datum) if datum else None,
         partial(value_label, "datum"),

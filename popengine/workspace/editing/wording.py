@@ -66,6 +66,20 @@ def file_names(level: CensusLevel) -> str:
     return ", ".join(path.name for path in (level.table, level.boundaries) if path)
 
 
+def how_counted(level: CensusLevel, year: int | None) -> str:
+    """Which numbers were taken for the people, for a level that has been read."""
+    facts = [_("Column “{column}” of {file}", column=level.population, file=level.counts_file.name)]
+    if level.table and level.sheet:
+        facts.append(f"{key_label('sheet')}: {level.sheet}")
+    facts += [f"{column} = {value_label('rows', value)}" for column, value in level.rows.items()]
+    if level.unit not in (None, 1):
+        facts.append(value_label("unit", level.unit))
+    facts.append(value_label("basis", level.basis) if level.basis else _("Resident or registered: not stated"))
+    if year:
+        facts.append(_("Census year {year}", year=year))
+    return " · ".join(facts)
+
+
 def key_label(key: str) -> str:
     return _(_LABELS[key]) if key in _LABELS else key
 

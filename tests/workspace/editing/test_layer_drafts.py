@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from popengine.errors import PopEngineError
 from popengine.workspace.editing import LayerEditor, review_of
+from tests.inputs.open_data.publishers import geotiff
 
 
 @pytest.fixture
@@ -33,3 +35,20 @@ def test_a_form_left_open_changes_only_its_own_keys(workspace, slug, editors):
         editor.finish(layer.path, review_of(region))
 
     assert workspace.regions()[slug].layers == {"shops": layer.model_copy(update={"year": 2019, "credit": "A survey"})}
+
+
+@pytest.mark.parametrize(
+    ("table", "name", "key", "answer"),
+    [("references", "grid.tif", "density", True), ("layers", "land cover.tif", "built", [3])],
+)
+def test_a_rasters_question_comes_before_it_is_added(workspace, slug, stream, table, name, key, answer):
+    values = np.random.default_rng(0).integers(1, 5, (24, 24)).astype("float32")
+    editor, review = LayerEditor(workspace, slug, workspace.folder / "ours"), review_of(workspace.regions()[slug])
+    editor.start(table, [stream(name, geotiff(values, (9.9, 4.9, 10.1, 5.1), None))])
+    assert editor.draft().examine(review).error.key == key
+
+    editor.choose(path := editor.draft().path, **{key: answer})
+    assert editor.draft().examine(review).error is None
+    editor.finish(path, review)
+    [entry] = getattr(workspace.regions()[slug], table).values()
+    assert entry.model_dump(mode="json")[key] == answer and entry.path.exists()

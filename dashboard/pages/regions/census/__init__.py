@@ -10,7 +10,7 @@ from dashboard.widgets.display import number, plain, problem
 from dashboard.widgets.inputs import expander, kept
 from popengine.inputs.questions import Question
 from popengine.messages import _
-from popengine.workspace.editing import Review
+from popengine.workspace.editing import Review, how_counted
 
 MOST_NOTES_OPEN = 8
 MOST_NOTES = 200
@@ -67,7 +67,10 @@ def _verdict(level: ShownLevel, review: Review) -> None:
     join = level.join
     if census := review.census:
         people, units = number(review.people), number(len(census.units))
-        st.success(_("Ready: {people} people in {units} units.", people=people, units=units), icon=":material/check:")
+        lines = [_("Ready: {people} people in {units} units.", people=people, units=units)]
+        if join and join.level.population:
+            lines.append(f":small[{plain(how_counted(join.level, level.editor.region.year))}]")
+        st.success("  \n".join(lines), icon=":material/check:")
         level.editor.offer_run()
         if not level.editor.region.layers:
             st.caption(

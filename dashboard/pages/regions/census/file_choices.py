@@ -28,6 +28,9 @@ def show(form: Form, level: CensusLevel, join: Join | None) -> None:
     # A file that cannot be read has its message above, and shows only the choices that may mend it.
     with suppress(PopEngineError):
         _table_choices(form, level)
+    if level.only and join is None:
+        text = f"{key_label('only')}: {value_label('only', level.only)}"
+        _revocable(form, text, _("Everything in the files"), only=None)
     with suppress(PopEngineError):
         _boundary_choices(form, level)
     if join:

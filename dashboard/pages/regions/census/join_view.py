@@ -30,15 +30,14 @@ def show(level: ShownLevel, join: Join) -> None:
 
 
 def _ledger(join: Join) -> None:
-    """A figure for each way in which rows ended. Rows that repeat other rows' people show no people."""
-    figures: list[tuple[str, float, str]] = []
+    """A figure for each outcome that holds people. The other rows are counted in a line below."""
+    figures, others = [], []
     for entry in join.ledger:
-        if pd.isna(entry.people):
-            figures.append((entry.label, entry.rows, _("rows")))
+        if entry.people > 0:
+            rows = _("people in 1 row") if entry.rows == 1 else _("people in {count:,} rows", count=entry.rows)
+            figures.append((entry.label, entry.people, rows))
         else:
-            figures.append((entry.label, entry.people, _("people; rows: {count}", count=number(entry.rows))))
-    if spare := len(join.places_without_row):
-        figures.append((_("Boundaries without a row"), spare, _("shown as no data")))
+            others.append(f"{entry.label}: {entry.rows:,}")
     if len(sums := join.having("subtotal").dropna(subset="rows_sum")):
         total = sums.loc[sums["population"].idxmax()]
         summed = _("its rows sum to {people}", people=number(total["rows_sum"]))
@@ -48,6 +47,8 @@ def _ledger(join: Join) -> None:
             with st.container(gap=None, width="content"):
                 st.metric(label, number(value), width="content")
                 st.caption(remark, width="content")
+    if others:
+        st.caption(_("Other rows: {outcomes}", outcomes=" · ".join(others)))
 
 
 def _map(level: ShownLevel, join: Join) -> None:
@@ -57,7 +58,7 @@ def _map(level: ShownLevel, join: Join) -> None:
     shapes = pd.concat([units.geometry, spare.geometry])
     layer = shape_layer(shapes, tips, [0] * len(units) + [1] * len(spare), MATCHED_AND_NOT, weight=0.6)
     show_map(level.key("join", layer.bounds), [replace(layer, scale=None)], height=380)
-    st.caption(_(":blue[■] Matched  :orange[■] Boundary without a row"))
+    st.caption(_(":blue[■] Placed  :orange[■] Boundaries without a row, shown as no data: {count:,}", count=len(spare)))
 
 
 def _rows(join: Join) -> None:

@@ -34,6 +34,8 @@ from popengine.workspace.editing import (
 )
 
 CHOICES = "regions/replacement/"
+NOTABLE_CHANGE = 0.05
+MOST_NEWS = 10
 FATES = {
     "absent": N_("Dropped: it does not fit the new files"),
     "unproven": N_("Dropped: it was said of the old files"),
@@ -144,10 +146,26 @@ def _changes(replacement: Replacement) -> None:
     st.table(pd.DataFrame(columns).reindex(max(columns.values(), key=len)).fillna("–").map(plain))
     if recounted := replacement.recounted_units:
         st.caption(_("Units whose count changes: {count:,}.", count=recounted))
-    if after.error:
+    if before.people and after.people and abs(change := after.people / before.people - 1) > NOTABLE_CHANGE:
         st.warning(
-            plain(_("Left to settle after the change: {problem}", problem=getattr(after.error, "text", after.error)))
+            _(
+                "The total would change by {change:+.0%}. Check that the files and the level are the right ones.",
+                change=change,
+            )
         )
+    joins = after.joined.joins
+    if unplaced := sum(join.unplaced_people for join in joins):
+        st.warning(
+            _("{people} people would have no boundary. You decide on them after the change.", people=number(unplaced))
+        )
+    elif uncounted := sum(len(join.uncounted) for join in joins):
+        st.warning(_("Rows with no count: {count:,}. You decide on them after the change.", count=uncounted))
+    elif after.error:
+        cause = after.error.text if isinstance(after.error, Question) else after.error
+        st.warning(plain(_("Left to settle after the change: {problem}", problem=cause)))
+    known = set(before.joined.notes)
+    if news := [note for note in after.joined.notes if note not in known]:
+        st.markdown("\n".join(f"- {plain(note)}" for note in news[:MOST_NEWS]))
 
 
 def _summary(region: Region, review: Review) -> dict[str, str]:
@@ -168,12 +186,15 @@ def _summary(region: Region, review: Review) -> dict[str, str]:
 def _decisions(replacement: Replacement) -> None:
     """Those that are dropped come first."""
     decisions = sorted(replacement.decisions, key=lambda decision: list(FATES).index(decision.fate))
+    if replacement.obstacle:  # The others cannot be checked before the files are read.
+        decisions = [decision for decision in decisions if decision.fate == "unproven"]
     if not decisions:
         return
     dropped = sum(decision.fate != "kept" for decision in decisions)
     counts = _(
         "Your earlier decisions: {kept} kept, {dropped} dropped.", kept=len(decisions) - dropped, dropped=dropped
     )
-    (st.warning if dropped else st.success)(counts)
+    if not replacement.obstacle:
+        (st.warning if dropped else st.success)(counts)
     rows = [(decision.text, _(FATES[decision.fate])) for decision in decisions]
     table(pd.DataFrame(rows, columns=[_("Decision"), _("After the change")]))

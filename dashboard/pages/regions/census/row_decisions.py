@@ -15,7 +15,7 @@ from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.workspace.editing import decided
 
-MOST_UNSCROLLED_ROWS = 7
+MOST_UNSCROLLED_ROWS = 12
 
 
 def settle_unplaced(level: ShownLevel, join: Join) -> None:
@@ -36,7 +36,9 @@ def settle_unplaced(level: ShownLevel, join: Join) -> None:
             _("People"): likely["population"],
             _("Suggested boundary"): likely["suggestion"].map(references(join.places)).map(labels(join.places)),
         }
-        table(pd.DataFrame(suggested), height="content" if len(likely) <= MOST_UNSCROLLED_ROWS else 200)
+        table(pd.DataFrame(suggested), height="content" if len(likely) <= MOST_UNSCROLLED_ROWS else 400)
+        if len(likely) > MOST_UNSCROLLED_ROWS:
+            st.caption(_("Scroll the list to check all {count:,}.", count=len(likely)))
     with st.container(horizontal=True):
         area_choice.offer_suggestion(level, join)
         if len(likely) and not join.suggested_area:
