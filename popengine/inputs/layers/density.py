@@ -63,5 +63,5 @@ def is_density(
             density=as_density,
             counts=as_counts,
         )
-        raise Question(problem, "density", [False, True])
+        raise Question(problem, "density", [True, False])
     return False

@@ -87,7 +87,7 @@ def with_legend(layer: Layer, outline: BaseGeometry) -> Layer:
     if layer.built is None and layer.empty is None:
         problem = _(
             "The classes of {file} are not those of a known land-cover product. Say which of them are built, if any, "
-            "and which are water (`empty`).",
+            "and which are empty, such as water.",
             file=layer.path.name,
         )
         raise Question(problem, "built", sorted(codes))
