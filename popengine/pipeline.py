@@ -18,6 +18,8 @@ from popengine.grid.mapped_area import mapped_area
 from popengine.grid.neighbours import centres
 from popengine.grid.projection import projected
 from popengine.inputs.census.units import Census, read_census
+from popengine.inputs.files.rasters import outline_of
+from popengine.inputs.layers.usable import require_answers
 from popengine.messages import N_
 from popengine.methods import METHODS
 from popengine.methods.interface import Method
@@ -69,7 +71,8 @@ def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None,
             census = projected(read_census(region), region.crs)
             area, counts = mapped_area(region, census), visible_counts(census)
         with step(N_("Measuring the layers")), in_background(_prepare_report, region, census, folder) as clipped:
-            study = study_region(region, census.units, workers, step.advance)
+            with in_background(require_answers, region, outline_of(area.grid)):
+                study = study_region(region, census.units, workers, step.advance)
             method = METHODS[region.model.method].load()(study, region.model)
         with step(N_("Training")):
             model = method.fit(counts)

@@ -13,6 +13,8 @@ from popengine.analysis.zonal.areas import countable, projected_onto, read_areas
 from popengine.analysis.zonal.overlay import cut, grid_of
 from popengine.errors import PopEngineError
 from popengine.inputs.files.numbers import parse_numbers
+from popengine.inputs.files.polygons import polygons_in
+from popengine.inputs.files.rasters import LON_LAT
 from popengine.inputs.files.tables import cell_text
 from popengine.inputs.limits import Limit
 from popengine.inputs.questions import some_of
@@ -46,7 +48,9 @@ def corrections_of(run: Run, sites: gpd.GeoDataFrame, kind: CorrectionKind, sour
         _refuse(~(people >= 0), N_("{file} has no number of people, of 0 or more, in row {rows}."), source)
     note_column = columns.get("note") or columns.get("name")
     notes = sites[note_column].fillna("").astype(str) if note_column else [""] * len(sites)
-    outlines = gpd.GeoSeries(shapes, crs=run.record.crs).to_crs(4326).to_wkt(rounding_precision=DEGREE_DECIMALS)
+    outlines = polygons_in(gpd.GeoSeries(shapes, crs=run.record.crs), LON_LAT).to_wkt(
+        rounding_precision=DEGREE_DECIMALS
+    )
     return [
         Correction(kind=kind, shape=shape, people=count, note=note)
         for shape, count, note in zip(outlines, people, notes, strict=True)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from popengine.errors import PopEngineError
 from popengine.inputs.census.units import Census, read_census
+from popengine.inputs.files.polygons import polygons_in
 from popengine.inputs.files.tables import TABLE_SUFFIXES, read_table
 from popengine.inputs.questions import some_of
 from popengine.messages import _
@@ -28,8 +29,7 @@ def growth_from(run: Run, path: Path, year: int | None, answers: Mapping[str, ob
         totals = _joined_table(run, path, year, answers).units
     else:
         totals = _read(run, year, {"boundaries": path, **answers}).units
-    totals = totals.to_crs(units.crs)
-    area = containing(totals.geometry, units.geometry)
+    area = containing(polygons_in(totals.geometry, units.crs), units.geometry)
     old = np.bincount(area[area >= 0], units["population"][area >= 0], len(totals))
     if len(no_pattern := totals["name"][(old == 0) & (totals["population"] > 0)]):
         raise PopEngineError(

@@ -8,6 +8,7 @@ import shapely
 from popengine.adjustment.corrections import site_shapes
 from popengine.analysis.zonal.counts import count_people
 from popengine.analysis.zonal.overlay import grid_of
+from popengine.inputs.files.polygons import polygons_in
 from popengine.messages import N_, _
 from popengine.runs.run import Run
 
@@ -41,7 +42,7 @@ def suggest_checks(run: Run, count: int = 20) -> gpd.GeoDataFrame:
     reason = np.select([no_buildings > MOSTLY, one_building > MOSTLY], ["no_buildings", "one_building"], "many_people")
     places = gpd.GeoDataFrame(counts, geometry=shapes).assign(reason=[_(REASONS[key]) for key in reason])
     places.insert(0, "unit_name", squares["name"])
-    corrected = site_shapes(run.record.region.corrections).to_crs(run.record.crs).make_valid().union_all()
+    corrected = polygons_in(site_shapes(run.record.region.corrections), run.record.crs).union_all()
     score = (at_stake * (1 + no_buildings + one_building))[
         (shapes.distance(corrected).fillna(side_m) > side_m / 2) & (at_stake > 0)
     ]

@@ -29,7 +29,9 @@ def press(page, label):
 
 def test_corrections_are_kept_with_the_region_and_undone(served, region, small_run, visit, settle, wander, tmp_path):
     workspace, (factory,) = Workspace(served.workspace), popengine.suggest_checks(small_run, 1).geometry
-    gpd.GeoDataFrame({"name": ["**Factory**"]}, geometry=[factory], crs=small_run.record.crs).to_file(tmp_path / "f.gpkg")
+    gpd.GeoDataFrame({"name": ["**Factory**"]}, geometry=[factory], crs=small_run.record.crs).to_file(
+        tmp_path / "f.gpkg"
+    )
     page = visit("adjust", region)
     page.locator("input[type=file]").set_input_files(tmp_path / "f.gpkg")
     press(page, "Apply")

@@ -29,7 +29,9 @@ def show(slug: str, run: Run) -> Marks:
     st.caption(_("Each unit is scaled to its new total, and keeps its pattern. The result is labelled an estimate."))
     if not (path := upload(_("A table of totals, for districts or any other level of the census"), UPLOAD)):
         return Marks()
-    year = kept(st.number_input, choice_name(path, "year"))(_("Year of these totals"), 1900, 2200, year_in(path.name), step=1)
+    year = kept(st.number_input, choice_name(path, "year"))(
+        _("Year of these totals"), 1900, 2200, year_in(path.name), step=1
+    )
     if (read := read_asking(partial(_read, run, year), path)) is None:
         return Marks()
     answers, units = read

@@ -24,7 +24,11 @@ def show(slug: str, run: Run) -> None:
         action(_("Apply them to this run"), f"adjust-catch-up:{slug}", partial(_change, slug, run, new=missing))
         _list(slug, run, missing)
     if own:
-        lead = _("They belong to this run alone.") if status_of(run) else _("They are kept with the region, so later runs use them too.")
+        lead = (
+            _("They belong to this run alone.")
+            if status_of(run)
+            else _("They are kept with the region, so later runs use them too.")
+        )
         section(_("Sites in this run"), lead)
         _list(slug, run, own)
 
@@ -37,7 +41,13 @@ def _list(slug: str, run: Run, corrections: Sequence[Correction]) -> None:
             times = corrections.count(correction)
             st.markdown(plain(correction_note(correction) + (f" × {times}" if times > 1 else "")), width="stretch")
             undo = partial(_change, slug, run, undone=[correction])
-            action(_("Undo"), f"adjust-undo:{slug}:{hash(correction)}:{times}", undo, type="tertiary", icon=":material/undo:")
+            action(
+                _("Undo"),
+                f"adjust-undo:{slug}:{hash(correction)}:{times}",
+                undo,
+                type="tertiary",
+                icon=":material/undo:",
+            )
     if rest := [correction for correction in corrections if correction not in shown[:MOST_LISTED]]:
         undo = partial(_change, slug, run, undone=rest)
         action(_("Undo the other {count:,}", count=len(rest)), f"adjust-undo-rest:{slug}:{hash(rest[0])}", undo)

@@ -70,13 +70,20 @@ def _show_form(slug: str, run: Run, kind: CorrectionKind, sites: gpd.GeoDataFram
         if kind == "add":
             year = kept(st.number_input, "adjust/scenario-year")(_("Year of the scenario"), 1900, 2200, year, step=1)
     if not source:
-        sites = sites.assign(note=kept(st.text_input, SITE + "note")(_("Note"), placeholder=_("What it is, and how you know")))
+        sites = sites.assign(
+            note=kept(st.text_input, SITE + "note")(_("Note"), placeholder=_("What it is, and how you know"))
+        )
 
     def apply(kind: CorrectionKind) -> None:
         if kind != "empty" and not source and sites["people"].isna().any():
             raise PopEngineError(_("Type the number of people first."))
         try:
-            _apply(slug, run, corrections_of(run, sites, kind, source or _("Drawn shapes")), year if kind == "add" else None)
+            _apply(
+                slug,
+                run,
+                corrections_of(run, sites, kind, source or _("Drawn shapes")),
+                year if kind == "add" else None,
+            )
         except TooManyPeopleError as error:
             remember(SITE + "refusal", str(error))
 

@@ -27,7 +27,9 @@ def show(slug: str, run: Run) -> Marks:
     if places.empty:
         st.info(_("No place is left where a check could change the grid."))
         return Marks()
-    st.caption(_("The places with most people at stake and least evidence. A count of any one improves its whole unit."))
+    st.caption(
+        _("The places with most people at stake and least evidence. A count of any one improves its whole unit.")
+    )
     labels = [
         _("{rank}. {unit}: {people} people", rank=place.Index + 1, unit=place.unit_name, people=number(place.people))
         for place in places.itertuples()
@@ -43,7 +45,13 @@ def show(slug: str, run: Run) -> Marks:
         with st.container(border=True):
             st.markdown(place["reason"].iloc[0])
             if place["low"].notna().all():
-                st.caption(_("Likely between {low} and {high}", low=number(place["low"].iloc[0]), high=number(place["high"].iloc[0])))
+                st.caption(
+                    _(
+                        "Likely between {low} and {high}",
+                        low=number(place["low"].iloc[0]),
+                        high=number(place["high"].iloc[0]),
+                    )
+                )
             action(_("Enter its count"), f"adjust-enter:{slug}", partial(_enter, slug, place), type="primary")
     download(_("Download the list for a GIS"), f"{slug}-places-to-check.gpkg", partial(write_places, run, places))
     return Marks([every], focus=focus)
