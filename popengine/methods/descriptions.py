@@ -80,7 +80,10 @@ METHODS: dict[MethodName, Description] = {
     "cells": Description(
         class_path="cells:CellStack",
         title=N_("Cell by cell"),
-        summary=N_("Boosted trees learn on the cells themselves, so that their sums match the census."),
+        summary=N_(
+            "People follow the most direct evidence of homes. The census corrects it, through smooth curves and"
+            " boosted trees."
+        ),
         settings=("parameters", "search"),
         cell_parameters=("trees", "depth", "learning_rate", "row_share", "covariate_share"),
         max_depth=6,

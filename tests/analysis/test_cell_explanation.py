@@ -33,8 +33,6 @@ def explain_at(run, boxes, x, y):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_steps_of_random_cells_multiply_out_to_their_people(method, small_region, small_run, tmp_path):
-    if METHODS[method].learns and not hasattr(METHODS[method].load(), "restored"):
-        pytest.xfail("its model cannot be read back yet")
     region = read_region(small_region).with_settings(method=method, **QUICK.get(method, {}))
     run = small_run if region == small_run.record.region else pipeline.run(region, tmp_path / "run")
     cells = run.sql(

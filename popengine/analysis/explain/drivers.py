@@ -3,6 +3,8 @@
 Each table that has covariates or members names them plainly, in a column `label`.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -10,9 +12,7 @@ from popengine.covariates.covariate import Covariate
 from popengine.covariates.labels import layer_label
 from popengine.messages import _
 from popengine.methods import METHODS
-from popengine.methods.cells.model import EXPECTED
 from popengine.methods.descriptions import member_label
-from popengine.runs.covariates import covariate_labels
 from popengine.runs.run import Run
 
 SWARM_ROWS = 160
@@ -26,9 +26,19 @@ def explains_units(run: Run) -> bool:
 
 
 def labelled(run: Run, table: pd.DataFrame) -> pd.DataFrame:
-    labels = covariate_labels(run)
-    plain = {name: labels.get(name) or _(name) for name in table.covariate.unique()}
-    return table.assign(label=table.covariate.map({name: text[:1].upper() + text[1:] for name, text in plain.items()}))
+    labels = {name: term.label() for name, term in _terms(run, table).items()}
+    return table.assign(label=table.covariate.map(labels).map(_capitalised))
+
+
+def _terms(run: Run, table: pd.DataFrame) -> dict[str, Covariate]:
+    """The covariates in a table. A method's own are named by their measure, after their layer if they have one."""
+    stored = run.sql("SELECT name, layer, measure, detail, radius_m FROM covariates").itertuples(index=False)
+    known = {name: Covariate(*parts) for name, *parts in stored}
+    return {name: known.get(name) or Covariate(*name.rpartition(" / ")[::2]) for name in table.covariate.unique()}
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def importance(run: Run) -> pd.DataFrame:
@@ -76,35 +86,21 @@ def learner_scores(run: Run) -> pd.DataFrame:
 
 def by_layer(run: Run, values: pd.DataFrame) -> pd.Series:
     """Each layer's share of all the pushes, in per cent, largest first. A covariate of no layer stands for itself."""
-    layers = run.sql("SELECT name, layer FROM covariates WHERE layer <> ''").set_index("name").layer
-    pushes = values.assign(label=values.covariate.map(layers.map(layer_label)).fillna(values.label))
-    if (first := values.covariate == EXPECTED).any() and len(shares := _first_estimate_shares(run, values)):
-        parts = (
-            values[first].assign(label=layer_label(name), shap=values.shap * part) for name, part in shares.items()
-        )
-        pushes = pd.concat([pushes[~first], *parts])
+    layers = {name: layer_label(term.layer) for name, term in _terms(run, values).items() if term.layer}
+    pushes = values.assign(label=values.covariate.map(layers).fillna(values.label))
     sizes = ranking(pushes.groupby(["label", "row"]).shap.sum().reset_index())
     return 100 * sizes / (sizes.sum() or 1)
 
 
-def _first_estimate_shares(run: Run, values: pd.DataFrame) -> pd.Series:
-    """Each layer's mean share of the first estimate of `cells`. What no covariate gives, the buildings do."""
-    rates = run.sql("SELECT layer, covariate, rate FROM rates")
-    whole = values[values.covariate == EXPECTED].set_index("row").value
-    terms = values.merge(rates, on="covariate")
-    shares = (terms.rate * terms.value.clip(lower=0) / terms.row.map(whole)).groupby(terms.layer).sum() / len(whole)
-    rest = max(1 - shares.sum() - (rates.rate[rates.layer == ""].sum() / whole).mean(), 0)
-    buildings = rates.layer[rates.covariate.isna()].unique()
-    shares = pd.concat([shares, pd.Series(rest, buildings) / len(buildings)])
-    return shares[shares > 0] / shares.sum()
-
-
 def nearby_together(run: Run, values: pd.DataFrame) -> pd.DataFrame:
     """One `label` for all the radii of a covariate. It has their summed `shap`, and the `value` of the strongest."""
-    around = run.sql("SELECT name, layer, measure, detail FROM covariates WHERE radius_m > 0").itertuples(index=False)
-    nearby = {name: _("{covariate}, nearby", covariate=Covariate(*parts).label()) for name, *parts in around}
+    nearby = {
+        name: _capitalised(_("{covariate}, nearby", covariate=replace(term, radius_m=0).label()))
+        for name, term in _terms(run, values).items()
+        if term.radius_m
+    }
     values = labelled(run, values)
-    labels = values.covariate.map({name: text[:1].upper() + text[1:] for name, text in nearby.items()})
+    labels = values.covariate.map(nearby)
     strength = values.shap.abs().groupby(values.covariate).transform("mean")
     ranked = values.assign(label=labels.fillna(values.label)).loc[strength.sort_values(ascending=False).index]
     return ranked.groupby(["label", "row"], as_index=False).agg(value=("value", "first"), shap=("shap", "sum"))

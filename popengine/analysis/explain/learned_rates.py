@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from popengine.covariates.buildings import SIZE_POWER
+from popengine.covariates.labels import category_label, layer_label
 from popengine.messages import _
 from popengine.runs.covariates import covariate_labels
 from popengine.runs.run import Run
@@ -22,9 +23,9 @@ def building_rates(run: Run) -> pd.DataFrame:
     types = run.sql("SELECT layer, use, footprint_m2 * floors AS floor_m2, rate FROM rates WHERE floors > 0")
     if types.empty:
         return pd.DataFrame()
-    uses = types.use.map(lambda use: _(use) if use else _("unknown"))
+    uses = types.use.map(lambda use: category_label(use) if use else _("unknown"))
     if types.layer.nunique() > 1:
-        uses = types.layer + ": " + uses
+        uses = types.layer.map(layer_label) + ": " + uses
     sizes = pd.cut(types.floor_m2, [0, *SIZES_M2.values()], labels=list(SIZES_M2))
     rates = (100 * types.rate * types.floor_m2 ** (SIZE_POWER - 1)).groupby([uses, sizes]).median().unstack()
     return rates.loc[rates.mean(axis=1).sort_values(ascending=False).index]

@@ -64,7 +64,7 @@ def weight_factors(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame) -> dict[
 def stored_model(run: Run) -> StoredModel | None:
     """None for a run that stores no model that this version can read, or whose layers have changed."""
     method = METHODS[run.record.region.model.method]
-    if not (method.learns and hasattr(method.load(), "restored")):
+    if not method.learns:
         return None
     try:
         return cast(LearningMethod, method.load()).restored(study_of(run), run.record.region.model, _Tables(run))

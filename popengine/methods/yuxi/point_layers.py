@@ -11,8 +11,8 @@ from scipy import sparse
 
 from popengine.cache import cached_object, entry
 from popengine.covariates.buildings import building_sizes
-from popengine.covariates.from_vectors import NOT_STREETS
 from popengine.covariates.study import Study
+from popengine.inputs.layers.attributes import is_street
 from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
 from popengine.inputs.layers.vector_layers import read_features
 from popengine.messages import N_
@@ -122,7 +122,7 @@ def _roads(study: Study, settings: Settings) -> Points | None:
     if not sum(map(len, tables)):
         return None
     features = pd.concat(table.assign(category=table.get("category", "")) for table in tables)
-    lines = shapely.get_parts(features.geometry[~features.category.str.contains(NOT_STREETS, case=False)])
+    lines = shapely.get_parts(features.geometry[is_street(features.category)])
     xy, line = shapely.get_coordinates(shapely.segmentize(lines, ROAD_STEP_M), return_index=True)
     starts = np.flatnonzero(line[1:] == line[:-1])
     steps = xy[starts + 1] - xy[starts]

@@ -109,9 +109,9 @@ def _bounded_values(run: Run) -> list[Block]:
         _("Layer"): worst.layer.map(layer_label),
         _("Measure"): worst.measure.map(_),
         _("Value"): worst.value,
-        _("Cut down to"): worst.bound,
+        _("Highest believed"): worst.bound,
         _("Longitude"): worst.lon,
         _("Latitude"): worst.lat,
     }
-    decimals = {_("Value"): 1, _("Cut down to"): 1, _("Longitude"): 5, _("Latitude"): 5}
+    decimals = {_("Value"): 1, _("Highest believed"): 1, _("Longitude"): 5, _("Latitude"): 5}
     return [Text(about), Table(pd.DataFrame(columns), decimals)]
