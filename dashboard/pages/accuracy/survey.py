@@ -81,7 +81,7 @@ def _scored(run: Run, boundaries: Path | None, table: Path | None) -> Comparison
         return None
 
     def score(_path: Path, **answers: object) -> Comparison | None:
-        level = CensusLevel(**with_answers(dict(survey) | {"population": column}, answers))
+        level = CensusLevel.model_validate(with_answers(dict(survey) | {"population": column}, answers))
         try:
             return score_finer_counts(run, level)
         except DoubtfulTotalError as doubt:
@@ -97,5 +97,5 @@ def _scored(run: Run, boundaries: Path | None, table: Path | None) -> Comparison
 def _columns(
     table: Path | None, boundaries: Path, **answers: object
 ) -> tuple[CensusLevel, Mapping[str, Preview], str | None]:
-    survey = CensusLevel(**with_answers({"boundaries": boundaries, "table": table}, answers))
+    survey = CensusLevel.model_validate(with_answers({"boundaries": boundaries, "table": table}, answers))
     return survey, *population_columns(survey)

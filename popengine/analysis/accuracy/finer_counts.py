@@ -132,6 +132,8 @@ def _compare(run: Run, survey: CensusLevel, key: str, any_total: bool) -> Compar
 
 def _read(region: Region, survey: CensusLevel) -> tuple[Census, Join]:
     """Rows with no boundary only make the test smaller, so they are left out instead of stopping it."""
+    if not (survey.table or survey.duplicates):  # Each polygon has its own count, whatever it is called.
+        survey = survey.model_copy(update={"duplicates": "separate"})
     joined = join_census(region.changed(census=[survey]))
     (join,) = joined.joins
     if survey.table and join.having("matched").empty:

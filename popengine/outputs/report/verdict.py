@@ -234,6 +234,8 @@ def _survey_setting(comparison: Comparison, survey: Survey) -> list[str]:
             counted=areas.population.sum(),
         )
     ]
+    if any((name, HELD_OUT) not in comparison.estimates for name in BASELINES):
+        sentences.append(_("Baselines that need the layers were left out, because those have changed since the run."))
     if survey.outside:
         sentences.append(_("Areas left out because they reach outside the grid: {count:,}.", count=survey.outside))
     if survey.unplaced:
