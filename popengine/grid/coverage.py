@@ -19,7 +19,8 @@ ROUNDING = 1e-9
 NORTH_UP = Affine.scale(1, -1)
 """Takes any raster's columns and rows to coordinates that `cover` can use, however it is flipped or turned."""
 
-Floats, Indices = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 Scaling = tuple[float, float, float, float]
 """The cell size and the origin in cells, along x and then y."""
 
