@@ -1,6 +1,6 @@
 """How a run names its input files without revealing the user's folders.
 
-A path is stored relative to the run, with a short hash for each folder's name: `../../#3fa1/roads.gpkg`. Where those
+A path is stored relative to the run, with a hash for each folder's name: `../../#3fa1c09be277/roads.gpkg`. Where those
 folders exist, listing them gives the names back.
 """
 
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from popengine.region.section import relative_path
 
-MASKED = re.compile("#[0-9a-f]{4}")
+MASKED = re.compile("#[0-9a-f]{4,}")
 
 
 def masked_folder(folder: Path) -> str:
@@ -31,7 +31,7 @@ def located_input(stored: Path, run_folder: Path, written_in: Path) -> Path:
 
 
 def _mask(name: str) -> str:
-    return f"#{hashlib.sha256(os.fsencode(name)).hexdigest()[:4]}"
+    return f"#{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
 
 
 def _matches(route: Path) -> list[Path]:
@@ -45,5 +45,5 @@ def _matches(route: Path) -> list[Path]:
 def _names_for(part: str, folder: Path) -> list[str]:
     if MASKED.fullmatch(part):
         with suppress(OSError):
-            return [path.name for path in folder.iterdir() if part in (path.name, _mask(path.name))]
+            return [path.name for path in folder.iterdir() if _mask(path.name).startswith(part)] or [part]
     return [part]
