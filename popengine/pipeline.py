@@ -17,6 +17,8 @@ from popengine.evaluation.references import clip_references
 from popengine.grid.mapped_area import mapped_area
 from popengine.grid.neighbours import centres
 from popengine.grid.projection import projected
+from popengine.grid.sea import sea_near
+from popengine.inputs import coastline
 from popengine.inputs.census.units import Census, read_census
 from popengine.inputs.files.rasters import outline_of
 from popengine.inputs.layers.usable import require_answers
@@ -144,7 +146,7 @@ def _record(
     references: dict[str, str],
     hashes: dict[str, str],
 ) -> Record:
-    return record_of(
+    record = record_of(
         grids.folder,
         grids.region,
         grids.census,
@@ -156,3 +158,5 @@ def _record(
         inputs=hashes,
         seconds={},
     )
+    uses_coastline = not grids.region.simulated and len(sea_near(grids.study.grid)) > 0
+    return record.model_copy(update={"credits": (coastline.CREDIT,) if uses_coastline else ()})

@@ -40,7 +40,9 @@ def facts(run: Run) -> dict[str, Fact]:
     method = f"PopEngine, {region.model.method}, {region.cell_size_m} m"
     found["METHOD"] = Fact(_("Method"), method, _("{size:,} m cells", size=region.cell_size_m))
     found["CREATED"] = Fact(_("Run made on"), date, _("Made on {date}", date=date))
-    if credits := dict.fromkeys(credit for _role, _path, credit in input_files(run) if credit):
+    if credits := dict.fromkeys(
+        [*(credit for _role, _path, credit in input_files(run) if credit), *run.record.credits]
+    ):
         found["CREDITS"] = Fact(_("Credits"), "; ".join(credits))
     return found
 

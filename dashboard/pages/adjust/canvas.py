@@ -12,10 +12,11 @@ from dashboard.widgets.inputs import kept
 from popengine.adjustment import site_shapes
 from popengine.messages import _
 from popengine.outputs.maps import Bounds, difference_raster, difference_scale, grid_scale, raster_sample
-from popengine.runs import Run, byline, correction_note
+from popengine.runs import Run, correction_note, facts
 
 SITE_COLOUR = "#d55e00"
 HEIGHT_PX = 440
+HEADLINE_FACTS = ("STATUS", "YEAR", "CENSUS_YEAR")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ def state_of(slug: str) -> MapState:
 
 def show(slug: str, run: Run, marks: Marks) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.caption(plain(f"{_('{people:,.0f} people', people=run.record.people)} · {byline(run)}"), width="stretch")
+        about = [fact.in_byline for key, fact in facts(run).items() if key in HEADLINE_FACTS and fact.in_byline]
+        st.caption(" · ".join([_("{people:,.0f} people", people=run.record.people), *about]), width="stretch")
         change = bool(run.parent) and kept(st.toggle, "adjust/change")(_("Show the change"), wrap=False)
     layers = [_change(run) if change else _people(run), _borders(run)]
     if corrections := run.record.region.corrections:
@@ -43,7 +45,7 @@ def show(slug: str, run: Run, marks: Marks) -> None:
     if change and run.parent and run.record.adjustment:
         st.caption(
             _(
-                "Red has more people than {parent}, and blue fewer. The total changed by {change}.",
+                "Red has more people than “{parent}”, and blue fewer. The total changed by {change}.",
                 parent=plain(run.record.adjustment.parent or _("the model's own grid")),
                 change=number(run.record.people - run.parent.record.people),
             )
