@@ -17,8 +17,8 @@ from popengine.grid.coverage import NORTH_UP, Shapes
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.tiles import tiles, window_of
 from popengine.inputs.files.file_names import year_in
-from popengine.inputs.files.rasters import geobox_of, open_raster, read_values
-from popengine.inputs.files.transformers import reprojected
+from popengine.inputs.files.polygons import polygons_in
+from popengine.inputs.files.rasters import geobox_of, open_raster, pixel_coordinates, read_values
 from popengine.inputs.layers.usable import usable_references
 from popengine.region import Region
 
@@ -28,7 +28,7 @@ def clip_references(region: Region, units: gpd.GeoDataFrame, folder: Path) -> di
     if not region.references:
         return {}
     coarse = units.simplify(units.area.sum() ** 0.5 / 500, preserve_topology=False)
-    outline = coarse.to_crs(4326).make_valid().union_all()
+    outline = polygons_in(coarse, 4326).union_all()
     paths = {}
     for number, (name, reference) in enumerate(usable_references(region, outline, units.population.sum()).items(), 1):
         paths[name] = f"reference-{number}.tif"
@@ -77,8 +77,8 @@ def _clip(raster: DatasetReader, units: gpd.GeoSeries, path: Path) -> None:
 
 def _on_cells(raster: DatasetReader, areas: gpd.GeoSeries) -> tuple[Shapes, GeoBox]:
     """The areas and the raster measured in its cells, so that it may be flipped or turned."""
-    to_cells, crs = NORTH_UP @ ~raster.transform, raster.crs.wkt
-    shapes = Shapes.of(areas, lambda xy: np.column_stack(to_cells @ tuple(reprojected(xy, areas.crs, crs).T)))
+    grid = geobox_of(raster)
+    shapes = Shapes.of(areas, lambda xy: np.column_stack(NORTH_UP @ pixel_coordinates(grid, xy, areas.crs)))
     return shapes, GeoBox(raster.shape, NORTH_UP, None)
 
 

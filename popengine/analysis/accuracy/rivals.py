@@ -10,7 +10,7 @@ from popengine.evaluation.metrics import EVEN_SPREAD, PUBLISHED, RESCALED
 Outcome = Literal["won", "level", "lost", "undecided"]
 LEVEL_WITHIN = 0.03
 """Scores that differ by less than this share of the larger are level."""
-SAME_WITHIN = 1e-3
+SAME_WITHIN = 0.005
 CONFIDENCE = 0.95
 RESAMPLES = 1000
 MIN_AREAS = 20
@@ -28,7 +28,9 @@ def outcomes(comparison: Comparison) -> dict[tuple[str, str], Outcome]:
 def repeats_even_spread(comparison: Comparison, key: tuple[str, str]) -> bool:
     """A baseline that has no layer to go by is no second rival."""
     even = comparison.estimates.get(EVEN_SPREAD)
-    return key != EVEN_SPREAD and even is not None and np.allclose(comparison.estimates[key], even, SAME_WITHIN)
+    if key == EVEN_SPREAD or even is None:
+        return False
+    return np.abs(comparison.estimates[key] - even).sum() < SAME_WITHIN * even.sum()
 
 
 def too_few_areas(comparison: Comparison) -> bool:

@@ -118,6 +118,6 @@ def _scatter(axes: Axes, plot: Plot, ends: tuple[float, float], logarithmic: boo
         axis.set_label_coords(*place)
         axis.grid()
         if not logarithmic:
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         elif ends[1] / ends[0] < 1000:  # Powers of ten alone would be too few.
             axis.set_major_locator(LogLocator(subs=[1, 3]))

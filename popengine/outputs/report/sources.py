@@ -55,7 +55,7 @@ def decision_blocks(run: Run) -> list[Block]:
 def _ledger(run: Run) -> list[Block]:
     """Nothing for a run of format 1, which has none."""
     rows = [(entry.file, _(STATUSES[entry.status]), entry.rows, entry.people) for entry in run.record.ledger]
-    table = pd.DataFrame(rows, columns=[_("File"), _("What became of them"), _("Rows"), _("People")])
+    table = pd.DataFrame(rows, columns=[_("File"), _("What became of them"), _("Number of rows"), _("People")])
     about = _("Every row of the census is accounted for here.")
     return [Text(about), Table(table.astype({_("People"): float}))] if rows else []
 

@@ -164,12 +164,15 @@ def _cautions(comparison: Comparison) -> list[tuple[Tone, str]]:
 
 
 def _next_steps(comparison: Comparison, results: dict[tuple[str, str], Outcome]) -> list[tuple[Tone, str]]:
-    steps = []
-    for (name, basis), outcome in results.items():
-        if outcome == "lost" and basis == RESCALED:
-            steps.append(_("To gain from {name}, refine it: add it to the region as a population layer.", name=name))
-        elif outcome == "lost":
-            steps.append(_("A new grid can be made with the method “{method}”.", method=_(BASELINES[name].title)))
+    steps, lost_to = [], [key for key in results if results[key] == "lost"]
+    if grids := [name for name, basis in lost_to if basis == RESCALED]:
+        message = N_(
+            "A published grid may have been made from these very counts. To gain from {name} all the same, refine it:"
+            " add it to the region as a population layer."
+        )
+        steps.append(_(message, name=grids[0]))
+    if baselines := [name for name, basis in lost_to if basis == HELD_OUT]:
+        steps.append(_("A new grid can be made with the method “{method}”.", method=_(BASELINES[baselines[0]].title)))
     if not comparison.run.references:
         steps.append(_("No published grid, such as WorldPop, was given to compare with."))
     return [("note", step) for step in steps]
