@@ -17,7 +17,7 @@ from popengine.methods.cells.trust import MINOR_COVARIATE, Evidence, curve_share
 from popengine.region import Layer
 
 RATES, CURVES = N_("Rates with curves"), N_("Curves")
-INDIRECT_SHARE, BARE_LAND_SHARE = 0.05, 0.007
+INDIRECT_SHARE, BARE_LAND_SHARE = 0.05, 0.012
 """The people first given to an indirect source, and to land as such, beside 1 for built land or a population grid."""
 INDIRECT_RADII_CELLS = {"areas": (1.5,), "classes": (1.5,), "roads": (0.6,), "pois": (1.5, 5), "activity": (0,)}
 DOUBT_POWER = 3
