@@ -11,12 +11,13 @@ import geopandas as gpd
 import numpy as np
 import rasterio
 
+from benchmarks.damage import damages
 from benchmarks.simulation import simulate
 from popengine.analysis.zonal.counts import grid_of
 from popengine.evaluation.references import people_in
 from popengine.grid.coverage import cover
 from popengine.grid.neighbours import centres, neighbour_groups
-from popengine.grid.projection import grid_crs
+from popengine.grid.projection import projected
 from popengine.inputs.census.units import read_census
 from popengine.region import Region, read_region
 from popengine.runs.run import Run
@@ -29,6 +30,8 @@ class Case:
     name: str
     region: Region
     truth: gpd.GeoDataFrame
+    damaged: gpd.GeoSeries | None = None
+    """Where a layer has a simulated fault."""
 
     def misplaced_pct(self, run: Run) -> float:
         """Of the GeoTIFF, whose cells are shared by area among the finer units that cover them."""
@@ -62,20 +65,22 @@ def own_cases(scratch: Path) -> list[Case]:
 
 
 def variations(case: Case, scratch: Path) -> Iterator[Case]:
-    region = case.region
-    yield replace(case, name=f"{case.name}, another seed", region=region.with_settings(seed=1))
-    if len(units := read_census(region).units) >= 40:
-        group = neighbour_groups(centres(units.to_crs(grid_crs(units, None))), 4)
-        path = scratch / f"{case.name}.gpkg"
-        units.dissolve(group, aggfunc={"id": "first", "population": "sum"}).to_file(path, index=False)
-        level = {"boundaries": path, "id": "id", "population": "population"}
-        yield replace(case, name=f"{case.name}, units merged in fours", region=region.changed(census=[level]))
-    if len(region.layers) > 1:
-        first, *others = region.layers
-        yield replace(case, name=f"{case.name}, without {first}", region=region.with_settings(layers=others))
+    """Another seed, a coarser census, each layer dropped, a grid to refine, and each simulated fault."""
+    region, units = case.region, projected(read_census(case.region), case.region.crs).units
+    yield replace(case, name="another seed", region=region.with_settings(seed=1))
+    path = scratch / f"{case.name}.gpkg"
+    group = neighbour_groups(centres(units), 4)
+    units.dissolve(group, aggfunc={"id": "first", "population": "sum"}).to_file(path, index=False)
+    level = {"boundaries": path, "id": "id", "population": "population"}
+    yield replace(case, name="units merged in fours", region=region.changed(census=[level]))
+    for name in region.layers if len(region.layers) > 1 else ():
+        others = [other for other in region.layers if other != name]
+        yield replace(case, name=f"without {name}", region=region.with_settings(layers=others))
     for name, reference in list(region.references.items())[:1]:
         layers = region.layers | {"grid": {"kind": "population", "path": reference.path}}
-        yield replace(case, name=f"{case.name}, refining {name}", region=region.changed(layers=layers))
+        yield replace(case, name=f"refining {name}", region=region.changed(layers=layers))
+    for damage in damages(region, units, scratch / case.name):
+        yield replace(case, name=damage.name, region=damage.region, damaged=damage.place)
 
 
 def _case(name: str, folder: Path) -> Case:

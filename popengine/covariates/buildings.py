@@ -22,6 +22,8 @@ MAX_USES = 60
 SIZE_POWER = 0.85
 """A building's amount is its floor area to this power, since large ones hold more that is not living space."""
 LATER = N_("built after the census")
+UNRECOGNISED = "unrecognised"
+"""The group of labels that name a use, in words that are not known."""
 COUNT, FOOTPRINT, FLOOR_AREA = N_("buildings"), N_("footprint"), N_("floor area")
 
 
@@ -107,8 +109,10 @@ def urban_marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
 def _uses(features: pd.DataFrame, layer: Layer, year: int | None) -> pd.DataFrame:
     """Rare labels are pooled within their group of uses."""
     codes, labels = pd.factorize(features.use) if "use" in features else (np.zeros(len(features), int), pd.Index([""]))
+    groups = use_groups(labels, layer.residential)
+    says_something = use_groups(labels, residential=()) != "unknown"
     names = {
-        "group": use_groups(labels, layer.residential),
+        "group": np.where((groups == "unknown") & says_something, UNRECOGNISED, groups),
         "use": commonest(pd.Series(labels), np.bincount(codes).astype(float), MAX_USES),
     }
     if year and "year_built" in features:

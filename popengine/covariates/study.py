@@ -92,12 +92,16 @@ def study_region(
     units: gpd.GeoDataFrame,
     workers: Workers,
     on_tile: Callable[[int, int], None] = lambda done, total: None,
+    source: Path | None = None,
 ) -> Study:
-    """Lay the units, which are in the grid's CRS, and the region's layers on the grid."""
+    """Lay the units, which are in the grid's CRS, and the region's layers on the grid.
+
+    The cache keeps it for as long as `source` exists, which is the census's boundaries unless given.
+    """
     grid = snapped_grid(units.total_bounds, units.crs, region.cell_size_m)
     outlines = hashlib.sha256(b"".join(units.geometry.to_wkb())).hexdigest()
     folder = entry(
-        units.crs.to_wkt(), region.cell_size_m, outlines, region.simulated, source=region.census[0].boundaries
+        units.crs.to_wkt(), region.cell_size_m, outlines, region.simulated, source=source or region.census[0].boundaries
     )
     layers = usable_layers(region, outline_of(grid))
     with in_background(cached_object, folder / "units", lambda: Shapes.of(units.geometry)):

@@ -1,7 +1,8 @@
 """80% intervals for the people in any area.
 
 A unit's total is known, so all doubt is about the share of it that lies in the area. The hold-out shows how far the
-log-odds of a share are off, and how that grows as the share shrinks. Cells' errors are never added up.
+log-odds of a share are off. That grows as the share shrinks and where buildings look missing, and a small count is
+further off because people come in households. Cells' errors are never added up.
 """
 
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import expit, logit
 
 from popengine.grid.neighbours import neighbour_groups
 from popengine.grid.sharing import share_by_weight
@@ -20,9 +22,14 @@ if TYPE_CHECKING:
 LEVELS = (0.1, 0.9)
 GROUP_SIZES = (2, 4, 8, 16, 32)
 MIN_PAIRS = 4
-POWER = 0.75
-"""Errors that were independent at each halving of an area would give 0.5, and errors that were the same at each, 1.
-A hold-out spans too few halvings to tell, and fitting this made intervals cover anything from 45% to 92%."""
+POWER = 0.5
+"""That of errors which are independent at each halving of an area. A hold-out spans too few halvings to fit it."""
+USUAL_WIDTH, USUAL_WIDTH_UNITS = 0.4, 20
+"""The width that is expected before the hold-out, and the number of units at which that counts as much."""
+WITHIN_UNIT = 0.9
+"""The errors within a unit, beside those between the units of a hidden group."""
+COUNT_VARIANCE = 8.0
+"""What each person adds to the square of an interval's half-width."""
 WHOLE = 1e-4
 """A share this close to all or none of a unit is taken for it."""
 
@@ -34,33 +41,60 @@ def calibrate(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> pd
     estimated, counted = _shares(holdout, people, xy, method)
     if len(estimated) < MIN_PAIRS:
         return None
-    # A share above a half is its remainder's mirror image.
-    error = (_log_odds(counted) - _log_odds(estimated)) * np.where(estimated > 0.5, -1, 1)
-    low, high = np.quantile(error / _spread(np.minimum(estimated, 1 - estimated), POWER), LEVELS)
-    return pd.DataFrame({"power": [POWER], "low": min(low, 0), "high": max(high, 0), "pairs": len(error)})
+    errors = np.abs(logit(counted) - logit(estimated)) / _spread(np.minimum(estimated, 1 - estimated), POWER)
+    measured = len(people) / (len(people) + USUAL_WIDTH_UNITS)
+    width = WITHIN_UNIT * np.quantile(errors, LEVELS[1] - LEVELS[0]) ** measured * USUAL_WIDTH ** (1 - measured)
+    row = {"power": POWER, "low": -width, "high": width, "pairs": len(errors)}
+    return pd.DataFrame([row | {"measured": measured, "count_variance": COUNT_VARIANCE}])
 
 
-def interval(calibration: pd.DataFrame | None, part: sparse.sparray, whole: Floats) -> pd.DataFrame:
-    """`low`, `high` and `extrapolated` for each area, from its estimated `part` of each unit's `whole`."""
-    part = sparse.coo_array(part)
+def interval(
+    calibration: pd.DataFrame | None, part: sparse.sparray, whole: Floats, unmapped_share: Floats | None = None
+) -> pd.DataFrame:
+    """`low`, `high` and `extrapolated` for each area, from its estimated `part` of each unit's `whole`.
+
+    `unmapped_share` is that of each unit's people who were placed where buildings look missing.
+    """
+    part, whole = sparse.coo_array(part), np.asarray(whole, float)
     part.sum_duplicates()
-    area, total, areas = part.row, np.asarray(whole, float)[part.col], part.shape[0]
+    area, total, areas = part.row, whole[part.col], part.shape[0]
     share = np.divide(part.data, total, out=np.zeros(len(total)), where=total > 0)
     cut = (share > 0) & (share < 1 - WHOLE) & ((share > WHOLE) | (np.bincount(area, share, areas)[area] < 1 - WHOLE))
-    bounds = np.full((2, cut.sum()), np.nan) if calibration is None else share_bounds(calibration, share[cut])
+    if calibration is None:
+        margins = np.full((2, cut.sum()), np.nan)
+    else:
+        widths = unit_widths(calibration, whole, unmapped_share)[part.col[cut]]
+        margins = part_margins(calibration, share[cut], total[cut], widths)
     # Each unit's error is about its own total, so those of different units are taken as independent.
-    below, above = (np.sqrt(np.bincount(area[cut], gap**2, areas)) for gap in (bounds - share[cut]) * total[cut])
-    people = np.bincount(area, part.data, areas)
-    extrapolated = (np.bincount(area, share, areas) < 1 - WHOLE) & (np.bincount(area, cut, areas) > 0)
-    return pd.DataFrame({"low": np.maximum(people - below, 0), "high": people + above, "extrapolated": extrapolated})
+    below, above = (np.sqrt(np.bincount(area[cut], margin**2, areas)) for margin in margins)
+    people, is_cut = np.bincount(area, part.data, areas), np.bincount(area, cut, areas) > 0
+    # No model can rule out that somebody lives on dry land.
+    high = np.maximum(people + above, is_cut * np.minimum(np.bincount(area, total, areas), 1))
+    extrapolated = (np.bincount(area, share, areas) < 1 - WHOLE) & is_cut
+    return pd.DataFrame({"low": np.maximum(people - below, 0), "high": high, "extrapolated": extrapolated})
 
 
-def share_bounds(calibration: pd.DataFrame, share: Floats) -> Floats:
-    """The low and the high end for shares of a unit that lie between 0 and 1."""
-    power, low, high = calibration[["power", "low", "high"]].iloc[0]
-    smaller = np.minimum(share, 1 - share)
-    ends = 1 / (1 + np.exp(-np.clip(_log_odds(smaller) + np.outer([low, high], _spread(smaller, power)), -50, 50)))
-    return np.where(share > 0.5, 1 - ends[::-1], ends)
+def unmapped_shares(units: pd.DataFrame) -> Floats | None:
+    """From a run's table `units`. None if it has no building layer."""
+    if "people_unmapped" not in units:
+        return None
+    return (units.people_unmapped / units.people).fillna(0).to_numpy(float)
+
+
+def unit_widths(calibration: pd.DataFrame, people: Floats, unmapped_share: Floats | None) -> Floats:
+    """Each unit's factor on the width: up to double without its buildings, less what the hold-out has seen of that."""
+    if unmapped_share is None:
+        return np.ones(len(people))
+    return (1 + unmapped_share) / (1 + calibration.measured.iloc[0] * (unmapped_share @ people) / max(people.sum(), 1))
+
+
+def part_margins(calibration: pd.DataFrame, share: Floats, whole: Floats, widths: Floats) -> Floats:
+    """The people below and above the estimate, for parts that hold a `share` between 0 and 1 of their unit."""
+    row, smaller = calibration.iloc[0], np.minimum(share, 1 - share)
+    ends = expit(logit(smaller) + np.outer([row.low, row.high], widths * _spread(smaller, row.power)))
+    ends = np.where(share > 0.5, 1 - ends[::-1], ends)  # A share above a half is its remainder's mirror image.
+    margins = np.sqrt(((ends - share) * whole) ** 2 + row.get("count_variance", 0) * whole * share * (1 - share))
+    return np.minimum(margins, np.stack([share, 1 - share]) * whole)
 
 
 def _shares(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> tuple[Floats, Floats]:
@@ -79,7 +113,3 @@ def _shares(holdout: "HoldOut", people: Floats, xy: Floats, method: str) -> tupl
 
 def _spread(share: Floats, power: float) -> Floats:
     return (-np.log(share)) ** power
-
-
-def _log_odds(share: Floats) -> Floats:
-    return np.log(share / (1 - share))

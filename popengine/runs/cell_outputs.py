@@ -13,7 +13,7 @@ from odc.geo.geobox import GeoBox
 from popengine.allocation import Allocation
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
-from popengine.evaluation.intervals import share_bounds
+from popengine.evaluation.intervals import part_margins, unit_widths, unmapped_shares
 from popengine.grid.geotiff import Painter, writing_cog
 from popengine.grid.tiles import window_of
 from popengine.inputs.census.units import Census, for_each_person
@@ -21,10 +21,12 @@ from popengine.inputs.files.longitudes import wrapped
 from popengine.parallel import in_background
 from popengine.region import Region
 from popengine.runs.covariates import bounded_tables
-from popengine.runs.database import Appender, write_tables
-from popengine.runs.run import GRID, RELIABILITY, UNMAPPED
+from popengine.runs.database import Appender, create_database, write_tables
+from popengine.runs.run import DATABASE, GRID, RELIABILITY, UNMAPPED
 
 PEOPLE_UNMAPPED = "people_unmapped"
+MIN_RELIABILITY_PEOPLE = 0.1
+"""An interval in per cent of fewer people than this says nothing."""
 
 Columns = dict[str, NDArray]
 
@@ -79,8 +81,14 @@ class Grids:
     def write_reliability(self, calibration: pd.DataFrame) -> None:
         """Half the width of each populated cell's 80% interval, in per cent of its people."""
         population = self.census.units.population.to_numpy(float)
+        with create_database(self.folder / DATABASE) as database:
+            widths = unit_widths(
+                calibration,
+                population,
+                unmapped_shares(database.sql("SELECT * EXCLUDE (boundary) FROM units ORDER BY unit").df()),
+            )
         with self._writing(RELIABILITY, ["half-width of the 80% interval, % (extrapolated)"]) as paint:
-            for painting in self.study.stream(_reliability, self.allocation, population, calibration):
+            for painting in self.study.stream(_reliability, self.allocation, population, widths, calibration):
                 paint(*painting)
 
     def _writing(self, name: str, bands: list[str]) -> AbstractContextManager[Painter]:
@@ -129,13 +137,17 @@ def _rows(
 
 
 def _reliability(
-    cells: Cells, allocation: Allocation, population: NDArray[np.float64], calibration: pd.DataFrame
+    cells: Cells,
+    allocation: Allocation,
+    population: NDArray[np.float64],
+    widths: NDArray[np.float64],
+    calibration: pd.DataFrame,
 ) -> tuple[GeoBox, NDArray[np.int32], NDArray[np.float64]]:
     placed = allocation.people(cells)
-    some = placed.people > 0
+    some = placed.people >= MIN_RELIABILITY_PEOPLE
     whole, people, cell = population[placed.unit[some]], placed.people[some], placed.cell[some]
-    low, high = share_bounds(calibration, np.minimum(people / whole, 1 - 1e-9)) * whole
-    half_width = np.sqrt(np.bincount(cell, ((high - low) / 2) ** 2, len(placed.cells)))
+    margins = part_margins(calibration, np.minimum(people / whole, 1 - 1e-9), whole, widths[placed.unit[some]])
+    half_width = np.sqrt(np.bincount(cell, margins.mean(axis=0) ** 2, len(placed.cells)))
     with np.errstate(invalid="ignore"):
         per_cent = 100 * half_width / np.bincount(cell, people, len(placed.cells))
     return cells.tile, placed.cells.index, per_cent.round()[None]

@@ -79,7 +79,7 @@ def _study(folder: Path) -> Study:
             raise PopEngineError(
                 _("The layer {name} has changed or moved since this run. Repeat the run to see this.", name=name)
             )
-    return study_region(run.record.region, run.shapes(), Workers())
+    return study_region(run.record.region, run.shapes(), Workers(), source=folder)
 
 
 def _painting(cells: Cells, name: str) -> tuple:

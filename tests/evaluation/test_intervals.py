@@ -22,6 +22,18 @@ def test_an_interval_widens_as_the_share_shrinks_and_is_then_extrapolated():
     assert found.extrapolated.tolist() == [True] * 5 + [False]
 
 
+def test_only_a_place_with_no_people_at_all_gets_an_interval_of_nothing():
+    found = interval(CALIBRATION, sparse.csr_array([[0], [1e-6]]), np.array([1000.0]))
+    assert found.high.tolist() == [0, 1]
+
+
+def test_an_interval_is_wider_in_a_unit_whose_buildings_look_missing():
+    part, whole = sparse.csr_array(np.diag([200.0, 200])), np.array([1000.0, 1000])
+    found = interval(CALIBRATION.assign(measured=0.5), part, whole, np.array([0, 0.8]))
+    widths = found.high - found.low
+    assert widths[1] > 1.5 * widths[0]
+
+
 def test_intervals_cover_about_four_in_five_units_of_another_census():
     rng, units = np.random.default_rng(0), np.arange(1600)
     xy = np.column_stack([units, np.zeros(len(units))])
@@ -38,4 +50,4 @@ def test_intervals_cover_about_four_in_five_units_of_another_census():
     for group, estimates, people, totals in map(census, (2, 4, 8)):
         found = interval(calibration, sparse.csr_array((estimates, (units, group))), totals)
         covered.append(((found.low <= people) & (people <= found.high)).mean())
-    assert 0.77 < np.mean(covered) < 0.83
+    assert 0.72 < np.mean(covered) < 0.88

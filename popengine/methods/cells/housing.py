@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from popengine.covariates.buildings import LATER
+from popengine.covariates.buildings import LATER, UNRECOGNISED
 from popengine.covariates.covariate import Covariate
+from popengine.inputs.layers.building_uses import HOME_GROUPS
 from popengine.methods.cells.curves import TYPICAL_CELLS, Curves, Floats32, Scales
 from popengine.methods.cells.gaps import GAP_SD, Gaps, first_gaps, size_rows, usual_rate
 from popengine.methods.cells.land import RATES, LandEstimate, LandFit
@@ -81,7 +82,7 @@ def fit_housing(
 
     built = training.where(np.diff(training.sample.buildings.indptr) > 0)
     amounts = built.sample.buildings
-    rates = (types.group.map(USE_RATES).fillna(1.0) / (1 + types.footprint_m2 / LARGE_FOOTPRINT_M2)).to_numpy(float)
+    rates = _relative_rates(types, built.sample.area @ amounts)
     rates = rates * usual_rate(totals, built.sums(amounts @ rates)) * mapped_share**2
     scales = Scales.of(built.sample.values[:, built.typical(TYPICAL_CELLS)])
     ranks = scales.ranks(built.sample.values)
@@ -91,6 +92,14 @@ def fit_housing(
     fit = regress(built, terms, curves, beside=candidates * gaps.rates, beside_sd=GAP_SD)
 
     return HousingMembers(land, fit.rates, fit.curves, replace(gaps, rates=gaps.rates * fit.beside))
+
+
+def _relative_rates(types: pd.DataFrame, amount: Floats) -> Floats:
+    """The more of a layer is recognised as homes, the less likely are its other labels to mean homes too."""
+    homes, unrecognised = amount[types.group.isin(HOME_GROUPS)].sum(), amount[types.group == UNRECOGNISED].sum()
+    rate = np.average([USE_RATES["other"], USE_RATES["unknown"]], weights=[homes + 1e-30, unrecognised + 1e-30])
+    by_use = types.group.map(USE_RATES | {UNRECOGNISED: rate}).fillna(1.0)
+    return (by_use / (1 + types.footprint_m2 / LARGE_FOOTPRINT_M2)).to_numpy(float)
 
 
 def _design(types: pd.DataFrame, amounts: sparse.csr_array, rates: Floats) -> Floats:

@@ -95,7 +95,7 @@ class CellStack:
         chosen = training.typical(EXPLAINED_CELLS, model.weigh(values))
         values = values[:, chosen]
         values[TREND_ROW] = model.trend.at(training.sample.xy[:, chosen])
-        names = [each.name if each in self.covariates else each.measure for each in model.weight_terms]
+        names = [term.name for term in model.weight_terms]
         urban = urban_units(self.study, counts, self.settings)[training.sample.unit[chosen]]
         rows = pd.DataFrame(values.T, columns=names)
         return model_tables(model) | explanation_tables(model, rows, urban, seed=self.settings.seed)
