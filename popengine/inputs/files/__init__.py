@@ -1,7 +1,7 @@
 """File formats and coordinate systems: archives, tables, vectors, rasters and datums."""
 
 # ruff: noqa: F401
-from popengine.inputs.files.archives import SHAPEFILE_PARTS, VECTOR_PARTS, save_uploads
+from popengine.inputs.files.archives import VECTOR_PARTS, save_uploads
 from popengine.inputs.files.crs import crs_label, local_crs_codes
 from popengine.inputs.files.datum import CHINA, DATUMS, is_ballpark
 from popengine.inputs.files.file_names import YEAR_IN_NAME, year_in

@@ -16,8 +16,8 @@ from popengine.inputs.files.file_names import portable_name
 from popengine.messages import _
 from popengine.storage import content_hash, replacing
 
-SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml")
-VECTOR_PARTS = (*SHAPEFILE_PARTS, ".dat", ".map", ".id", ".ind", ".mid", ".xsd", ".gfs")
+_SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml")
+VECTOR_PARTS = (*_SHAPEFILE_PARTS, ".dat", ".map", ".id", ".ind", ".mid", ".xsd", ".gfs")
 """The files that come with a shapefile, a MapInfo table or GML."""
 RASTER_PARTS = (".tfw", ".tifw", ".hdr", ".ovr", ".msk", ".aux", ".rrd", ".ige")
 _UTF8_NAME_FLAG = 0x800

@@ -41,7 +41,7 @@ def checked_crs(
     in_degrees = x <= 360 and y <= 180
     if frame.crs is None or not (frame.crs.is_geographic or frame.crs.is_projected):
         problem = _("{file} does not say which coordinate system it uses.", file=path.name)
-        raise Question(problem, "crs", suggested_crs(bounds, near))
+        raise crs_question(problem, bounds, near)
     if frame.crs.is_geographic and in_degrees and y > 90.001:
         raise Question(_("{file} has latitude and longitude the wrong way round.", file=path.name), "swap_axes", [True])
     if not math.isnan(x) and not _fits(frame.crs, x, in_degrees, stated=bool(crs)):  # an empty frame has NaN bounds
@@ -51,12 +51,18 @@ def checked_crs(
             x=f"{east:,.0f}",
             crs=frame.crs.name,
         )
-        raise Question(problem, "crs", suggested_crs(bounds, near, frame.crs))
+        raise crs_question(problem, bounds, near, frame.crs)
     shapes = frame.geometry
     return frame if (whole := continuous(shapes)) is shapes else frame.set_geometry(whole)
 
 
-def suggested_crs(bounds: Bounds, near: Bounds | None, stated: CRS | None = None) -> list[str]:
+def crs_question(problem: str, bounds: Bounds, near: Bounds | None, stated: CRS | None = None) -> Question:
+    if not (codes := _suggested_crs(bounds, near, stated)):
+        problem += " " + _("Its coordinates do not show which. Ask its publisher for the EPSG code or the PROJ text.")
+    return Question(problem, "crs", codes)
+
+
+def _suggested_crs(bounds: Bounds, near: Bounds | None, stated: CRS | None) -> list[str]:
     """Systems in which coordinates within `bounds` would make sense, the likeliest first."""
     x, y = (bounds[0] + bounds[2]) / 2, (bounds[1] + bounds[3]) / 2
     if abs(x) <= 360 and abs(y) <= 180:

@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs.files.rasters import geobox_of, row_areas_km2
 from popengine.inputs.layers.previews import Canvas, window_around
-from popengine.inputs.questions import Question
+from popengine.inputs.questions import Preview, Question
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.region.layers import DataFile
@@ -56,12 +56,8 @@ def is_density(
     # A layer only weighs cells against each other, so its reading matters where its pixels differ in area.
     moves_people = isinstance(file, Layer) and np.ptp(areas_km2) > SAME * areas_km2.mean()
     if is_named or (is_near_1_km2 and (is_upload or only_density_fits or moves_people)):
-        problem = _(
-            "Are the values of {file} people per km², or people per cell? It puts {density:,.0f} people in the region "
-            "in the first case, and {counts:,.0f} in the second.",
-            file=file.path.name,
-            density=as_density,
-            counts=as_counts,
-        )
-        raise Question(problem, "density", [True, False])
+        problem = _("Are the values of {file} people per km², or people per cell?", file=file.path.name)
+        if people:
+            problem += " " + _("The census has {people:,.0f}.", people=people)
+        raise Question(problem, "density", [True, False], {True: Preview(as_density), False: Preview(as_counts)})
     return False

@@ -23,6 +23,7 @@ from popengine.inputs.layers.previews import Canvas
 from popengine.inputs.layers.raster_layers import opened_tiles, usable_raster
 from popengine.inputs.layers.usable import offset_question, usable_parts
 from popengine.inputs.layers.vector_layers import misses_region, read_features
+from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.region import Layer, Reference, Region
 from popengine.region.layers import COLUMN_LABELS, KINDS, RASTER_KINDS
@@ -87,8 +88,9 @@ def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None
 
 def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tuple[Pixels, float, list[str]]:
     notes = []
-    if isinstance(file, Layer):
-        with_legend(file, canvas.outline)
+    if isinstance(file, Layer) and (known := with_legend(file, canvas.outline)) != file:
+        built, empty = (some_of(codes or "–") for codes in (known.built, known.empty))
+        notes.append(_("Its legend was recognised. Built classes: {built}. Water: {empty}.", built=built, empty=empty))
     with opened_tiles(file, canvas.outline) as tiles:
         density = is_density(file, tiles, canvas.outline, people)
         notes += _ballpark_notes(CRS(tiles[0].crs.to_wkt()))
@@ -101,8 +103,8 @@ def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tu
             total = canvas.people(raster)[0]
             notes.append(_("It puts about {people:,.0f} people in the region.", people=float(f"{total:.2g}")))
             notes += [_("The census has {people:,.0f}.", people=people)] if people else []
-    known = ~np.isnan(picture)
-    return picture, canvas.share(canvas.reach(known) if blank_is_nobody else known), notes
+    has_value = ~np.isnan(picture)
+    return picture, canvas.share(canvas.reach(has_value) if blank_is_nobody else has_value), notes
 
 
 def _features(layer: Layer, canvas: Canvas) -> tuple[Pixels, list[str]]:

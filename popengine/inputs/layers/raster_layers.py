@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
-from popengine.inputs.files.crs import parse_crs, suggested_crs
+from popengine.inputs.files.crs import crs_question, parse_crs
 from popengine.inputs.files.rasters import (
     Pixels,
     open_raster,
@@ -24,7 +24,6 @@ from popengine.inputs.layers.density import holds_people, is_density
 from popengine.inputs.layers.mosaic import surroundings, tiles_within, write_mosaic
 from popengine.inputs.layers.previews import thinned
 from popengine.inputs.layers.vector_layers import misses_region
-from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.region.layers import DataFile
@@ -113,7 +112,7 @@ def _georeferenced(raster: DatasetReader, file: DataFile, outline: BaseGeometry)
     in_degrees = max(map(abs, raster.bounds)) <= 361
     if not (crs and (crs.is_projected or (crs.is_geographic and in_degrees))):
         problem = _("{file} does not say which coordinate system it uses.", file=name)
-        raise Question(problem, "crs", suggested_crs(raster.bounds, outline.bounds))
+        raise crs_question(problem, raster.bounds, outline.bounds)
     if crs == raster.crs:
         return raster
     grid = {"transform": raster.transform, "width": raster.width, "height": raster.height}
