@@ -134,6 +134,8 @@ def _chosen(areas: Areas, level: CensusLevel, cut_above: gpd.GeoDataFrame | None
 def _suggestions(unplaced: pd.DataFrame, places: pd.DataFrame) -> pd.Series:
     """For some rows, a boundary with no row: by its name where that is unique, else by its key."""
     likely = suggest(unplaced, places[places["unit"] < 0])
+    if not likely:
+        return pd.Series(dtype="str")
     names = places["name"].mask((places["name"] == "") | places["name"].duplicated(keep=False), places["key"])
     names = names.mask(names.isin(places["key"]), places["key"])
     return names[list(likely.values())].set_axis(list(likely))

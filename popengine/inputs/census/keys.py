@@ -30,6 +30,8 @@ def filled(text: str) -> str:
 @_remembered
 def clean_code(text: str) -> str:
     """A code without what spreadsheets add to it: `="0101"`, `'0101` and `101.0`."""
+    if text.isascii() and text.isdigit():
+        return text
     return re.sub(r"^(\d+)[.,]0+$", r"\1", filled(unicodedata.normalize("NFKC", text).strip("='\" ")))
 
 

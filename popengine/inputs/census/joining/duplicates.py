@@ -11,6 +11,8 @@ from popengine.region import CensusLevel
 
 def identities(frame: pd.DataFrame) -> pd.Series:
     """What makes rows or features one unit: their id, else their parent and name. With neither, each is its own."""
+    if frame["id"].ne("").all():
+        return plain_codes(frame["id"])
     names = "/" + (frame["parent"] + "/" + frame["name"]).map(folded)
     names = names.where(frame["name"] != "", "#" + frame.index.astype("str"))
     return plain_codes(frame["id"]).where(frame["id"] != "", names)

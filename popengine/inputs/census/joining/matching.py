@@ -33,8 +33,11 @@ def _rest(rows: pd.DataFrame, places: pd.DataFrame, found: Matches) -> tuple[pd.
 
 
 def _by_code(rows: pd.Series, places: pd.Series) -> Matches:
+    rows, places = rows[rows != ""], places[places != ""]
+    if rows.empty or places.empty:
+        return {}
     found = _unique_pairs(rows.to_dict(), places.to_dict(), {})
-    possible = min(codes[codes != ""].nunique() for codes in (rows, places))
+    possible = min(rows.nunique(), places.nunique())
     if len(found) < possible:
         found |= _unique_pairs(plain_codes(rows).to_dict(), plain_codes(places).to_dict(), found)
     if len(found) * 2 < possible:

@@ -36,7 +36,8 @@ def settle_rows(
     _check_totals(rows, numbers, hierarchy, level.scale_to_totals)
     matches = hierarchy.matches
     is_late = _merge_duplicates(rows, places.drop(index=list(matches.values())), numbers, level) | is_nil
-    matches = {row: place for row, place in matches.items() if rows.at[row, "status"] == "unplaced"}
+    counted = set(rows.index[rows["status"] == "unplaced"])
+    matches = {row: place for row, place in matches.items() if row in counted}
     if is_late.any():
         is_open = (rows["status"] == "unplaced") & ~rows.index.isin(list(matches))
         late = match(rows[is_open], places.drop(index=list(matches.values())))

@@ -27,6 +27,7 @@ _NUMERIC = re.compile(r"[A-Za-z]{0,3}[\d\W_]+(\d[Ee]\+\d+)?|[A-Z\d]*\d[A-Z\d]*")
 _CUT_OFF_CODE = r"\d[.,]\d*[eE]\+\d+"
 _NEARLY_ALL = 0.9
 _FIRST_COLUMNS = 10
+_CODES_CHECKED = 2000
 
 
 @dataclass
@@ -347,6 +348,9 @@ def _are_same_coding(rows: _Side, places: _Side, pair: tuple[str, str]) -> bool:
         for side, label in zip((rows, places), pair, strict=True)
     ]
     by_code = match(*(side.assign(name="") for side in sides))
+    if len(by_code) > _CODES_CHECKED:
+        checked = list(by_code)[:: len(by_code) // _CODES_CHECKED + 1]
+        sides = [sides[0].loc[checked], sides[1].loc[[by_code[row] for row in checked]]]
     by_name = match(*(side.assign(id="") for side in sides)) if all(side["name"].any() for side in sides) else {}
     coded = set(by_code.values())
     agreements = [by_code.get(row) == place for row, place in by_name.items() if row in by_code or place in coded]
