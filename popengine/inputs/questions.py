@@ -36,7 +36,8 @@ class Question(PopEngineError):
         if not self.options:
             return _("{problem} Set `{key}` in the region file.", problem=self.text, key=self.key)
         shown = [
-            f"{option} ({self.previews[option]})" if option in self.previews else option for option in self.options
+            f"{some_of([option])} ({self.previews[option]})" if option in self.previews else option
+            for option in self.options
         ]
         return _(
             "{problem} Set `{key}` in the region file. Choices: {options}.",

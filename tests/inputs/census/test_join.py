@@ -231,3 +231,16 @@ def test_one_corrected_row_is_reported_as_a_gap(towns, join):
     joined = join(TOWNS.replace("新桥街道,200", "新桥街道,260"), towns)
     assert list(joined.having("subtotal")["name"]) == ["河口市", "市辖区", "东区", "西区"]
     assert "东区 is given as 600 people, but its units sum to 660 (+60)." in joined.notes
+
+
+def test_a_subtotal_named_like_one_of_its_units_is_not_counted_twice(boundaries, join, people):
+    rows = "name,pop|Oak,1165751|Elm,43938|Oak (without Elm),1121813|Ash,700211|Yew,350917|Fir,88123"
+    joined = join(rows, boundaries(name=["Oak", "Elm", "Ash", "Yew", "Fir"]))
+    assert (sum(people(joined).values()), joined.unplaced_people) == (2_305_002, 0)
+
+
+def test_subtotals_apart_from_their_rows(boundaries, join):
+    rows = "name,pop|Land,2305002|Vale,1165751|Oak,1121813|Elm,43938|Moor,1051128|Dale,88123"
+    shapes = boundaries(name=["Oak", "Elm", "Ash", "Yew", "Fir"])
+    joined = join(f"{rows}|Fir,88123|Ash,700211|Yew,350917", shapes)
+    assert (len(joined.units), joined.unplaced_people, joined.notes) == (5, 0, ())

@@ -88,3 +88,8 @@ def test_names_stand_in_for_codes_that_a_spreadsheet_cut_off(boundaries, join):
 
 def test_a_key_may_be_labelled_like_a_row_number(boundaries, join):
     assert placed(join("fid_,pop|S002,25|S001,10", boundaries(fid_=["S001", "S002"]))) == [10, 25]
+
+
+def test_a_row_with_no_parent_does_not_win_over_its_namesake(boundaries, join):
+    joined = join("town,name,pop|,Oak,7|A,Oak,1|A,Elm,20", boundaries(name=["Oak", "Elm"]))
+    assert 7 not in placed(joined)

@@ -96,6 +96,9 @@ class Areas:
             has_parents & (rows["parent"] != "") & (covered * 2 > people.groupby(rows["parent"]).transform("sum"))
         )
         is_inside = (is_matched | (is_open & (is_likely | is_surrounded))).to_numpy(copy=True)
+        # The largest row may be the total of these places, missed only because some are counted twice.
+        is_near_sum = (people / people[is_inside].sum()).between(0.9, 1)
+        is_inside |= (is_open & is_near_sum & (people == rows["population"].max())).to_numpy()
         is_counted = (people > 0).to_numpy()
         for row, members in self.members.items():
             is_inside[row] = is_inside[members[is_counted[members]]].all()

@@ -74,13 +74,18 @@ def hierarchy_of(rows: pd.DataFrame, places: pd.DataFrame, level: CensusLevel) -
         is_placed = rows.index.isin(list(matches)) | is_decided
     is_subtotal = always.copy()
     for row in sorted(members, key=lambda row: -len(members[row])):
-        is_unit = (is_placed[row] or heights[row] == drawn_height) and not is_placed[members[row]].any()
-        if is_unit or is_part[row]:
+        is_drawn = (is_placed[row] or heights[row] == drawn_height) and not is_placed[members[row]].any()
+        if is_drawn or is_part[row]:
             is_part[members.pop(row)] = True
         else:
             is_subtotal[row] = True
     is_part &= ~never & ~always
-    is_subtotal |= _second_listing(evidence, is_placed | mask_of(list(level.leave_out)), is_subtotal | is_part | never)
+    is_unit = (is_placed | mask_of(list(level.leave_out))) & ~is_subtotal & ~is_part
+    is_left = ~is_unit & ~is_subtotal & ~is_part & ~never & (evidence.people > 0)
+    is_relisted = _second_listing(evidence, is_unit, is_left) | _summed_elsewhere(evidence, members, is_unit, is_left)
+    is_subtotal |= is_relisted
+    if (total := int(people.argmax())) in members and is_relisted[members[total]].any():
+        members[total] = np.delete(np.arange(len(rows)), total)
     dropped = set(rows.index[is_subtotal | is_part])
     matches = {row: place for row, place in matches.items() if row not in dropped}
     return Hierarchy(evidence, members, is_subtotal, is_part, headings, matches)
@@ -130,10 +135,23 @@ def _matched_by_height(
     return matches | {row: place for row, place in later.items() if row not in firsts}
 
 
-def _second_listing(evidence: Evidence, is_unit: Mask, is_settled: Mask) -> Mask:
+def _second_listing(evidence: Evidence, is_unit: Mask, is_left: Mask) -> Mask:
     """The rows left over, if they count everyone over again: as urban and rural people, say, or by region."""
-    is_left = ~is_unit & ~is_settled & (evidence.people > 0)
-    everyone, left = evidence.people[is_unit & ~is_settled].sum(), evidence.people[is_left].sum()
+    everyone, left = evidence.people[is_unit].sum(), evidence.people[is_left].sum()
     listings = round(left / everyone) if (is_unit | is_left).sum() > 4 and everyone else 0
     is_exact = abs(left - listings * everyone) <= evidence.slack(left, listings**2 * len(is_unit))
     return is_left & (1 <= listings <= _MOST_LISTINGS and is_exact and not evidence.resembles[is_left].all())
+
+
+def _summed_elsewhere(evidence: Evidence, members: dict[int, Positions], is_unit: Mask, is_left: Mask) -> Mask:
+    """Rows under the largest total, if the units already reach it. They are subtotals apart from their rows."""
+    people, is_apart = evidence.people, np.zeros_like(is_left)
+    total = int(people.argmax())
+    if total not in members:
+        return is_apart
+    is_apart[members[total]] = is_left[members[total]]
+    for is_misspelt in (np.zeros_like(is_left), is_left & evidence.resembles):
+        is_counted = is_unit | is_misspelt
+        if abs(people[total] - people[is_counted].sum()) <= evidence.slack(people[total], int(is_counted.sum())):
+            return is_apart & ~is_misspelt
+    return np.zeros_like(is_left)

@@ -73,7 +73,9 @@ def _by_name(rows: pd.DataFrame, places: pd.DataFrame, shares_coding: bool) -> M
         found |= pairs(_keys(row_names, row_form), _keys(place_names, place_form))
         if len(found) == possible:
             return found
-    row_paths, place_paths = ((side["parent"] + side["name"]).to_dict() for side in (rows, places))
+    row_paths, place_paths = (
+        (side["parent"] + side["name"])[side["parent"] != ""].to_dict() for side in (rows, places)
+    )
     found |= pairs(_keys(row_names, name_key), _keys(place_paths, name_key))
     found |= pairs(_keys(row_paths, name_key), _keys(place_names, name_key))
     plain = len({*map(name_stem, row_names.values())} & {*map(name_stem, place_names.values())})
@@ -93,7 +95,8 @@ def _within_covered_parents(rows: pd.DataFrame, places: pd.DataFrame, found: Mat
     if is_covered[is_matched].mean() < 0.8 or is_covered.all():
         return found
     for row in rows.index[is_matched & (matched == 1) & (size >= 4)]:
-        if parent_key(rows.at[row, "parent"]) != parent_key(places.at[found[row], "parent"]):
+        drawn_parent = parent_key(places.at[found[row], "parent"])
+        if not drawn_parent or drawn_parent != parent_key(rows.at[row, "parent"]):
             del found[row]
     rows, places = _rest(rows, places, found)
     return found | _by_name(rows[is_covered[rows.index]], places, shares_coding=False)

@@ -30,6 +30,7 @@ _LABELLED: Band = (0.98, 1.25)
 _CLOSE: Band = (0.95, 1.05)
 _PERTURBED: Band = (0.995, 1.005)  # some offices add noise to every figure
 _EXACT: Band = (1, 1)
+_SURE_ODDS = 200
 _UNLIKELY_TWIN = 100
 """Neighbouring rows this large are equal because one is all of the other, not by chance."""
 
@@ -208,6 +209,10 @@ class _Sums:
             is_above = is_labelled & (evidence.people > evidence.people[row])
             is_above[[other for other in largest[:rank] if not evidence.is_placed[other]]] = True
             others = np.flatnonzero((np.arange(len(is_above)) != row) & ~is_above)
+            placed = others[evidence.is_placed[others]]
+            if len(placed) > 2 and not evidence.is_placed[row] and self.fits(row, placed, _EXACT):
+                self.add(row, others if self.fits(row, others, _EXACT) else placed)
+                continue
             if is_labelled[row]:
                 band = (_LABELLED[0], np.inf)
             elif len(others) > 2 and not evidence.is_placed[row]:
@@ -228,9 +233,19 @@ def _by_order(evidence: Evidence) -> dict[int, Positions]:
         trusted, is_complete = _trusted(evidence, sums, order[roots].tolist())
         if is_complete and (spares_placed or len(trusted) > 1):
             return max(best, trusted, key=len)
-        if spares_placed:
-            best = max(best, trusted, key=len)
+        best = max(best, (trusted if spares_placed else {}) | _beyond_chance(evidence, sums), key=len)
     return best
+
+
+def _beyond_chance(evidence: Evidence, sums: dict[int, Positions]) -> dict[int, Positions]:
+    """Sums of rows so large that no row of such a table would hit one by chance, and the sums within those."""
+    proven: dict[int, Positions] = {}
+    for row, members in sums.items():
+        parts = int(np.count_nonzero(evidence.people[members]))
+        odds = evidence.people[row] / parts / (1 + 2 * evidence.slack(evidence.people[row], parts))
+        if parts > 1 and odds > _SURE_ODDS * len(evidence.people):
+            proven |= {member: sums[member] for member in [row, *members.tolist()] if member in sums}
+    return proven
 
 
 def _trusted(evidence: Evidence, sums: dict[int, Positions], roots: list[int]) -> tuple[dict[int, Positions], bool]:

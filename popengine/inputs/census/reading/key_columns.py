@@ -470,6 +470,7 @@ def _nesting_column(side: _Side) -> str:
         for label in _parent_options(side)
         if name
         and labels.index(label) < labels.index(name)
+        and len(side.distinct(label)) > 1
         and len(side.frame[[label, name]].drop_duplicates()) <= 1.5 * side.frame[name].nunique()
         and _are_runs(side.frame[label])
     ]

@@ -200,7 +200,7 @@ class _Columns:
 
     def _is_rival(self, label: str, best: str, has_sexes: bool) -> bool:
         """Whether the column could be the population just as well as the best."""
-        if says(vocabulary.NOT_PEOPLE, label):
+        if says(vocabulary.NOT_PEOPLE, label) or self.counts[label].equals(self.counts[best]):
             return False
         if years_in(label) and years_in(best) and years_in(label) != years_in(best) and self._tracks(label, best):
             return True
