@@ -40,9 +40,8 @@ def _show_explanation(explanation: CellExplanation) -> None:
     rows = [(plain(step.text), _change(step), people_text(step.people)) for step in explanation.steps]
     st.table(pd.DataFrame(rows, columns=[_("Step"), _("Change"), _("People")]), border="horizontal", hide_index=True)
     if explanation.contents:
-        st.markdown(
-            f"**{_('What is in the cell')}**\n\n" + "\n".join(f"- {plain(line)}" for line in explanation.contents)
-        )
+        st.markdown("**" + _("What is in the cell") + "**")
+        st.markdown("\n".join(f"- {plain(line)}" for line in explanation.contents))
 
 
 def _change(step: Step) -> str:

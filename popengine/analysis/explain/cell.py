@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 
 from popengine.analysis.explain.contents import cell_contents
-from popengine.analysis.explain.weight import WHOLE_CELL, cells_at, stored_model, weight_factors
+from popengine.analysis.explain.weight import WHOLE_CELL, cells_at, stored_model, weight_of
 from popengine.analysis.zonal.counts import grid_of
 from popengine.errors import PopEngineError
 from popengine.inputs.files.transformers import transformer
@@ -110,8 +110,7 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
         explanation.then(_why_empty(run, pieces), 0)
         return explanation
     _add_weight(explanation, run, pieces, cells[cells.people > 0], size)
-    part = _("The part of the cell in this unit, {share}% of its area", share=people_text(100 * piece.fraction))
-    explanation.then(part, piece.people / explanation.steps[-1].people)
+    explanation.then(_("Only a part of the cell belongs to this unit"), piece.people / explanation.steps[-1].people)
     if (others := pieces[1:].query("people > 0")).size:
         explanation.then(_("From its parts in {units}", units=", ".join(others.name)), added=others.people.sum())
     raking = piece.in_cell / pieces.people.sum()
@@ -134,15 +133,16 @@ def _add_weight(
     if piece.fallback:
         explanation.then(_("Its share of habitable land, against the unit's average"), ratio)
         return
-    factors = weight_factors(run, pieces[:1], peopled)
+    weight = weight_of(run, pieces[:1], peopled)
     method = METHODS[run.record.region.model.method]
-    if factors is None:
+    if weight is None:
         explanation.then(_(method.weight), ratio)
         if method.learns:
             explanation.notes.append(_(NO_MODEL))
         return
-    if piece.fraction < WHOLE_CELL:  # Its people need not be in proportion to its area.
-        ratio = np.prod(list(factors.values()))
+    factors, mean = weight.factors, explanation.steps[-1].people
+    if piece.fraction < WHOLE_CELL:  # A unit's part of a cell follows the buildings, and not the area.
+        ratio = max(weight.people or mean * np.prod(list(factors.values())), piece.people) / mean
     ranked = sorted(factors, key=lambda label: -abs(np.log(factors[label])))
     shown = [label for label in ranked[:SHOWN_FACTORS] if abs(factors[label] - 1) >= LEAST_CHANGE]
     for label in shown:

@@ -33,11 +33,19 @@ LEAST_SHARE = 1e-3
 """A mix of two cells' values can have no weight at all, which has no logarithm."""
 
 
-def weight_factors(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame) -> dict[str, float] | None:
-    """Factors by label, whose product is the cell's weight over the mean of its unit's `peopled` cells.
+@dataclass(frozen=True)
+class Weight:
+    factors: dict[str, float]
+    """By label. Their product is the cell's weight over the mean of its unit's cells."""
+    people: float | None
+    """What the unit would give the whole cell. Unknown where the unit holds no whole cell to compare with."""
 
-    Each is a Shapley value: how the unit's mean weight changes when its cells are given this cell's values of one
-    layer. None if the run does not hold its model.
+
+def weight_of(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame) -> Weight | None:
+    """A cell against its unit's `peopled` cells, or None if the run does not hold its model.
+
+    Each factor is a Shapley value: how the unit's mean weight changes when its cells are given this cell's values of
+    one layer.
     """
     if not (model := stored_model(run)):
         return None
@@ -58,7 +66,8 @@ def weight_factors(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame) -> dict[
 
     none, every = np.zeros((len(labels), ORDERS)), np.ones((len(labels), 1))
     shapley = shap_values(log_mean_weight, every, none, np.random.default_rng(0)).ravel()
-    return dict(zip(map(str, labels), np.exp(shapley), strict=True))
+    factors = dict(zip(map(str, labels), np.exp(shapley), strict=True))
+    return Weight(factors, rates[0] * weights[0] if len(rates) else None)
 
 
 def stored_model(run: Run) -> StoredModel | None:

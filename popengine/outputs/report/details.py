@@ -167,16 +167,16 @@ def _errors(comparison: Comparison) -> list[Block]:
             " count was hidden, the method guessed too high in red units and too low in blue ones."
         )
         estimate_title = _("Guessed while hidden")
-    error = estimated - counted
+    error, count_title = estimated - counted, _("Counted")
     error_pct = 100 * error / np.maximum(counted, 1)
     tooltips = [
-        f"{name}\n{_('Counted')} {count:,.0f}\n{estimate_title} {estimate:,.0f}"
+        f"{name}\n{count_title} {count:,.0f}\n{estimate_title} {estimate:,.0f}"
         for name, count, estimate in zip(areas["name"], counted, estimated, strict=True)
     ]
     columns = {
         _("Name"): areas["name"],
         _("Within"): areas.get("parent_name"),
-        _("Counted"): counted,
+        count_title: counted,
         estimate_title: estimated,
         _("Difference"): error,
         _("Difference, %"): np.where(counted > 0, error_pct, np.nan),
