@@ -19,16 +19,19 @@ def test_independent_errors_halve_when_the_side_doubles():
     assert errors.most_pct[[100, 200]].tolist() == pytest.approx([12.8, 6.4], rel=0.06)
 
 
-def test_the_expected_errors_are_near_those_against_the_simulated_truth(small_run, small_region):
-    truth = gpd.read_parquet(small_region.with_name("truth.parquet")).to_crs(small_run.record.crs)
-    estimated = count_people(small_run, truth.geometry).people.to_numpy()
-    measured = measured_errors(truth.rename(columns={"pop": "population"}), estimated, 100).set_index("side_m")
+def test_the_expected_error_falls_with_size_and_follows_the_runs_own_intervals(small_run):
     expected = expected_errors(small_run).set_index("side_m")
-    both = expected.merge(measured, on="side_m", suffixes=("", "_measured"))
+    cells = small_run.sql("SELECT x, y, people FROM cells ORDER BY ALL").sample(
+        300, replace=True, weights="people", random_state=0
+    )
+    counts = count_people(
+        small_run, gpd.GeoSeries.from_xy(cells.x, cells.y, crs=small_run.record.crs).buffer(250, cap_style="square")
+    )
+    scores = np.random.default_rng(0).normal(size=(50, len(counts))) / 1.2816
+    drawn = (np.where(scores < 0, counts.low, counts.high) / counts.people.to_numpy()) ** np.abs(scores)
 
     assert expected.most_pct.is_monotonic_decreasing
-    assert len(both) >= 2
-    assert both.most_pct.tolist() == pytest.approx(both.most_pct_measured.tolist(), rel=0.6, abs=10)
+    assert expected.most_pct[500] == pytest.approx(100 * np.quantile(np.abs(drawn - 1), 0.8), rel=0.2)
 
 
 def test_a_size_is_quotable_only_if_every_larger_one_is():

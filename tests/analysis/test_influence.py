@@ -13,7 +13,7 @@ def test_covariates_taken_together_still_add_up_to_each_estimate(small_run):
     np.testing.assert_allclose(together.groupby("row").shap.sum(), values.groupby("row").shap.sum(), atol=1e-5)
     shares = by_layer(small_run, values)
     assert np.isclose(shares.sum(), 100)
-    assert shares.index[0] == "Buildings"
+    assert shares.index[0] == "Buildings" and not shares.index.str.contains("rates").any()
 
 
 def test_building_rates_are_people_and_favour_homes(small_run):

@@ -1,5 +1,6 @@
 """Why one cell got its people: the steps from its census unit's count to its own figure, which reach it exactly."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -142,14 +143,15 @@ def _add_weight(
         return
     factors, mean = weight.factors, explanation.steps[-1].people
     if piece.fraction < WHOLE_CELL:  # A unit's part of a cell follows the buildings, and not the area.
-        ratio = max(weight.people or mean * np.prod(list(factors.values())), piece.people) / mean
+        ratio = max(weight.people or mean * math.prod(factors.values()), piece.people) / mean
     ranked = sorted(factors, key=lambda label: -abs(np.log(factors[label])))
-    shown = [label for label in ranked[:SHOWN_FACTORS] if abs(factors[label] - 1) >= LEAST_CHANGE]
-    for label in shown:
-        explanation.then(label, factors[label])
-    explanation.then(
-        _("Everything else") if shown else _(method.weight), ratio / np.prod([factors[label] for label in shown])
-    )
+    shown = {label: factors[label] for label in ranked[:SHOWN_FACTORS] if abs(factors[label] - 1) >= LEAST_CHANGE}
+    rest = _("Everything else") if shown else _(method.weight)
+    if abs((borders := ratio / math.prod(factors.values())) - 1) >= LEAST_CHANGE:
+        shown[_("The unit's border cells are divided by their buildings, not by area")] = borders
+    for label, factor in shown.items():
+        explanation.then(label, factor)
+    explanation.then(rest, ratio / math.prod(shown.values()))
 
 
 def _why_empty(run: Run, pieces: pd.DataFrame) -> str:
