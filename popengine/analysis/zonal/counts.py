@@ -13,7 +13,7 @@ from scipy import sparse
 from popengine.analysis.zonal.areas import projected_onto
 from popengine.analysis.zonal.cell_shares import cell_parts
 from popengine.analysis.zonal.overlay import cut, drawn_area, grid_of, land_m2, subunits
-from popengine.evaluation.intervals import interval
+from popengine.evaluation.intervals import interval, unmapped_shares
 from popengine.evaluation.references import people_in as reference_people
 from popengine.inputs.census.units import for_each_person
 from popengine.runs.run import Run
@@ -63,7 +63,10 @@ def sum_by_group(run: Run, parts: pd.DataFrame, group: NDArray[np.int64], groups
     wholes, whole = subunits(run), parts["subunit" if "subunit" in parts else "unit"]
     people = sparse.csr_array((parts["people"], (group, whole)), shape=(groups, len(wholes)), dtype=float)
     calibration = run.sql("FROM calibration") if "calibration" in run.tables else None
-    counts = interval(calibration, people, wholes["population"].to_numpy())
+    unmapped = unmapped_shares(run.sql("SELECT * EXCLUDE (boundary) FROM units ORDER BY unit"))
+    counts = interval(
+        calibration, people, wholes["population"].to_numpy(), None if unmapped is None else unmapped[wholes["unit"]]
+    )
     counts.insert(0, "people", people.sum(axis=1))
     further = people @ further_counts_per_person(run)[wholes["unit"]]
     return counts.join(pd.DataFrame(further, columns=run.record.counts), suffixes=("", "_count"))
