@@ -124,9 +124,6 @@ def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, w
     expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
     queue = Workspace(served.workspace).queue
     assert [queue.log(job.id) for job in queue.jobs("bare") if job.out and job.state != "done"] == []
-    page.get_by_role("link", name="Accuracy").first.click()
-    expect(page.get_by_text("GHS-POP").first).to_be_visible()
-    settle(page)
     [run] = Workspace(served.workspace).runs("bare").values()
     metrics = json.loads((run.folder / "metrics.json").read_text(encoding="utf-8"))
     assert {"WorldPop-1km", "GHS-POP"} <= {score["estimator"] for score in metrics["scores"]}

@@ -114,8 +114,9 @@ class Form:
         """The question, and its answers with what each would give."""
         st.info(plain(question.text), icon=":material/help:")
         key, options = question.key, question.options
-        if key in ("id", "boundary_id") and not options:
+        if key in ("id", "boundary_id") and options == ("",):
             action(_("Match by name"), f"by-name:{self.subject}", partial(self.choose, **{key: ""}), type="primary")
+            return
         if key in ("counts", "groups", "built") or not (options or key == "crs"):
             return  # The answer is a list or a free value, and is given in its own widget.
         prompt = _(PROMPTS.get(key, N_("Your answer")))
