@@ -101,7 +101,7 @@ def test_a_server_killed_in_mid_upload_loses_only_that_file(serving, new_tab, se
 
 def test_five_browsers_of_which_two_edit_one_region(visit, settle, served, new_tab, slug, workspace, tmp_path):
     editors = ours, theirs = visit("regions", slug), visit("regions", slug)
-    readers = {"": "people in cells of", "accuracy": "Areas tested", "query": "Download the answer"}
+    readers = {"": "people in cells of", "accuracy": "How far to trust this grid", "query": "Download the answer"}
     reading = [new_tab(f"{served.url}{name}?region=small") for name in readers]
     ours.get_by_role("button", name="Accept these suggestions").click()
     expect(ours.get_by_text("Ready: 12,345 people")).to_be_visible()

@@ -49,6 +49,9 @@ def groups_among(totals: Mapping[str, float], population: str) -> dict[str, tupl
         if 65 in starts:
             groups["15-64"] = [band for band in bands if _ADULT <= _first_age(band) < 65]
         groups |= {f"{age}+": [band for band in bands if _first_age(band) >= age] for age in _OLD_AGES if age in starts}
+        if max(starts) == 60:
+            later = others[others.index(bands[-1]) + 1 :]
+            groups |= {"65+": [column] for column in later[:1] if _first_age(column) == 65}
     return {name: tuple(columns) for name, columns in groups.items()}
 
 
@@ -82,3 +85,5 @@ def _age_bands(columns: list[str]) -> Iterator[list[str]]:
         males, females = _by_sex(run)
         yield [column for column in run if column in males + females]
         yield [column for column in run if column not in males + females]
+    for run in runs:
+        yield run[:-1]  # The last may be a part of the one before it: 60 and over, of whom 65 and over.

@@ -34,3 +34,9 @@ def test_labels_alone_suggest_nothing():
 
     assert groups_among(totals, "人口") == {}
     assert groups_among(totals | {"男": 510, "女": 490}, "人口") == {"Males": ("男",), "Females": ("女",)}
+
+
+def test_a_last_column_that_is_part_of_the_one_before_is_not_added_to_it():
+    totals = {"人口": 1000, "0-14岁": 180, "15-59岁": 630, "60岁及以上": 190, "其中：65岁及以上": 135}
+
+    assert groups_among(totals, "人口") == {"0-14": ("0-14岁",), "60+": ("60岁及以上",), "65+": ("其中：65岁及以上",)}
