@@ -57,6 +57,12 @@ def current_run() -> Run | None:
     return runs.get(chosen_run_id()) or next(iter(runs.values()), None)
 
 
+def who() -> str | None:
+    """The chosen one of the run's further counts, or None for everyone."""
+    run, name = current_run(), recall("who", "")
+    return name if run and name in run.record.counts else None
+
+
 def awaited_job() -> Job | None:
     """The job that is making the chosen run, or else the region's first."""
     jobs = {job.out.name: job for job in workspace().queue.jobs(need_slug()) if job.active and job.out}

@@ -5,9 +5,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import session
 from dashboard.state import current_visit, recall, remember
+from dashboard.widgets.display import plain
+from dashboard.widgets.inputs import kept
 from popengine.messages import LANGUAGES, _
 from popengine.region import Region
-from popengine.runs import facts
+from popengine.runs import Run, facts
+from popengine.runs.groups import group_label, group_note
 
 
 def settle_region(regions: dict[str, Region]) -> None:
@@ -35,6 +38,8 @@ def show(regions: dict[str, Region], corner: DeltaGenerator) -> None:
         if run and (chosen := _selectbox(_("Run"), session.run_labels(slug), run.folder.name)) != run.folder.name:
             session.select(slug, chosen)
             st.rerun()
+        if run and run.record.counts:
+            _choose_who(run, corner)
         for place in (st.container(), corner):
             if regions[slug].simulated or (run and run.record.region.simulated):
                 place.badge(_("Simulated data"), icon=":material/science:", color="orange")
@@ -52,6 +57,15 @@ def _choose_region(regions: dict[str, Region], slug: str) -> None:
     if (chosen := _selectbox(_("Region"), labels, slug)) != slug:
         session.select(chosen)
         st.rerun()
+
+
+def _choose_who(run: Run, corner: DeltaGenerator) -> None:
+    who = kept(st.selectbox, "who")(
+        _("Who"), ["", *run.record.counts], format_func=lambda name: group_label(name) if name else _("Everyone")
+    )
+    if who:
+        st.caption(group_note(run, who))
+        corner.badge(plain(group_label(who)), icon=":material/group:")
 
 
 def _selectbox(label: str, labels: dict[str, str], chosen: str) -> str:

@@ -1,0 +1,63 @@
+"""A run's further counts, such as people over 65, each taken in the place of everyone."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import rasterio
+
+from popengine.cache import cached_file, entry
+from popengine.grid.geotiff import writing_cog
+from popengine.grid.tiles import tiles, window_of
+from popengine.inputs.files.rasters import geobox_of
+from popengine.messages import _
+from popengine.runs.run import Run
+
+SCALED_COLUMNS = ("low", "high", "change")
+
+
+def group_label(who: str) -> str:
+    text = who.replace("_", " ")
+    return _(text[:1].upper() + text[1:])
+
+
+def group_note(run: Run, who: str) -> str:
+    """Where a group was counted, and what is assumed below that."""
+    levels = run.record.region.census
+    naming = [number for number, level in enumerate(levels) if who in (*level.counts, *level.groups)]
+    level = max(naming or [number for number, level in enumerate(levels) if level.counts or level.groups] or [0])
+    areas = run.sql(
+        "SELECT count(*) FROM (SELECT level FROM units UNION ALL SELECT level FROM parents) WHERE level = ?", level
+    )
+    return _(
+        "Counted in the {count:,} units of census level {level}. Within a unit, the group is the same share of the"
+        " people everywhere.",
+        count=areas.iat[0, 0],
+        level=level + 1,
+    )
+
+
+def group_grid(run: Run, who: str | None) -> Path:
+    """A raster whose first band is the group's people per cell, or everyone's."""
+    if who is None:
+        return run.grid
+    band = run.record.counts.index(who) + 2
+    folder = entry(run.grid, run.record.created, band, source=run.folder)
+    return cached_file(folder / "group.tif", partial(_copy_band, run.grid, band))
+
+
+def group_counts(counts: pd.DataFrame, who: str | None) -> pd.DataFrame:
+    """Counts of people with a group's in their place. The range and the change are scaled by the group's share."""
+    if who is None:
+        return counts
+    group = counts[who]
+    share = (group / counts["people"]).fillna(0)
+    return counts.assign(people=group, **{name: counts[name] * share for name in SCALED_COLUMNS if name in counts})
+
+
+def _copy_band(source: Path, band: int, path: Path) -> None:
+    with rasterio.open(source) as raster, writing_cog(path, grid := geobox_of(raster), ["people"], {}) as paint:
+        for tile in tiles(grid):
+            values = raster.read(band, window=window_of(tile, grid), masked=True).filled(np.nan)
+            paint(tile, np.arange(values.size, dtype=np.int32), values.reshape(1, -1))
