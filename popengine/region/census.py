@@ -11,6 +11,8 @@ from popengine.region.section import RegionPath, Section
 ROLES = ("id", "name", "parent")
 COVERED = "boundaries"
 """The value of `only` that stands for whatever the boundaries cover."""
+JOINED = " + "
+"""Between the labels of columns that together make a code, or add up to the population."""
 SUM = "(sum)"
 """The value in `rows` that adds up a unit's rows, such as its males and females."""
 

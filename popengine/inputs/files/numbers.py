@@ -1,11 +1,14 @@
 """Numbers as people type them: with thousands marks, decimal commas and full-width digits."""
 
+import unicodedata
+
 import pandas as pd
 
 NUMBER = r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?"
 MARK = r"(?i)[-–—―－−‐.…‥:*/_·#]{1,4}|\(?[x×]\)?|n\.?/?[ad]\.?|#[a-z/0]+[!?]?|null|nan"
 """What offices and spreadsheets write in place of a count that is nil, withheld or unknown."""
 _FLAG = r"(\d)(?: [a-fpr-z]{1,3}| ?[*†‡¹²³⁴]+| ?[(\[（][a-zA-Z\d*]{1,2}[)\]）]| ?[人명])$"
+_OTHER_DIGITS = {code: str(unicodedata.digit(chr(code))) for code in range(0x80, 0x2000) if chr(code).isdecimal()}
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{thousands}\d{{2,3}})*\{thousands}\d{{3}}(?:\{decimal}\d*)?"
 _PLAIN = r"[-+]?(?:\d+(?:\{decimal}\d*)?|\{decimal}\d+)(?:[eE][-+]?\d+)?"
 
@@ -29,6 +32,8 @@ def bare_digits(column: pd.Series) -> pd.Series:
     text = column.astype("str").fillna("")
     if not text.str.isascii().all():
         text = text.str.normalize("NFKC").str.replace("−", "-")
+        if text.str.contains(f"[{''.join(map(chr, _OTHER_DIGITS))}]").any():
+            text = text.str.translate(_OTHER_DIGITS)
     return text.str.replace(r"[\s'’]", "", regex=True)
 
 

@@ -125,3 +125,21 @@ def test_a_year_written_once_for_each_block(villages, join, people):
     assert list(people(join("|".join([",,pop", *rows]), villages)).values()) == [
         PEOPLE[name] for name in sorted(PEOPLE)
     ]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "answer"),
+    [
+        ("name,Penduduk L,Penduduk P", lambda n: [n // 2 + 3, n // 2 - 3], "Penduduk L + Penduduk P"),
+        (
+            "name,pop 0-19,pop 20-39,pop 40-59,pop 60+",
+            lambda n: [n // 5, n * 3 // 10, n * 4 // 10, n // 10],
+            "pop 0-19 + … + pop 60+",
+        ),
+    ],
+)
+def test_columns_with_no_total_can_be_added(heading, cells, answer, villages, join, people):
+    with pytest.raises(Question) as asked:
+        join(made(heading, cells), villages)
+    assert asked.value.previews[answer].total == 143_560
+    assert people(join(made(heading, cells), villages, population=answer)) == PEOPLE

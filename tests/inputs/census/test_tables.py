@@ -38,6 +38,7 @@ def workbook(path, **sheets):
         ("sep=;|NAME;POPULATION|青山村;1.200,0|白水村;340,0|黄土村;56,0", "utf-8-sig"),
         ('Villages|Source:,office||name,pop,note||青山村,"1,200",|,,|白水村,340,|黄土村,５６,|Provisional', "utf-8"),
         ("单位：万人|名称,常住人口|青山村,0.12|白水村,0.034|黄土村,0.0056", "utf-8"),
+        ("名称,人口|青山村,۱۲۰۰|白水村,۳۴۰|黄土村,۵۶", "utf-8"),
         ("Place,Values|名称,人口|青山村,1200|白水村,340|黄土村,56", "utf-8"),
         ("名称,人口|青山村,1200|名称,人口|白水村,340|黄土村,56", "utf-8"),
         ("各村人口,Unnamed: 1,Unnamed: 2,Unnamed: 3|地区 ,人口数 ,比重,|,,2020 年,2010 年"
@@ -72,9 +73,11 @@ def test_several_sheets_are_asked_about_if_several_have_the_units(tmp_path, vill
     sheets = {"notes": [["a", 1], ["b", 2]], "counts": [["name", "pop"], *RIGHT.items()]}
     assert people(join(workbook(tmp_path / "one.xlsx", **sheets), villages)) == RIGHT
     path = workbook(tmp_path / "two.xlsx", **sheets, men=[["name", "pop"], *((name, 20) for name in NAMES)])
-    with pytest.raises(Question, match=r"`sheet`.*counts, men, notes"):
+    with pytest.raises(Question, match=r"`sheet`.*counts .total 1,596.*men .total 60.*notes"):
         join(path, villages)
     assert people(join(path, villages, sheet="counts")) == RIGHT
+    sexes = {sex: [["name", "pop"], *((name, count // 2) for name, count in RIGHT.items())] for sex in ("men", "women")}
+    assert people(join(workbook(tmp_path / "three.xlsx", **sexes, **sheets), villages)) == RIGHT
 
 
 def test_xls(villages, join, people):

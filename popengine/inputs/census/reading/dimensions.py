@@ -99,7 +99,7 @@ def _common_values(column: pd.Series, units: pd.Series) -> pd.Index:
 
 def _settled_value(column: pd.Series, people: pd.Series, units: pd.Series, year: int | None) -> str | None:
     values = column.unique()
-    if all(map(years_in, values)):
+    if all(map(years_in, column[people.notna()].unique())):
         of_year = [value for value in values if years_in(value) == {year}]
         return of_year[0] if len(of_year) == 1 else None
     people, units = people[column.index], units[column.index]

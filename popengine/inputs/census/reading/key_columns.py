@@ -1,112 +1,23 @@
 """Finding the columns of codes, names and parents, by the values that the table and the boundaries share."""
 
-import re
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import permutations, product
 from pathlib import Path
 
 import pandas as pd
 
 from popengine.inputs.census.joining.matching import match
-from popengine.inputs.census.key_forms import best_code_form, name_variants, path_parents, plain_codes, without_code
-from popengine.inputs.census.keys import clean_code, filled, name_key, name_stem, parent_key
+from popengine.inputs.census.key_forms import best_code_form, name_variants, path_parents, plain_codes
+from popengine.inputs.census.keys import clean_code, name_key, name_stem, parent_key
 from popengine.inputs.census.reading import vocabulary
+from popengine.inputs.census.reading.sides import CUT_OFF_CODE, Side, key_cells
 from popengine.inputs.census.reading.vocabulary import says
-from popengine.inputs.files.headers import tidy
 from popengine.inputs.files.tables import find_column, folded
-from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import CensusLevel
-from popengine.region.census import ROLES
+from popengine.region.census import JOINED, ROLES
 
-JOINED = " + "
-"""Between the labels of columns whose values together make a code."""
-
-_NUMERIC = re.compile(r"[A-Za-z]{0,3}[\d\W_]+(\d[Ee]\+\d+)?|[A-Z\d]*\d[A-Z\d]*")
-_CUT_OFF_CODE = r"\d[.,]\d*[eE]\+\d+"
 _NEARLY_ALL = 0.9
-_FIRST_COLUMNS = 10
 _CODES_CHECKED = 2000
-
-
-@dataclass
-class _Side:
-    """The table or the boundaries' attributes, with the columns chosen so far."""
-
-    frame: pd.DataFrame
-    given: dict[str, str]
-    """By role, the columns that the region file names."""
-
-    def __post_init__(self) -> None:
-        self.chosen = dict(self.given)
-        self._distinct: dict[str, pd.Series] = {}
-
-    def distinct(self, label: str) -> pd.Series:
-        if label not in self._distinct:
-            values = pd.Series(_column(self.frame, label).unique(), dtype="str")
-            self._distinct[label] = values[values != ""]
-        return self._distinct[label]
-
-    def options(self, role: str, candidates: list[str]) -> list[str]:
-        if role in self.given:
-            return [self.given[role]] if self.given[role] else []
-        return [label for label in candidates if label not in self.given.values()]
-
-    @cached_property
-    def samples(self) -> dict[str, list[str]]:
-        """Some values of each column that its label does not rule out."""
-        sample = self.frame.iloc[:: len(self.frame) // 50 + 1]
-        samples = {
-            label: list(filter(filled, values)) for label, values in zip(sample, sample.to_numpy().T, strict=True)
-        }
-        return {label: values for label, values in samples.items() if not _is_ruled_out(label, values)}
-
-    @cached_property
-    def word_columns(self) -> list[str]:
-        return [label for label, values in self.samples.items() if _are_words(values)]
-
-    @cached_property
-    def name_columns(self) -> list[str]:
-        labelled = [label for label in self.samples if says(vocabulary.NAME, label)]
-        return [
-            label
-            for label in dict.fromkeys(self.word_columns + labelled)
-            if not (says(vocabulary.CODE, label) and all(re.fullmatch(r"[!-~]+", text) for text in self.samples[label]))
-        ]
-
-    @cached_property
-    def code_columns(self) -> list[str]:
-        positions = {label: position for position, label in enumerate(self.frame)}
-        last_name = max((at for label in self.word_columns if (at := positions[label]) < _FIRST_COLUMNS), default=2)
-        return [
-            label
-            for label, values in self.samples.items()
-            if says(vocabulary.CODE, label) or _may_be_codes(values, is_before_counts=positions[label] <= last_name)
-        ]
-
-    def joined_code_columns(self) -> list[str]:
-        """Runs of adjacent columns of digits, such as a state's, a county's and a tract's."""
-        labels, found = list(self.frame), []
-        parts = {label for label in self.code_columns if self.distinct(label).str.isdigit().all()}
-        for start, size in product(range(len(labels)), (2, 3, 4)):
-            run = labels[start : start + size]
-            if len(run) == size and parts.issuperset(run) and all(self._repeats(label) for label in run[:-1]):
-                found.append(JOINED.join(run))
-        return found
-
-    def _repeats(self, label: str) -> bool:
-        return len(self.distinct(label)) * 2 <= len(self.frame)
-
-    def follows_id(self, label: str) -> bool:
-        """Whether each id has one value in the column, as it has one name but several ages."""
-        if not (code := self.chosen.get("id")) or not self._repeats(code):
-            return True
-        pairs = pd.concat([_column(self.frame, code), self.frame[label]], axis=1).drop_duplicates()
-        return len(pairs) <= 1.5 * len(self.distinct(code))
-
-    def finest(self, labels: list[str]) -> int:
-        return max((len(self.distinct(label)) for label in labels), default=0)
 
 
 def key_columns(
@@ -117,11 +28,11 @@ def key_columns(
     `above` holds the `parent_key` of the codes and names of the coarser level.
     """
     given = _given(level, table, fields)
-    rows = _Side(table, {role: given[role] for role in ROLES if role in given})
+    rows = Side(table, {role: given[role] for role in ROLES if role in given})
     if not level.table:
         _fill_by_labels(rows, above)
         return rows.chosen
-    places = _Side(fields, {role: given[key] for role in ROLES if (key := f"boundary_{role}") in given})
+    places = Side(fields, {role: given[key] for role in ROLES if (key := f"boundary_{role}") in given})
     _pair_names(rows, places)
     has_names = "name" in rows.chosen and "name" in places.chosen
     has_coding = _pair_codes(rows, places)
@@ -135,7 +46,7 @@ def key_columns(
         rows.chosen["parent"] = _nesting_column(rows)
     names = rows.distinct(rows.chosen["name"]).map(name_stem) if rows.chosen["name"] else []
     _fill_by_labels(places, above | set(names))
-    if has_names and "id" not in rows.given and _column(table, rows.chosen["id"]).str.fullmatch(_CUT_OFF_CODE).any():
+    if has_names and "id" not in rows.given and key_cells(table, rows.chosen["id"]).str.fullmatch(CUT_OFF_CODE).any():
         problem = _(
             "A spreadsheet has cut off the last digits of the codes under {column}, so rows are matched by name.",
             column=rows.chosen["id"],
@@ -147,44 +58,6 @@ def key_columns(
         if len(codes) == 2 and best_code_form(*codes)[1]:  # they would match, but by chance or against the names
             rows.chosen["id"] = ""
     return rows.chosen | {f"boundary_{role}": label for role, label in places.chosen.items()}
-
-
-def place_labels(frame: pd.DataFrame, columns: tuple[str | None, ...], path: Path, key: str) -> pd.DataFrame:
-    """The `id`, `name` and `parent` of each row, from those three columns. `key` is the id's in the region file."""
-    ids, names, parents = (_column(frame, label) for label in columns)
-    for row, code in ids[ids.str.fullmatch(_CUT_OFF_CODE)].items():
-        problem = _(
-            "Row {row} of {file} has the code {code}: a spreadsheet has cut off its last digits. Export the file "
-            "again with the codes formatted as text, or use no code column and match by name.",
-            row=row,
-            file=path.name,
-            code=code,
-        )
-        raise Question(problem, key, [""])
-    if columns[2] and columns[2] == columns[1]:
-        parents = path_parents(names)
-    if columns[0] and columns[0] == columns[1]:
-        names = names.map(without_code)
-        ids = ids.str.extract(r"(\w*\d[\d.]*)(?:[)\]]$|[\s:\-–]|[^\x00-\x7f])", expand=False).fillna(ids)
-    return pd.DataFrame(
-        {"id": ids.map(clean_code), "name": names.map(filled).map(tidy), "parent": parents.map(clean_code)}, dtype="str"
-    )
-
-
-def ancestor_columns(frame: pd.DataFrame, name: str | None, parent: str | None) -> list[str]:
-    """The parent column, after the columns of still coarser places, which each parent lies in one of."""
-    if not parent or parent == name:
-        return []
-    side = _Side(frame, {})
-    parents = len(side.distinct(parent))
-    coarser = [
-        label
-        for label in side.name_columns
-        if label not in (name, parent)
-        and 1 < len(side.distinct(label)) < parents
-        and len(frame[[label, parent]].drop_duplicates()) <= 1.2 * frame[parent].nunique()
-    ]
-    return [*sorted(coarser, key=lambda label: len(side.distinct(label))), parent]
 
 
 def _given(level: CensusLevel, table: pd.DataFrame, fields: pd.DataFrame) -> dict[str, str]:
@@ -206,41 +79,11 @@ def _given(level: CensusLevel, table: pd.DataFrame, fields: pd.DataFrame) -> dic
     return given
 
 
-def _column(frame: pd.DataFrame, label: str | None) -> pd.Series:
-    if not label:
-        return pd.Series("", index=frame.index, dtype="str")
-    if label in frame:
-        return frame[label]
-    first, *others = (frame[part].str.zfill(frame[part].str.len().max()) for part in label.split(JOINED))
-    return first.str.cat(others, sep="-")
-
-
-def _is_ruled_out(label: str, values: list[str]) -> bool:
-    """Numbers that are labelled as people, or as the rows' own numbers, are no key."""
-    is_people = says(vocabulary.PEOPLE, label) and not says(vocabulary.CODE, label)
-    return (is_people or says(vocabulary.SERIAL, label)) and not any(map(str.isalpha, "".join(values[:5])))
-
-
-def _are_words(values: list[str]) -> bool:
-    return sum(not _NUMERIC.fullmatch(value) for value in values) * 2 > len(values)
-
-
-def _may_be_codes(values: list[str], is_before_counts: bool) -> bool:
-    """Plain numbers are codes only if they are all of one width, or stand where no counts do."""
-    if _are_words(values):
-        return sum(without_code(text) != text or (text.isupper() and len(text) < 7) for text in values) * 2 > len(
-            values
-        )
-    if not all(re.fullmatch(r"[\d\s.,+-]+", text) for text in values) or len(set(map(len, values))) == 1:
-        return True
-    return is_before_counts and not any(re.fullmatch(r"-?\d+\.\d*[1-9]\d*", text) for text in values)
-
-
-def _choose(role: str, rows: _Side, places: _Side, pair: tuple[str, str]) -> None:
+def _choose(role: str, rows: Side, places: Side, pair: tuple[str, str]) -> None:
     rows.chosen[role], places.chosen[role] = pair
 
 
-def _pair_names(rows: _Side, places: _Side) -> None:
+def _pair_names(rows: Side, places: Side) -> None:
     """Choose the two columns with most names in common: as they are written, or else in any form."""
     left, right = (side.options("name", side.name_columns) for side in (rows, places))
     if rows.given.get("name") and "name" not in places.given:  # the planner may call a code a name
@@ -284,7 +127,7 @@ def _shared_variants(ours: list[set[str]], theirs: list[set[str]]) -> int:
     return min(found_in(ours, theirs), found_in(theirs, ours))
 
 
-def _pair_joined_names(rows: _Side, places: _Side, left: list[str], right: list[str], to_beat: float) -> bool:
+def _pair_joined_names(rows: Side, places: Side, left: list[str], right: list[str], to_beat: float) -> bool:
     """One file has the parent and the name in one cell, and the other in two."""
     for whole, labels, split, names in ((rows, left, places, right), (places, right, rows, left)):
         cells = {label: set(whole.distinct(label).map(name_key)) for label in labels}
@@ -300,7 +143,7 @@ def _pair_joined_names(rows: _Side, places: _Side, left: list[str], right: list[
     return False
 
 
-def _pair_codes(rows: _Side, places: _Side) -> bool:
+def _pair_codes(rows: Side, places: Side) -> bool:
     """Choose the two columns whose codes pair off best, unless the names contradict them. Whether there were any."""
     left, right = (side.options("id", side.code_columns) for side in (rows, places))
     ours, theirs = (
@@ -322,7 +165,7 @@ def _pair_codes(rows: _Side, places: _Side) -> bool:
     return bool(best)
 
 
-def _best_codes(rows: _Side, places: _Side, scores: dict[tuple[str, str], int]) -> tuple[str, str] | None:
+def _best_codes(rows: Side, places: Side, scores: dict[tuple[str, str], int]) -> tuple[str, str] | None:
     def rank(pair: tuple[str, str]) -> tuple[int, int, int]:
         labelled = sum(says(vocabulary.CODE, label) for label in pair)
         return scores[pair], len(rows.distinct(pair[0])) + len(places.distinct(pair[1])), labelled
@@ -337,12 +180,12 @@ def _best_codes(rows: _Side, places: _Side, scores: dict[tuple[str, str], int]) 
     return None
 
 
-def _are_same_coding(rows: _Side, places: _Side, pair: tuple[str, str]) -> bool:
+def _are_same_coding(rows: Side, places: Side, pair: tuple[str, str]) -> bool:
     """Two files may each number their rows from 1, in different orders. The names tell, or else the labels."""
     if "id" in rows.given and "id" in places.given:
         return True
     sides = [
-        pd.DataFrame({"id": _column(side.frame, label), "name": _column(side.frame, side.chosen.get("name"))})
+        pd.DataFrame({"id": key_cells(side.frame, label), "name": key_cells(side.frame, side.chosen.get("name"))})
         .drop_duplicates()
         .assign(parent="")
         for side, label in zip((rows, places), pair, strict=True)
@@ -366,7 +209,7 @@ def _counts_from_one(codes: pd.Series) -> bool:
     return bool(numbers.notna().all() and numbers.max() <= 1.1 * len(numbers))
 
 
-def _drop_coarse_names(rows: _Side, places: _Side) -> None:
+def _drop_coarse_names(rows: Side, places: Side) -> None:
     """Names that many codes share are those of parents."""
     if name := places.chosen.get("name"):
         is_coarse = len(places.distinct(name)) * 4 <= len(places.distinct(places.chosen["id"]))
@@ -374,7 +217,7 @@ def _drop_coarse_names(rows: _Side, places: _Side) -> None:
             del rows.chosen["name"], places.chosen["name"]
 
 
-def _choose_path_parents(rows: _Side, places: _Side) -> None:
+def _choose_path_parents(rows: Side, places: Side) -> None:
     """A name column is the parents' too, if its cells hold parents that the boundaries name, or that come in runs."""
     name = rows.chosen["name"]
     if not name or rows.chosen["parent"] or "parent" in rows.given:
@@ -393,7 +236,7 @@ def _are_runs(values: pd.Series) -> bool:
     return bool(values.ne(values.shift()).sum() <= 2 * values.nunique() + 1)
 
 
-def _parent_options(side: _Side) -> list[str]:
+def _parent_options(side: Side) -> list[str]:
     """Columns with fewer values than there are units."""
     taken = [label for label in (side.chosen.get("id"), side.chosen.get("name")) if label]
     most = min(side.finest(taken), len(side.frame) - 1)
@@ -411,7 +254,7 @@ def _parent_options(side: _Side) -> list[str]:
     )
 
 
-def _pair_parents(rows: _Side, places: _Side) -> None:
+def _pair_parents(rows: Side, places: Side) -> None:
     ours, theirs = (
         {label: side.distinct(label).map(clean_code).map(parent_key) for label in _parent_options(side)}
         for side in (rows, places)
@@ -426,7 +269,7 @@ def _pair_parents(rows: _Side, places: _Side) -> None:
         _choose("parent", rows, places, best)
 
 
-def _fill_by_labels(side: _Side, known: set[str]) -> None:
+def _fill_by_labels(side: Side, known: set[str]) -> None:
     """The roles that the other file did not settle get the finest column that is labelled so, or none."""
 
     def choose(role: str, labels: list[str]) -> None:
@@ -452,7 +295,7 @@ def _fill_by_labels(side: _Side, known: set[str]) -> None:
             for label in side.code_columns
             if says(vocabulary.CODE, label)
             and known_share(label) != 1
-            and (len(side.distinct(label)) * 2 > finest or side.distinct(label).str.fullmatch(_CUT_OFF_CODE).any())
+            and (len(side.distinct(label)) * 2 > finest or side.distinct(label).str.fullmatch(CUT_OFF_CODE).any())
         ],
     )
     if "parent" not in side.chosen:
@@ -462,7 +305,7 @@ def _fill_by_labels(side: _Side, known: set[str]) -> None:
         choose("parent", linked or [label for label in parents if says(vocabulary.PARENT, label)])
 
 
-def _nesting_column(side: _Side) -> str:
+def _nesting_column(side: Side) -> str:
     """The finest column before the names that has them in runs, with nearly each name under one value."""
     name, labels = side.chosen["name"], list(side.frame)
     nesting = [

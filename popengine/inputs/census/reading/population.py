@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popengine.inputs.census.reading import vocabulary
-from popengine.inputs.census.reading.quantities import declared_unit, has_undeclared_unit, sample_numbers
+from popengine.inputs.census.reading.quantities import THROUGH, declared_unit, has_undeclared_unit, sample_numbers
 from popengine.inputs.census.reading.vocabulary import is_plain, says, years_in
+from popengine.region.census import JOINED
 
 _ROWS_COMPARED = 40
 _COLUMNS_COMPARED = 250
@@ -20,7 +21,7 @@ _TWIN_SHARE = 0.8
 @dataclass(frozen=True)
 class Ranking:
     labels: list[str]
-    """The columns of numbers, the likeliest population first."""
+    """The columns of numbers, and any sum of them that may be the total, with the likeliest population first."""
     is_settled: bool
     """Whether the evidence leaves only the first."""
 
@@ -111,7 +112,25 @@ class _Columns:
             if largest := next((label for label in labels[:5] if self._counts_all_others(label, labels)), None):
                 best, is_supported = (best, True) if is_supported and is_plain(best) else (largest, True)
         rivals = [label for label in labels if label != best and self._is_rival(label, best, best == by_sex)]
-        return Ranking([best, *rivals, *by_label], is_supported and not rivals)
+        # With no column for everyone, a part such as the males could pass for the whole.
+        total = None if by_sex or is_plain(best) else self._missing_total(labels)
+        if total is None:
+            return Ranking([best, *rivals, *by_label], is_supported and not rivals)
+        is_likely = THROUGH in total or says(vocabulary.NOT_PEOPLE, best)
+        return Ranking([total, *by_label] if is_likely else [best, *rivals, total, *by_label], is_settled=False)
+
+    def _missing_total(self, largest_first: list[str]) -> str | None:
+        """The sum of two near halves, as males and females are, or of a run of ages, if no column is that sum."""
+        labels, largest = list(self.counts), largest_first[:2]
+        if len(largest) < 2 or len({frozenset(years_in(label)) for label in labels}) > 1:
+            return None
+        if self.totals.iloc[0] < 0.45 * self.totals.sum() and all(says(r"\d", label) for label in labels):
+            return JOINED.join([labels[0], THROUGH, labels[-1]])
+        if _is_half(self.counts[largest[0]], self.counts[largest].sum(axis=1)) and not self._pairs_summing_to(
+            largest[0]
+        ):
+            return JOINED.join(label for label in labels if label in largest)
+        return None
 
     def _residents_first(self, labels: list[str]) -> list[str]:
         """Registered people are no rival to a count of residents."""
@@ -139,11 +158,7 @@ class _Columns:
 
     def is_sum_of_sexes(self, label: str) -> bool:
         """Whether two other columns add up to this one, with about half of it in every row."""
-        for one, _other in self._pairs_summing_to(label):
-            low, high = (self.compared[one] / self.compared[label]).quantile([0.25, 0.75])
-            if 0.4 < low <= high < 0.6 and high - low < 0.07:
-                return True
-        return False
+        return any(_is_half(self.compared[one], self.compared[label]) for one, _other in self._pairs_summing_to(label))
 
     def _is_sum_of_run(self, label: str) -> bool:
         """Whether three or more adjacent columns, such as ages, add up to this one."""
@@ -226,6 +241,11 @@ def _label_rank(label: str) -> tuple[bool, ...] | tuple[int, ...]:
         max(years_in(label), default=0),
         is_plain(label),
     )
+
+
+def _is_half(part: pd.Series, whole: pd.Series) -> bool:
+    low, high = (part / whole).quantile([0.25, 0.75])
+    return bool(0.4 < low <= high < 0.6 and high - low < 0.07)
 
 
 def _agree(values: NDArray[np.float64], others: NDArray[np.float64], tolerance: float) -> bool:

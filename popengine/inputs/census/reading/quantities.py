@@ -14,7 +14,9 @@ from popengine.inputs.files.tables import find_column
 from popengine.inputs.questions import Preview, Question
 from popengine.messages import _
 from popengine.region import CensusLevel
+from popengine.region.census import JOINED
 
+THROUGH = "…"
 UNITS = (1, 1000, 10_000, 1_000_000)
 _MOST_PEOPLE = 1e11
 _SAMPLE_CELLS = 30_000
@@ -43,20 +45,30 @@ def declared_unit(table: pd.DataFrame, label: str) -> int | None:
     return label_unit(label) or title_unit(table.attrs.get("title", ""))
 
 
+def summed_columns(table: pd.DataFrame, label: str, path: Path) -> list[str]:
+    """The columns that `population` names: one, several as in `Male + Female`, or a run as in `0-4 + … + 85+`."""
+    parts = [label] if label in table else label.split(JOINED)
+    ends = [find_column(table, part, path, "population") for part in parts if part not in (THROUGH, "...")]
+    return ends if len(ends) == len(parts) else list(table.loc[:, ends[0] : ends[-1]])
+
+
 def preview(table: pd.DataFrame, label: str) -> Preview:
-    total = rough_numbers(table[label]).sum() * (declared_unit(table, label) or 1)
-    return Preview(float(total), tuple(table[label][table[label] != ""].head(3)))
+    columns = summed_columns(table, label, Path())
+    people = sum(rough_numbers(table[column]).sum() for column in columns) * (declared_unit(table, label) or 1)
+    first = table[label][table[label] != ""].head(3) if label in table else ()
+    return Preview(float(people), tuple(first))
 
 
-def population_of(table: pd.DataFrame, level: CensusLevel) -> pd.Series:
-    """The people of each row, and NaN where the table gives no count."""
-    if not level.population:
-        return pd.Series(0.0, index=table.index)
-    people = _values(table, level.population, level.unit or 1, level)
+def population_of(table: pd.DataFrame, level: CensusLevel) -> tuple[pd.Series, pd.Series]:
+    """The people of each row, NaN where the table gives no count; and the cell as written, or the one that has none."""
+    people, cells = pd.Series(0.0, index=table.index), pd.Series("", index=table.index, dtype="str")
+    for label in summed_columns(table, level.population, level.counts_file) if level.population else ():
+        cells = cells.mask(people.notna(), table[label])
+        people += _values(table, label, level.unit or 1, level)
     if people.isna().all():
         file = level.counts_file.name
         raise PopEngineError(_("{file} has no counts under {column}.", file=file, column=level.population))
-    return people
+    return people, cells
 
 
 def has_undeclared_unit(people: pd.Series) -> bool:

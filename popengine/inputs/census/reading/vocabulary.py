@@ -41,7 +41,7 @@ def says(pattern: str, label: str) -> bool:
 
 def is_plain(label: str) -> bool:
     """Whether a label says no more than that it counts all the people, as of some year and in some unit."""
-    words = "|".join([PEOPLE, TOTAL, RESIDENT, REGISTERED, YEAR, r"\(.*\)|[数數年末人\W]"])
+    words = "|".join([PEOPLE, TOTAL, RESIDENT, REGISTERED, YEAR, r"\(.*\)|^[一二三四五]、|[数數年末万萬千人\W]"])
     return says(f"{PEOPLE}|{TOTAL}", label) and not re.sub(words, "", folded(label))
 
 
