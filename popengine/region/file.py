@@ -17,6 +17,7 @@ from popengine.region.formats import FORMAT, check_format, migrate
 from popengine.region.layers import Layer, Reference
 from popengine.region.section import BACKSLASH_HINT, Section, with_paths
 from popengine.region.settings import Settings
+from popengine.region.zones import Zones
 from popengine.storage import replacing
 
 REGION_FILE = "region.toml"
@@ -35,6 +36,7 @@ class Region(Section):
     census: tuple[CensusLevel, ...] = Field(min_length=1)
     layers: dict[str, Layer] = Field(default_factory=dict)
     references: dict[str, Reference] = Field(default_factory=dict)
+    zones: dict[str, Zones] = Field(default_factory=dict)
     corrections: tuple[Correction, ...] = ()
     model: Settings = Settings()
 
@@ -53,6 +55,10 @@ class Region(Section):
         paths: dict[Path, Path] = {}
         with_paths(self, lambda path: paths.setdefault(path, path))
         return list(paths)
+
+    def without_zones(self) -> "Region":
+        """What a run is made from. Zones are only counted in afterwards."""
+        return self.model_copy(update={"zones": {}})
 
     def changed(self, **changes: object) -> "Region":
         """A validated copy with other values for some keys."""
@@ -92,7 +98,7 @@ def write_region(region: Region, path: Path | str) -> None:
         old, document = {}, tomlkit.document()
     document["format"] = FORMAT
     _edit(document, old, _stored_values(region, path))
-    for key, files in (("layers", region.layers), ("references", region.references)):
+    for key, files in (("layers", region.layers), ("references", region.references), ("zones", region.zones)):
         if list(document.get(key, ())) != list(files):  # One was renamed, and must not move to the end.
             document[key] = {name: document[key][name] for name in files}
     with replacing(path) as partial:

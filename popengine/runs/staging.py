@@ -107,7 +107,7 @@ def write_json(path: Path, values: Mapping[str, object]) -> None:
 
 
 def input_hashes(region: Region) -> dict[str, str]:
-    return {str(path): content_hash(path) for path in region.files() if path.exists()}
+    return {str(path): content_hash(path) for path in region.without_zones().files() if path.exists()}
 
 
 def record_of(
@@ -127,7 +127,7 @@ def record_of(
     xgboost = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
     return Record(
         created=datetime.now(UTC),
-        region=region,
+        region=region.without_zones(),
         validated=validated,
         crs=census.units.crs.to_wkt(),
         people=people,

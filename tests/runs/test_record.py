@@ -22,8 +22,9 @@ def test_a_run_names_no_folder_and_finds_its_inputs_after_a_move(small_region, t
     office = tmp_path / "Wang Fang"
     shutil.copytree(small_region.parent, office / "secret plan")
     region = popengine.read_region(office / "secret plan").with_settings(method="area")
-    run = popengine.run(region, office / "results" / "first", validate=False)
-    assert run.record.region == region
+    zones = {"Schools": {"path": office / "secret plan" / "truth.parquet"}}
+    run = popengine.run(region.changed(zones=zones), office / "results" / "first", validate=False)
+    assert run.record.region == region and set(run.record.inputs) == set(map(str, region.files()))
     for file in run.folder.iterdir():
         for name in ("Wang Fang", "secret plan", tmp_path.name):
             assert name.encode() not in file.read_bytes(), file
