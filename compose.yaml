@@ -8,6 +8,7 @@ services:
     environment:
       # Without a password, `docker compose logs` shows a link with a token.
       POPENGINE_PASSWORD: ${POPENGINE_PASSWORD:-}
+      POPENGINE_VIEWER_PASSWORD: ${POPENGINE_VIEWER_PASSWORD:-}
       POPENGINE_PUBLIC_URL: ${POPENGINE_PUBLIC_URL:-}
     volumes:
       - workspace:/workspace

@@ -22,6 +22,7 @@ from platformdirs import user_cache_path
 from popengine.errors import PopEngineError
 from popengine.messages import _
 
+PARTIAL_PREFIX = ".popengine-"
 PRIVATE = 0o700
 """The mode of a folder that other accounts cannot enter."""
 RENAME_PATIENCE_S = 20 if sys.platform == "win32" else 0
@@ -32,7 +33,7 @@ BLOCK_BYTES = 2**20
 PROBE_BYTES = 4 * 2**20
 
 _HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
-_PARTIAL = re.compile(r"\.popengine-(?P<host>\w{8})-(?P<pid>\d+)-\w{8}\.")
+_PARTIAL = re.compile(re.escape(PARTIAL_PREFIX) + r"(?P<host>\w{8})-(?P<pid>\d+)-\w{8}\.")
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def replacing(path: Path, *, sweep: bool = True) -> Iterator[Path]:
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     if sweep:
-        remove_abandoned(path.parent.glob(".popengine-*"))
+        remove_abandoned(path.parent.glob(f"{PARTIAL_PREFIX}*"))
     partial = partial_path(path)
     try:
         yield partial
@@ -59,7 +60,7 @@ def replacing(path: Path, *, sweep: bool = True) -> Iterator[Path]:
 def partial_path(path: Path) -> Path:
     """A hidden name beside `path`, from which `is_abandoned` can tell whether its maker is still running."""
     ending = path.name[-KEPT_CHARACTERS:]  # It has the suffixes, and leaves room within the system's limit.
-    return path.with_name(f".popengine-{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:8]}.{ending}")
+    return path.with_name(f"{PARTIAL_PREFIX}{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:8]}.{ending}")
 
 
 def remove_abandoned(paths: Iterable[Path]) -> None:

@@ -13,11 +13,15 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dashboard.server.accounts import Address, is_own_connection
 from dashboard.state import language_of
+from dashboard.state.viewers import EDITOR, ROLE_HEADER, VIEWER
+from popengine.errors import PopEngineError
 from popengine.messages import N_, _, language
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 HEALTH_PATH = "/_stcore/health"
+SIGN_IN_PAGE = "sign-in"
+"""Where a viewer can give the other password."""
 MAX_FORM_BYTES = 4096
 MAX_CONNECTIONS = 256
 WRONG_PASSWORD_DELAY_S = 1
@@ -45,13 +49,17 @@ class Gate:
 
     app: ASGIApp
     password: str | None
+    viewer_password: str | None
     hosts: tuple[str, ...] | None
     """The names that browsers may call this server by; None for any."""
     public: SplitResult
     """The address that a proxy serves it at, which may be empty."""
     cookie: str
     token: str = field(default_factory=secrets.token_urlsafe)
-    ticket: str = field(default_factory=secrets.token_urlsafe)
+    tickets: dict[str, str] = field(
+        default_factory=lambda: {role: secrets.token_urlsafe() for role in (EDITOR, VIEWER)}
+    )
+    """The cookie's value for each role."""
     _one_guess_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
     _own_clients: LRUCache[Address, Address] = field(default_factory=lambda: LRUCache(MAX_CONNECTIONS))
 
@@ -68,8 +76,11 @@ class Gate:
             answer = PlainTextResponse("Unknown host or origin. Behind a proxy, start with --public-url.", 403)
         elif is_http and scope["path"] == prefix:
             answer = RedirectResponse(f"{prefix}/")
-        elif scope["path"] == HEALTH_PATH or self._is_signed_in(connection) or await self._is_owner(scope):
-            return await self.app(scope, receive, send)
+        elif scope["path"] != f"/{SIGN_IN_PAGE}" and (role := await self._role(connection)):
+            headers = [(name, value) for name, value in scope["headers"] if name != ROLE_HEADER.encode()]
+            return await self.app(
+                {**scope, "headers": [*headers, (ROLE_HEADER.encode(), role.encode())]}, receive, send
+            )
         elif is_http:
             answer = await self._log_in(Request(scope, receive))
         return await (answer(scope, receive, send) if is_http else send({"type": "websocket.close", "code": 1008}))
@@ -81,8 +92,12 @@ class Gate:
         exposed = self.password is None and any(header in connection.headers for header in PROXY_HEADERS)
         return named and not exposed and origin in (host, self.public.netloc or host)
 
-    def _is_signed_in(self, connection: HTTPConnection) -> bool:
-        return _same(connection.cookies.get(self.cookie, ""), self.ticket)
+    async def _role(self, connection: HTTPConnection) -> str | None:
+        if connection.scope["path"] == HEALTH_PATH:
+            return VIEWER
+        ticket = connection.cookies.get(self.cookie, "")
+        signed_in = next((role for role, right in self.tickets.items() if _same(ticket, right)), None)
+        return signed_in or (EDITOR if await self._is_owner(connection.scope) else None)
 
     async def _is_owner(self, scope: Scope) -> bool:
         """Asked once for each connection, whose requests share one `client` object. An equal one may not be ours."""
@@ -97,32 +112,38 @@ class Gate:
         guess = request.query_params.get("token")
         if request.method == "POST" and 0 < int(request.headers.get("content-length", 0)) <= MAX_FORM_BYTES:
             guess = str((await request.form()).get("token", ""))
-        if guess and await self._is_right(guess):
+        if guess and (role := await self._role_of(guess)):
             query = urlencode([(key, value) for key, value in request.query_params.multi_items() if key != "token"])
             page = quote(request.scope["path"].rpartition("/")[2])  # Relative, so that it holds behind a proxy.
-            response = RedirectResponse(f"./{page}?{query}".removesuffix("?"), 303)
-            response.set_cookie(self.cookie, self.ticket, httponly=True, secure=self.public.scheme == "https")
+            response = RedirectResponse(f"./{'' if page == SIGN_IN_PAGE else page}?{query}".removesuffix("?"), 303)
+            response.set_cookie(self.cookie, self.tickets[role], httponly=True, secure=self.public.scheme == "https")
             return response
         chosen = language.set(language_of(request.cookies.get("language") or request.headers.get("accept-language")))
         fault = _("That is not the password.") if guess else ""
-        note = "" if self.password else _(OTHER_ACCOUNT)
+        note = "" if self.password or self.viewer_password else _(OTHER_ACCOUNT)
         page = LOGIN_PAGE.format(note=note, prompt=_("Password or token"), button=_("Sign in"), fault=fault)
         language.reset(chosen)
         return HTMLResponse(page, 401)
 
-    async def _is_right(self, guess: str) -> bool:
+    async def _role_of(self, guess: str) -> str | None:
+        passwords = {EDITOR: self.password or self.token, VIEWER: self.viewer_password}
         async with self._one_guess_at_a_time:
-            right = _same(guess, self.password or self.token)
-            await asyncio.sleep(0 if right else WRONG_PASSWORD_DELAY_S)
-        return right
+            role = next((role for role, password in passwords.items() if password and _same(guess, password)), None)
+            await asyncio.sleep(0 if role else WRONG_PASSWORD_DELAY_S)
+        return role
 
 
-def guard(app: ASGIApp, address: str, port: int, public: SplitResult, password: str | None) -> Gate:
+def guard(
+    app: ASGIApp, address: str, port: int, public: SplitResult, password: str | None, viewer_password: str | None = None
+) -> Gate:
     """The gate for a listening address. Whatever others can reach gets a random token if it has no password."""
+    if viewer_password and viewer_password == password:
+        raise PopEngineError(_("POPENGINE_VIEWER_PASSWORD must differ from POPENGINE_PASSWORD."))
     local = ipaddress.ip_address(address).is_loopback
     password = password or (None if local and not public.netloc else secrets.token_urlsafe(24))
     hosts = (*LOOPBACK_NAMES, address, public.hostname or address) if local else None
-    return Gate(app, password, hosts, public, cookie=f"popengine-{port}")  # a host's ports share their cookies
+    cookie = f"popengine-{port}"  # A host's ports share their cookies.
+    return Gate(app, password, viewer_password, hosts, public, cookie)
 
 
 def _same(given: str, secret: str) -> bool:

@@ -19,9 +19,9 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from popengine.errors import PopEngineError
-from popengine.messages import N_, current_language, language
+from popengine.messages import N_, _, current_language, language
 from popengine.runs.folders import name_file, staging_folder
-from popengine.storage import cache_folder, remove, remove_abandoned, replacing
+from popengine.storage import PARTIAL_PREFIX, cache_folder, remove, remove_abandoned, replacing
 
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
 
@@ -77,6 +77,7 @@ class Queue:
     """The jobs of a workspace. One runs at a time, in the order of asking."""
 
     folder: Path
+    read_only: bool = False
 
     def submit(
         self, slug: str, title: str, task: Callable[..., object], out: Path | None = None, inputs: Iterable[Path] = ()
@@ -85,7 +86,7 @@ class Queue:
 
         The task reaches its process through a pipe and never touches the disk, so it may hold a password.
         """
-        with self._lock():
+        with self._lock_to_change():
             last = max((int(path.name) for path in self.folder.glob("[0-9]*")), default=0)
             folder = self.folder / str(max(last + 1, time.time_ns()))
             pid = _detach(folder, pickle.dumps(task))
@@ -109,14 +110,14 @@ class Queue:
 
     def cancel(self, job_id: str) -> None:
         """Stop a job and remove what it had half written. It stays listed. One that has already ended is left alone."""
-        with self._lock():
+        with self._lock_to_change():
             if (job := self._load(job_id)) and job.active:
                 _kill(job.pid, self.folder / job.id)
                 self._close(job, "cancelled")
 
     def dismiss(self, job_id: str) -> None:
         """Forget a job that has ended."""
-        with self._lock():
+        with self._lock_to_change():
             if (job := self._load(job_id)) and not job.active:
                 remove(self.folder / job_id)
 
@@ -163,6 +164,11 @@ class Queue:
         with self._lock():
             self._close(job, "failed" if error else "done", error)
 
+    def _lock_to_change(self) -> FileLock:
+        if self.read_only:
+            raise read_only_error()
+        return self._lock()
+
     def _lock(self) -> FileLock:
         """Held to read a status as well as to write it, because Windows cannot replace a file that is open."""
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -190,6 +196,8 @@ class Queue:
 
     def _close(self, job: Job, state: State, error: str = "") -> Job:
         """Remove whatever a job left half-written, and record how it ended."""
+        if self.read_only:
+            return job.model_copy(update={"state": state, "error": error, "ended": time.time()})
         remove(self.folder / job.id / TEMPORARY)
         remove(self.folder / job.id / "task.pickle")  # Release 0.1.0 kept the task here, with any password.
         if job.out and job.out.exists():  # It was stopped only after its run became whole.
@@ -199,11 +207,15 @@ class Queue:
             remove(name_file(job.out))
         if state != "done":
             for folder in (self.folder.parent, cache_folder()):
-                remove_abandoned(folder.rglob(".popengine-*"))
+                remove_abandoned(folder.rglob(f"{PARTIAL_PREFIX}*"))
         job = job.model_copy(update={"state": state, "error": error, "ended": time.time()})
         with suppress(OSError):  # On a full disk, the next look comes to the same end.
             self._save(job)
         return job
+
+
+def read_only_error() -> PopEngineError:
+    return PopEngineError(_("You are signed in as a viewer, so you can look, count and export, but change nothing."))
 
 
 def _lower_priority() -> None:

@@ -6,6 +6,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -23,8 +24,8 @@ from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE
 from popengine.runs.folders import name_file
 from popengine.runs.run import Run, open_run
-from popengine.storage import PRIVATE, partial_path, remove, remove_abandoned, rename, replacing
-from popengine.workspace.jobs import Job, Queue
+from popengine.storage import PARTIAL_PREFIX, PRIVATE, partial_path, remove, remove_abandoned, rename, replacing
+from popengine.workspace.jobs import Job, Queue, read_only_error
 from popengine.workspace.region_files import remove_unused_files
 
 PACKAGE = Path(__file__).parents[1]
@@ -39,10 +40,12 @@ class Workspace:
     """Regions in `regions/<slug>/`, their runs in `runs/<slug>/<run id>/`, and the queue in `jobs/`."""
 
     folder: Path
+    read_only: bool = False
+    """A viewer's workspace refuses every change."""
 
     @property
     def queue(self) -> Queue:
-        return Queue(self.folder / "jobs")
+        return Queue(self.folder / "jobs", self.read_only)
 
     def region_file(self, slug: str) -> Path:
         return self.folder / "regions" / slug / REGION_FILE
@@ -62,13 +65,14 @@ class Workspace:
         """A number for each whole run by id, oldest first. It is given once, and never to another run."""
         file = self.folder / "runs" / slug / RUN_NUMBERS
         run_ids = list(reversed(self.runs(slug)))
-        with self._lock():
+        with nullcontext() if self.read_only else self._lock():
             try:
                 numbers = json.loads(file.read_bytes())
             except (FileNotFoundError, ValueError):
                 numbers = {}
-            if new := [run_id for run_id in run_ids if run_id not in numbers]:
-                numbers |= {run_id: number for number, run_id in enumerate(new, len(numbers) + 1)}
+            new = [run_id for run_id in run_ids if run_id not in numbers]
+            numbers |= {run_id: number for number, run_id in enumerate(new, len(numbers) + 1)}
+            if new and not self.read_only:
                 with replacing(file) as staged:
                     staged.write_text(json.dumps(numbers), encoding="ascii")
         return {run_id: numbers[run_id] for run_id in run_ids}
@@ -144,14 +148,15 @@ class Workspace:
     def delete_run(self, folder: Path) -> None:
         """Delete a run, whole or damaged."""
         self.run_numbers(folder.parent.name)  # The others keep theirs.
-        _delete(folder)
-        name_file(folder).unlink(missing_ok=True)
+        with self._lock():
+            _delete(folder)
+            name_file(folder).unlink(missing_ok=True)
         self.tidy()
 
     def tidy(self) -> None:
         """Remove old jobs, what killed processes left, and the uploads and cache entries that nothing needs."""
         self.queue.tidy()
-        remove_abandoned(self.folder.rglob(".popengine-*"))
+        remove_abandoned(self.folder.rglob(f"{PARTIAL_PREFIX}*"))
         with self._lock():
             for folder in self.folder.glob("regions/[!.]*/"):
                 is_old = time.time() - folder.stat().st_mtime > UNFINISHED_REGION_S
@@ -162,6 +167,9 @@ class Workspace:
         cache.prune()
 
     def _lock(self) -> FileLock:
+        """Held for every change."""
+        if self.read_only:
+            raise read_only_error()
         self.folder.mkdir(PRIVATE, parents=True, exist_ok=True)
         return FileLock(self.folder / "regions.lock")
 

@@ -8,6 +8,7 @@ from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
 from dashboard.server import access
+from popengine import PopEngineError
 
 PATHS = ["/", "/export", "/maps/tiles/a/1/1/1.png", "/downloads/a", "/media/a.png", "/_stcore/upload_file/a/b"]
 
@@ -17,13 +18,17 @@ async def greet(socket):
     await socket.send_text("secret")
 
 
-def client(password=None, listening="127.0.0.1", public=""):
+def tell_role(request):
+    return PlainTextResponse(",".join(request.headers.getlist(access.ROLE_HEADER)))
+
+
+def client(password=None, listening="127.0.0.1", public="", viewer_password=None):
     """A visitor to a stand-in for the dashboard, in this process."""
     echo = Route(
         "/{rest:path}", lambda request: PlainTextResponse(f"secret {request.url.path}"), methods=["GET", "PUT"]
     )
-    app = Starlette(routes=[echo, WebSocketRoute("/ws", greet)])
-    gate = access.guard(app, listening, 8501, urlsplit(public), password)
+    app = Starlette(routes=[Route("/role", tell_role), echo, WebSocketRoute("/ws", greet)])
+    gate = access.guard(app, listening, 8501, urlsplit(public), password, viewer_password)
     return TestClient(gate, base_url=public.removesuffix("/people") or "http://localhost:8501")
 
 
@@ -110,3 +115,13 @@ def test_signing_in_leads_to_the_address_that_was_asked_for(public):
     asked = f"{public or 'http://localhost:8501'}/export?region=%E7%8E%89&run=2"
     assert str(client("abc", public=public).post(asked, data={"token": "abc"}).url) == asked
     assert str(client("abc", public=public).get(f"{asked}&token=abc").url) == asked
+
+
+def test_each_password_gives_its_own_role_whatever_the_browser_claims():
+    visitor = client("edit", "0.0.0.0", viewer_password="look")
+    assert visitor.post("/role", data={"token": "look"}).text == "viewer"
+    assert visitor.get("/role", headers={"X-PopEngine-Role": "editor"}).text == "viewer"
+    assert visitor.post("/sign-in", data={"token": "edit"}).text == "secret /"
+    assert visitor.get("/role").text == "editor"
+    with pytest.raises(PopEngineError, match="must differ"):
+        client("same", viewer_password="same")

@@ -8,6 +8,7 @@ import popengine
 from popengine.runs import covariate_labels, covariate_raster
 from popengine.runs.record import RECORD
 from popengine.runs.run import DATABASE, GRID
+from popengine.storage import content_hash
 from popengine.workspace import RunOptions
 from popengine.workspace import store as workspaces
 from popengine.workspace.store import Workspace, rename_run, run_name
@@ -123,3 +124,23 @@ def test_a_deleted_region_leaves_nothing_in_the_cache(workspace, tmp_path, monke
     assert list((tmp_path / "cache" / "entries").iterdir())
     workspace.delete_region("small")
     assert [path.name for path in (tmp_path / "cache").rglob("*")] in (["entries", "pruned"], ["pruned", "entries"])
+
+
+def test_a_viewers_workspace_can_be_read_but_refuses_every_change(workspace):
+    viewer = Workspace(workspace.folder, read_only=True)
+    before = content_hash(workspace.folder)
+    region, run = viewer.regions()["small"], viewer.runs("small")["good"]
+    assert (viewer.run_numbers("small"), viewer.queue.jobs()) == ({"good": 1}, [])
+    for change in (
+        lambda: viewer.new_region("New"),
+        lambda: viewer.change_region("small", lambda region: region.changed(year=1)),
+        lambda: viewer.duplicate_region("small", "Copy"),
+        lambda: viewer.delete_region("small"),
+        lambda: viewer.start_run("small", region, "Mine"),
+        lambda: viewer.delete_run(run.folder),
+        lambda: viewer.queue.cancel("1"),
+        lambda: viewer.queue.dismiss("1"),
+    ):
+        with pytest.raises(popengine.PopEngineError, match="viewer"):
+            change()
+    assert content_hash(workspace.folder) == before
