@@ -6,19 +6,21 @@ custom objective, but takes longer to import than this takes to fit.
 """
 
 from dataclasses import astuple, dataclass
-from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from popengine.methods.cells.curves import STEPS
+from popengine.methods.cells.curves import STEPS, Floats32
 from popengine.methods.cells.totals import Floats, Totals
-from popengine.methods.cells.trees import BINS_PER_STEP, Trees, binned, split
+from popengine.methods.cells.trees import BINS_PER_STEP, Bins, Trees, binned, split
 from popengine.methods.trees.masks import LANES, add_above
 
 RIDGE = 0.1
 MAX_DEPTH = 6
+
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ class Boosting:
 
 
 def fit_trees(
-    ranks: NDArray[np.float32],
-    rising: NDArray[np.bool_],
-    used: NDArray[np.bool_],
-    starts: NDArray[np.int64],
+    ranks: Floats32,
+    rising: Mask,
+    used: Mask,
+    starts: Indices,
     mass: Floats,
     totals: Totals,
     boosting: Boosting,
@@ -65,8 +67,8 @@ def fit_trees(
 
 @njit(cache=True, nogil=True)
 def _boost(
-    bins: Any, rising: Any, starts: Any, mass: Any, census: Any, trees: int, depth: int, rates: Any, random: Any
-) -> Any:
+    bins: Bins, rising: Mask, starts: Indices, mass: Floats32, census: tuple[Floats, Floats, float], trees: int, depth: int, rates: tuple[float, ...], random: np.random.Generator
+) -> tuple[Indices, Bins, Floats, Floats]:
     (people, weight, floor), (learning_rate, row_share, covariate_share) = census, rates
     size, units = 2 ** (depth + 1) - 1, len(people)
     columns, cuts, leaves = (
@@ -100,7 +102,7 @@ def _boost(
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _split_sums(bins: Any, tried: Any, node: Any, starts: Any, mass: Any, pull: Any, errors: Any, nodes: slice) -> Any:
+def _split_sums(bins: Bins, tried: Bins, node: Bins, starts: Indices, mass: Floats32, pull: Floats, errors: Floats, nodes: slice) -> tuple[Floats32, Floats]:
     """Each node's gradient and Hessian above each of its tried cuts, and in all."""
     above, whole = np.zeros((len(tried), 2, bins.shape[1]), np.float32), np.zeros((len(tried), 2))
     unit_above, unit_whole = np.zeros(tried.shape, np.float32), np.zeros(len(tried), np.float32)
@@ -123,7 +125,7 @@ def _split_sums(bins: Any, tried: Any, node: Any, starts: Any, mass: Any, pull: 
 
 
 @njit(cache=True, nogil=True)
-def _best_split(above: Any, whole: Any, offered: Any, rising: Any) -> int:
+def _best_split(above: Floats32, whole: Floats, offered: Mask, rising: Mask) -> int:
     best, chosen = whole[0] ** 2 / (whole[1] + RIDGE), -1
     for column in np.flatnonzero(offered):
         upper, lower = above[0, column], whole[0] - above[0, column]
@@ -137,7 +139,7 @@ def _best_split(above: Any, whole: Any, offered: Any, rising: Any) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _step(node: Any, starts: Any, mass: Any, pull: Any, errors: Any, size: int, learning_rate: float, sums: Any) -> Any:
+def _step(node: Bins, starts: Indices, mass: Floats32, pull: Floats, errors: Floats, size: int, learning_rate: float, sums: Floats) -> Floats:
     """Give each leaf its value, and apply it to the pieces' mass and the units' sums."""
     shares = np.zeros((len(sums), size))
     gradient, hessian = np.zeros(size), np.zeros(size)

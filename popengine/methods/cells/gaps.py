@@ -15,10 +15,8 @@ from popengine.covariates.covariate import Covariate
 from popengine.covariates.neighbourhoods import RADII_CELLS
 from popengine.methods.cells.curves import Floats32
 from popengine.methods.cells.sample import TrainingData
-from popengine.methods.cells.totals import NOISE, Floats, Totals
+from popengine.methods.cells.totals import NOISE, Floats
 
-MAX_PEOPLE_PER_M2 = 0.3
-"""Of floor, or of footprint where floors are unknown. More people than this show that buildings are missing."""
 CROWDING = 1.3
 """A unit may hold this many times the usual people for its buildings before any are taken to be missing."""
 VOID_SHARE = 0.07
@@ -27,7 +25,7 @@ MAX_SMALL_CELL_M = 70
 """A larger cell is judged by its own buildings alone, and a smaller one by those around it too."""
 FIRST_RATES, RATES_PER_MISSING = np.array([0.04, 0.002]), np.array([1.0, 2.0])
 """`Gaps.rates` as first believed: for a full layer, and further for the cube of the share that looks missing."""
-HALF_LIVED_IN = 0.2
+HALF_LIVED_IN = 0.25
 """Half the voids are first taken for gaps when this share of built land and streets lies in them."""
 GAP_SD, UNIT_GAP_SD = 1.5, 1.0
 """How far the log rates may be from that, and how far a unit's from the region's."""
@@ -58,16 +56,16 @@ class Gaps:
         return replace(self, unit_factors=np.where(totals.weight > 0, factors, 1)[training.count_of_unit])
 
 
-def first_gaps(training: TrainingData, rows: list[list[int]], by_land: Floats, on_sharp: Floats) -> tuple[Gaps, float]:
+def first_gaps(training: TrainingData, rows: list[list[int]], by_land: Floats, on_sharp: Floats, housed: Floats) -> tuple[Gaps, float]:
     """The gaps before any fit, and the share of people that the buildings could house at the usual rate.
 
     The census cannot show gaps that are spread evenly through every unit. Built land and streets can: `on_sharp` is
-    their part of the other layers' estimate `by_land`.
+    their part of the other layers' estimate `by_land`. `housed` is each count's people at the buildings' usual rate.
     """
     (here, around), values = rows, training.sample.values
     totals, size_m2 = training.totals, training.sums(values[here].sum(axis=0))
-    people, people_per_m2 = totals.people * (totals.weight > 0), min(usual_rate(totals, size_m2), MAX_PEOPLE_PER_M2)
-    mapped_share = np.minimum(people, CROWDING * people_per_m2 * size_m2).sum() / people.sum()
+    people, people_per_m2 = totals.people * (totals.weight > 0), (totals.weight @ housed) / (totals.weight @ size_m2)
+    mapped_share = np.minimum(people, CROWDING * housed).sum() / people.sum()
     rates = FIRST_RATES + RATES_PER_MISSING * (1 - mapped_share) ** 3
     gaps = Gaps(
         around,
@@ -79,12 +77,6 @@ def first_gaps(training: TrainingData, rows: list[list[int]], by_land: Floats, o
     void_share = people @ (in_voids / np.maximum(training.sums(by_land), 1e-30)) / people.sum()
     lived_in = void_share**4 / (void_share**4 + HALF_LIVED_IN**4)
     return replace(gaps, rates=rates + np.array([lived_in, 0])), mapped_share
-
-
-def usual_rate(totals: Totals, amount: Floats) -> float:
-    """People per amount in the median unit. Units count by their amount, so that the well-mapped ones decide."""
-    known = (amount > 0) & (totals.people > 0) & (totals.weight > 0)
-    return float(np.quantile(totals.people[known] / amount[known], 0.5, weights=amount[known], method="inverted_cdf"))
 
 
 def size_rows(covariates: Sequence[Covariate], layers: Collection[str], cell_size_m: float) -> list[list[int]]:

@@ -11,18 +11,20 @@ from popengine.covariates.buildings import LATER, UNRECOGNISED
 from popengine.covariates.covariate import Covariate
 from popengine.inputs.layers.building_uses import HOME_GROUPS
 from popengine.methods.cells.curves import TYPICAL_CELLS, Curves, Floats32, Scales
-from popengine.methods.cells.gaps import GAP_SD, Gaps, first_gaps, size_rows, usual_rate
+from popengine.methods.cells.gaps import GAP_SD, Gaps, first_gaps, size_rows
 from popengine.methods.cells.land import RATES, LandEstimate, LandFit
 from popengine.methods.cells.regression import CurvePrior, RatePrior, regress
 from popengine.methods.cells.sample import TrainingData
-from popengine.methods.cells.totals import Floats
+from popengine.methods.cells.totals import Floats, Totals
 from popengine.methods.cells.trees import Trees, binned
 from popengine.methods.cells.trust import curve_shares
 
 USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1, LATER: 0.1}
 """The people first expected in a building, beside 1 in a home of its size."""
-LARGE_FOOTPRINT_M2 = 600.0
+LARGE_FOOTPRINT_M2 = 800.0
 """A building that covers this much is first taken to be half as likely a home as a small one."""
+MAX_RATE = 0.6
+"""People for each m² of a small home, beyond which no crowding explains a census and buildings must be missing."""
 LEVEL_SD, GROUP_SD, USE_SD, SIZE_STEP_SD = 1.0, 0.4, 0.9, 0.5
 """How far the log rate of all buildings, a group of uses, one use and one step in size may be from that."""
 SIZE_KNOTS = {"footprint_m2": np.arange(4.0, 13), "floors": np.arange(0, 5.6, 0.5)}
@@ -76,14 +78,17 @@ def fit_housing(
 ) -> HousingMembers:
     training, land = land_fit.training, land_fit.estimate()
     values, totals = training.sample.values, training.totals
-    by_land, on_sharp = land.people(values, land_fit.ranks), land_fit.people_on(land, land_fit.terms.sharp)
-    gaps, mapped_share = first_gaps(training, size_rows(covariates, set(types.layer), cell_size_m), by_land, on_sharp)
-    candidates = training.summing() @ gaps.candidates(values, by_land).T
-
     built = training.where(np.diff(training.sample.buildings.indptr) > 0)
     amounts = built.sample.buildings
     rates = _relative_rates(types, built.sample.area @ amounts)
-    rates = rates * usual_rate(totals, built.sums(amounts @ rates)) * mapped_share**2
+    rates = rates * min(_usual_rate(totals, built.sums(amounts @ rates)), MAX_RATE)
+
+    by_land, on_sharp = land.people(values, land_fit.ranks), land_fit.people_on(land, land_fit.terms.sharp)
+    rows = size_rows(covariates, set(types.layer), cell_size_m)
+    gaps, mapped_share = first_gaps(training, rows, by_land, on_sharp, built.sums(amounts @ rates))
+    candidates = training.summing() @ gaps.candidates(values, by_land).T
+
+    rates = rates * mapped_share**2
     scales = Scales.of(built.sample.values[:, built.typical(TYPICAL_CELLS)])
     ranks = scales.ranks(built.sample.values)
     trust = land_fit.evidence.trust
@@ -92,6 +97,12 @@ def fit_housing(
     fit = regress(built, terms, curves, beside=candidates * gaps.rates, beside_sd=GAP_SD)
 
     return HousingMembers(land, fit.rates, fit.curves, replace(gaps, rates=gaps.rates * fit.beside))
+
+
+def _usual_rate(totals: Totals, amount: Floats) -> float:
+    """People per amount in the median unit. Units count by their amount, so that the well-mapped ones decide."""
+    known = (amount > 0) & (totals.people > 0) & (totals.weight > 0)
+    return float(np.quantile(totals.people[known] / amount[known], 0.5, weights=amount[known], method="inverted_cdf"))
 
 
 def _relative_rates(types: pd.DataFrame, amount: Floats) -> Floats:

@@ -24,12 +24,12 @@ DOUBT_POWER = 3
 """A layer must earn its rates, unless its kind or its list of built classes says that it shows where people live."""
 LEVEL_SD, SOURCE_SD, CLASS_SD = 10.0, 1.0, 2.0
 """How far the log rate of everything, of one source and of one built class may be from the first belief."""
-CURVE_SD = 1.6
+CURVE_SD = 1.3
 """How far the curves may bend together, in standard deviations of the units' log density."""
 STRAIGHTNESS = 1.5
 CORRELATION_POWER = 0.25
 CONTEXT_SD = 1.0
-FREE_WEIGHT, FREE_SD = 0.7, 1.4
+FREE_WEIGHT, FREE_SD = 0.8, 1.75
 """The weight of the member that starts flat, where no evidence is direct, and how much further its curves may bend."""
 
 

@@ -1,7 +1,6 @@
 """Shallow trees with every branch grown to the same depth, so that many cells take each step together."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,17 +10,19 @@ from numpy.typing import NDArray
 BINS_PER_STEP = 8
 BLOCK_CELLS = 2048
 
+Bins = NDArray[np.uint8]
+
 
 @dataclass(frozen=True)
 class Trees:
     """Trees by nodes. Node n sends a cell to 2n + 2 if its bin is above the cut, and otherwise to 2n + 1."""
 
     covariate: NDArray[np.int64]
-    cut: NDArray[np.uint8]
+    cut: Bins
     value: NDArray[np.float32]
     """Of the leaves, which are the last half of the nodes."""
 
-    def predict(self, bins: NDArray[np.uint8]) -> NDArray[np.float32]:
+    def predict(self, bins: Bins) -> NDArray[np.float32]:
         """The sum of the trees, from covariates by cells."""
         return _leaf_sums(bins, self.covariate, self.cut, self.value)
 
@@ -41,7 +42,7 @@ class Trees:
 
 
 @njit(cache=True, nogil=True)
-def binned(ranks: NDArray[np.float32]) -> NDArray[np.uint8]:
+def binned(ranks: NDArray[np.float32]) -> Bins:
     bins = np.empty(ranks.shape, np.uint8)
     for row in range(len(ranks)):
         for cell in range(ranks.shape[1]):
@@ -50,7 +51,7 @@ def binned(ranks: NDArray[np.float32]) -> NDArray[np.uint8]:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def split(node: Any, parent: int, bins: Any, cut: int) -> None:
+def split(node: Bins, parent: int, bins: Bins, cut: int) -> None:
     """Move the cells at one node to its children. Asking every cell is more work, but it all goes by SIMD."""
     here, left, right = np.uint8(parent), np.uint8(2 * parent + 1), np.uint8(2 * parent + 2)
     for cell in range(len(node)):
@@ -59,7 +60,7 @@ def split(node: Any, parent: int, bins: Any, cut: int) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _leaf_sums(bins: Any, covariate: Any, cut: Any, value: Any) -> Any:
+def _leaf_sums(bins: Bins, covariate: NDArray[np.int64], cut: Bins, value: NDArray[np.float32]) -> NDArray[np.float32]:
     sums = np.zeros(bins.shape[1], np.float32)
     for start in range(0, len(sums), BLOCK_CELLS):
         total = sums[start : start + BLOCK_CELLS]
