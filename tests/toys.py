@@ -13,6 +13,8 @@ from popengine.region import Region
 
 CRS = "EPSG:32633"
 WEST, SOUTH = 500_000, 5_000_000
+SIDE = 30
+"""The cells of 100 m along a picture of a 3 km square, whose north row is first."""
 
 
 def box(left, bottom, right, top):
@@ -65,3 +67,16 @@ def study_of(region):
 def people_grid(run):
     with rasterio.open(run.grid) as raster:
         return raster.read(1, masked=True).astype("float64").filled(np.nan)
+
+
+def unit_sums(picture, across=6):
+    return picture.reshape(across, SIDE // across, across, -1).sum(axis=(1, 3))[::-1].ravel()
+
+
+def points_in(counts):
+    row, col = np.repeat(np.indices(counts.shape).reshape(2, -1), counts.ravel(), axis=1)
+    return shapely.points(WEST + col * 100 + 50, SOUTH + (SIDE - row) * 100 - 50)
+
+
+def misplaced_pct(grid, truth):
+    return 50 * np.abs(grid - truth).sum() / truth.sum()

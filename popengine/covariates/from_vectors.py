@@ -20,7 +20,6 @@ ORDINARY = 20
 """So many floors in a building, or places on one spot, are never wild."""
 OTHER, OTHER_BUILT = N_("other"), N_("other built")
 BUILT_SHARE, ROAD_LENGTH, PLACES = N_("built share"), N_("road length"), N_("places")
-NOT_STREETS = r"rail|subway|tram|motorway|expressway|freeway|铁路|鐵路|地铁|高速"
 STREET_WEIGHTS = {
     r"residential|living|居住|小区|支路|街巷": 1.0,
     r"foot|path|track|trail|cycle|steps|bridle|raceway|construction|proposed|trunk|link|小路|步行|自行车": 0.05,

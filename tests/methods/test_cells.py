@@ -4,14 +4,23 @@ import shapely
 
 import popengine
 from popengine.methods.cells import CellStack
+from popengine.methods.cells.storing import model_tables
 from popengine.methods.visible_counts import visible_counts
-from tests.toys import SOUTH, WEST, box, people_grid, raster_layer, squares, study_of, toy_region, vector_layer
-
-SIDE = 30
-
-
-def unit_sums(picture):
-    return picture.reshape(6, 5, 6, 5).sum(axis=(1, 3))[::-1].ravel()
+from tests.toys import (
+    SIDE,
+    SOUTH,
+    WEST,
+    box,
+    misplaced_pct,
+    people_grid,
+    points_in,
+    raster_layer,
+    squares,
+    study_of,
+    toy_region,
+    unit_sums,
+    vector_layer,
+)
 
 
 def village(folder, rng, unmapped=()):
@@ -24,10 +33,6 @@ def village(folder, rng, unmapped=()):
     points = shapely.points(WEST + col * 100 + 50, SOUTH + (SIDE - row) * 100 - 50)[mapped]
     layer = vector_layer(folder / "b.parquet", "buildings", points, use=np.array(["kind A", "kind B"])[use[mapped]])
     return toy_region(folder, squares(6), people, buildings=layer), 4 * houses, houses + sheds
-
-
-def misplaced_pct(grid, truth):
-    return 50 * np.abs(grid - truth).sum() / truth.sum()
 
 
 def test_it_learns_from_totals_alone_which_buildings_are_homes(tmp_path):
@@ -48,10 +53,8 @@ def test_a_unit_missing_from_the_building_layer_keeps_its_people_and_is_named(tm
 
 def partly_mapped(tmp_path, houses, mapped):
     """The grid from some of the houses, and a land cover that shows them all."""
-    row, col = np.repeat(np.indices(houses.shape).reshape(2, -1), mapped.ravel(), axis=1)
-    points = shapely.points(WEST + col * 100 + 50, SOUTH + (SIDE - row) * 100 - 50)
     layers = {
-        "buildings": vector_layer(tmp_path / "b.parquet", "buildings", points),
+        "buildings": vector_layer(tmp_path / "b.parquet", "buildings", points_in(mapped)),
         "cover": raster_layer(tmp_path / "cover.tif", "classes", houses > 0, 100, built=[1]),
     }
     region = toy_region(tmp_path, squares(6), unit_sums(houses), **layers)
@@ -116,3 +119,14 @@ def test_a_search_chooses_the_trees_and_leaves_given_parameters_alone(tmp_path, 
     best = model.search.loc[model.search.rmse.idxmin()]
     assert len(model.trees.cut) == best.trees
     assert "learning_rate" not in model.search
+
+
+@pytest.mark.parametrize("with_buildings", [True, False])
+def test_a_model_read_back_from_its_tables_gives_the_same_weights(tmp_path, with_buildings):
+    region, truth, _buildings = village(tmp_path, np.random.default_rng(0))
+    cover = raster_layer(tmp_path / "cover.tif", "classes", truth > 0, 100, built=[1])
+    region = region.changed(layers={"cover": cover} | (region.layers if with_buildings else {}))
+    study, census = study_of(region)
+    model, cells = CellStack(study, region.model).fit(visible_counts(census)), study.cells(study.tiles[0])
+    restored = CellStack.restored(study, region.model, model_tables(model))
+    np.testing.assert_allclose(restored.weights(cells), model.weights(cells), rtol=1e-6)

@@ -19,7 +19,7 @@ from popengine.methods.cells.totals import NOISE, Floats
 
 CROWDING = 1.3
 """A unit may hold this many times the usual people for its buildings before any are taken to be missing."""
-VOID_SHARE = 0.07
+VOID_SHARE = 0.09
 """A void fades as the buildings around a cell come to house this share of those whom the other layers expect."""
 MAX_SMALL_CELL_M = 70
 """A larger cell is judged by its own buildings alone, and a smaller one by those around it too."""
@@ -56,7 +56,9 @@ class Gaps:
         return replace(self, unit_factors=np.where(totals.weight > 0, factors, 1)[training.count_of_unit])
 
 
-def first_gaps(training: TrainingData, rows: list[list[int]], by_land: Floats, on_sharp: Floats, housed: Floats) -> tuple[Gaps, float]:
+def first_gaps(
+    training: TrainingData, rows: list[list[int]], by_land: Floats, on_sharp: Floats, housed: Floats
+) -> tuple[Gaps, float]:
     """The gaps before any fit, and the share of people that the buildings could house at the usual rate.
 
     The census cannot show gaps that are spread evenly through every unit. Built land and streets can: `on_sharp` is

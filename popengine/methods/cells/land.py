@@ -28,7 +28,7 @@ CURVE_SD = 1.3
 """How far the curves may bend together, in standard deviations of the units' log density."""
 STRAIGHTNESS = 1.5
 CORRELATION_POWER = 0.25
-CONTEXT_SD = 1.0
+"""Within a trusted layer, a covariate that follows the density more closely may bend a little further."""
 FREE_WEIGHT, FREE_SD = 0.8, 1.75
 """The weight of the member that starts flat, where no evidence is direct, and how much further its curves may bend."""
 
@@ -92,7 +92,7 @@ class LandFit:
         self.shares = shares = curve_shares(covariates, self.ranks, strength, cell_size_m)
         self.curves = CurvePrior(scales, self.ranks, shares * CURVE_SD * evidence.density_sd, STRAIGHTNESS)
         # Main roads alone tell one district from another far better than the two sides of a district.
-        self.context = (means * shares * evidence.sparseness * CONTEXT_SD)[:, shares * evidence.sparseness > 0]
+        self.context = (means * shares * evidence.sparseness)[:, shares * evidence.sparseness > 0]
         self.terms = _terms(covariates, layers, evidence, cell_size_m)
 
     def estimate(self) -> LandEstimate:

@@ -82,11 +82,10 @@ class CellStack:
             with_trees = np.exp(members.predictions(values, trees)[-1])
             per_cell = fitted.per_cell ** (1 - TREES_WEIGHT) * with_trees**TREES_WEIGHT
         trend = fit_trend(training, per_cell, centres(self.study.units[~self.sample.drawn]), self.cell_size_m)
-        if isinstance(members, HousingMembers):
-            return CellModel(
-                self.covariates, self.types, members.by_unit(training, values, per_cell), trees, trend, search
-            )
-        return CellModel(self.covariates, self.types[:0], members, trees, trend, search)
+        if isinstance(members, LandMembers):
+            return CellModel(self.covariates, self.types[:0], members, trees, trend, search)
+        members = members.by_unit(training, values, per_cell)
+        return CellModel(self.covariates, self.types, members, trees, trend, search)
 
     def findings(self, model: Model, counts: Counts) -> dict[str, pd.DataFrame]:
         if not isinstance(model, CellModel) or (training := TrainingData.of(self.sample, counts)) is None:
@@ -102,19 +101,17 @@ class CellStack:
 
     def _fit_members(self, training: TrainingData) -> FittedMembers:
         land = LandFit(training, self.covariates, self.study.layers, self.cell_size_m)
-        housed = training.sums(training.sample.buildings.sum(axis=1)) * training.totals.people @ training.totals.weight
+        populated = training.totals.people * training.totals.weight > 0
         members: LandMembers | HousingMembers
-        if housed:
+        if training.sums(training.sample.buildings.sum(axis=1))[populated].any():
             members = fit_housing(land, self.covariates, self.types, self.cell_size_m)
             near = np.array([each.radius_m <= round(NEARBY_CELLS * self.cell_size_m) for each in self.covariates])
             used = near & (land.evidence.trust > MIN_STRENGTH)
         else:
             members, used = land.members(), land.shares > MIN_STRENGTH
         per_cell = np.exp(members.predictions(_values(training, members), None)[-1])
-        ranks, rising = (
-            members.scales.ranks(training.sample.values),
-            np.array([each.presence for each in self.covariates]),
-        )
+        ranks = members.scales.ranks(training.sample.values)
+        rising = np.array([each.presence for each in self.covariates])
         return FittedMembers(members, training, ranks, per_cell, rising, used, self.settings.seed)
 
 

@@ -1,0 +1,119 @@
+"""The default method on simulated towns whose layers are useless, incomplete or wrong in one place."""
+
+import numpy as np
+import pytest
+import shapely
+
+import popengine
+from popengine.methods.by_hand import ByHand
+from popengine.methods.cells import CellStack
+from popengine.methods.visible_counts import visible_counts
+from tests.toys import (
+    SIDE,
+    SOUTH,
+    WEST,
+    box,
+    misplaced_pct,
+    people_grid,
+    points_in,
+    raster_layer,
+    squares,
+    study_of,
+    toy_region,
+    unit_sums,
+    vector_layer,
+)
+
+
+@pytest.fixture
+def houses():
+    rng = np.random.default_rng(0)
+    settled = rng.random((SIDE, SIDE)) < np.kron(rng.uniform(0.1, 0.9, (6, 6)), np.ones((5, 5)))
+    return rng.poisson(8, (SIDE, SIDE)) * settled
+
+
+def cover_of(folder, houses):
+    return raster_layer(folder / "cover.tif", "classes", houses > 0, 100, built=[1])
+
+
+def estimate(folder, people, across=6, method=CellStack, **layers):
+    region = toy_region(folder, squares(across, 3000 / across), unit_sums(people, across), **layers)
+    study, census = study_of(region)
+    weights = method(study, region.model).fit(visible_counts(census)).weights(study.cells(study.tiles[0]))
+    weights, block = weights.reshape(SIDE, SIDE), np.ones((SIDE // across,) * 2)
+    return weights * np.kron((unit_sums(people, across) / unit_sums(weights, across)).reshape(across, -1)[::-1], block)
+
+
+def test_useless_layers_cost_next_to_nothing(tmp_path, houses):
+    rng, cover = np.random.default_rng(1), cover_of(tmp_path, houses)
+    plots = [box(x, y, x + 200, y + 200) for x, y in rng.uniform(0, 2800, (60, 2))]
+    useless = [
+        raster_layer(tmp_path / "lights.tif", "activity", rng.exponential(5, (SIDE, SIDE)), 100),
+        vector_layer(tmp_path / "pois.parquet", "pois", points_in(rng.poisson(0.5, (SIDE, SIDE)))),
+        vector_layer(tmp_path / "soil.parquet", "areas", plots, category=rng.choice(["rock", "field"], 60)),
+        vector_layer(tmp_path / "plots.parquet", "areas", plots),
+    ]
+    plain = misplaced_pct(estimate(tmp_path, houses, cover=cover), houses)
+    for layer in useless:
+        assert misplaced_pct(estimate(tmp_path, houses, cover=cover, more=layer), houses) < 1.02 * plain
+
+
+@pytest.mark.parametrize("across", [1, 2, 6])
+def test_few_totals_cannot_talk_it_out_of_a_full_building_layer(tmp_path, houses, across):
+    buildings = vector_layer(tmp_path / "b.parquet", "buildings", points_in(houses))
+    # It follows the units' density exactly, and says nothing about any cell.
+    by_unit = np.kron(unit_sums(houses).reshape(6, 6)[::-1], np.ones((5, 5)))
+    lights = raster_layer(tmp_path / "lights.tif", "activity", by_unit, 100)
+    assert misplaced_pct(estimate(tmp_path, houses, across, buildings=buildings, lights=lights), houses) < 5
+
+
+def test_gaps_that_land_cover_shows_keep_their_people(tmp_path, houses):
+    gap = np.kron(np.random.default_rng(2).random((10, 10)) < 0.1, np.ones((3, 3))) > 0
+    buildings = vector_layer(tmp_path / "b.parquet", "buildings", points_in(houses * ~gap))
+    grid = estimate(tmp_path, houses, buildings=buildings, cover=cover_of(tmp_path, houses))
+    assert grid[gap].sum() > 0.8 * houses[gap].sum()
+
+
+def test_a_typo_in_the_floors_does_little_and_is_named(tmp_path, houses):
+    floors = np.random.default_rng(3).integers(2, 5, houses.sum())
+    floors[0] = 180
+    layer = vector_layer(tmp_path / "b.parquet", "buildings", points_in(houses), floors=floors)
+    run = popengine.run(toy_region(tmp_path, squares(6), unit_sums(houses), b=layer), tmp_path / "run", validate=False)
+    cell = np.flatnonzero(houses)[0]
+    assert people_grid(run).flat[cell] < 1.3 * houses.flat[cell]
+    assert run.sql("SELECT layer, measure, value FROM bounded").to_numpy().tolist() == [["b", "floors", 180]]
+
+
+def test_a_flare_in_the_lights_does_little_and_is_placed(tmp_path, houses):
+    lights = houses + 1.0
+    row, col = np.argwhere(houses == 0)[0]
+    lights[row, col] = 3000
+    layer = raster_layer(tmp_path / "lights.tif", "activity", lights, 100)
+    assert estimate(tmp_path, houses, lights=layer)[row, col] < houses[houses > 0].mean()
+    study = study_of(toy_region(tmp_path, squares(6), unit_sums(houses), lights=layer))[0]
+    (flare,) = study.stored[0].source.bounded.itertuples()
+    np.testing.assert_allclose([flare.lon, flare.lat], study.cells(study.tiles[0]).lon_lat[:, row * SIDE + col])
+
+
+def test_places_piled_on_one_spot_do_little(tmp_path, houses):
+    places = houses // 4
+    row, col = np.argwhere(houses == 0)[0]
+    places[row, col] = 2000
+    layer = vector_layer(tmp_path / "pois.parquet", "pois", points_in(places))
+    assert estimate(tmp_path, houses, pois=layer)[row, col] < houses[houses > 0].mean()
+
+
+def test_the_coastline_keeps_people_off_the_sea_unless_a_building_stands_there(tmp_path):
+    # The Adriatic begins some kilometres west of the toy regions.
+    hut = vector_layer(tmp_path / "b.parquet", "buildings", shapely.points([[WEST - 10_450, SOUTH - 17_950]]))
+    coast = [box(-10_500, -18_000, -4000, -17_900)]
+    for layers, at_sea in (({}, False), ({"hut": hut}, True)):
+        region = toy_region(tmp_path, coast, [500], **layers).changed(simulated=False)
+        grid = people_grid(popengine.run(region, tmp_path / f"run{at_sea}", validate=False))[0]
+        assert (grid[0] > 0) == at_sea and not grid[1:10].any() and grid[-1] > 0
+
+
+def test_by_hand_follows_floor_area_before_built_land(tmp_path, houses):
+    buildings = vector_layer(tmp_path / "b.parquet", "buildings", points_in(houses))
+    layers = {"buildings": buildings, "cover": cover_of(tmp_path, houses)}
+    np.testing.assert_allclose(estimate(tmp_path, houses, 2, ByHand, **layers), houses, rtol=1e-5)
