@@ -13,6 +13,7 @@ PAGES = {
     "accuracy": (N_("Accuracy"), ":material/verified:"),
     "explain": (N_("Explain"), ":material/lightbulb:"),
     "adjust": (N_("Adjust"), ":material/edit_location_alt:"),
+    "answers": (N_("Answers"), ":material/groups:"),
     "query": (N_("Query"), ":material/manage_search:"),
     "export": (N_("Export"), ":material/download:"),
 }

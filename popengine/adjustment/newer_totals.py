@@ -44,9 +44,9 @@ def growth_from(run: Run, path: Path, year: int | None, answers: Mapping[str, ob
 
 
 def newer_populations(run: Run, path: Path, year: int | None, answers: Mapping[str, object]) -> pd.DataFrame:
-    """Each unit's population `before` and `after` the newer totals."""
-    before = run.sql("SELECT population FROM units ORDER BY unit")["population"]
-    return pd.DataFrame({"before": before, "after": before * growth_from(run, path, year, answers)})
+    """Each unit's `district`, and its population `before` and `after` the newer totals."""
+    units = run.sql("SELECT coalesce(parent_name, name) AS district, population AS before FROM units ORDER BY unit")
+    return units.assign(after=units["before"] * growth_from(run, path, year, answers))
 
 
 def containing(areas: gpd.GeoSeries, units: gpd.GeoSeries) -> NDArray[np.int64]:

@@ -174,8 +174,8 @@ def _refuse_impossible(
     names = run.sql("SELECT name FROM units ORDER BY unit")["name"]
     if len(too_many):
         problem = _(
-            "{people:,.0f} people would live in known sites of {unit}, which has only {census:,.0f} in all. If they"
-            " came after the census, add them as new residents instead.",
+            "That is too many for the census unit {unit}, which has only {census:,.0f} in all: the parts of known sites"
+            " within it would hold {people:,.0f}. If they came after the census, add them as new residents instead.",
             people=in_sites[too_many[0]],
             unit=names[too_many[0]],
             census=unit_people[too_many[0]],

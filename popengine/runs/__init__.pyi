@@ -12,3 +12,7 @@ from .provenance import status_of as status_of
 from .provenance import correction_note as correction_note
 from .provenance import year_of as year_of
 from .provenance import facts as facts
+from .groups import group_counts as group_counts
+from .groups import group_grid as group_grid
+from .groups import group_label as group_label
+from .groups import group_note as group_note

@@ -12,3 +12,5 @@ from .store import usual_run_name as usual_run_name
 from .visitors import Visitor as Visitor
 from .adjusted_runs import correct_run as correct_run
 from .adjusted_runs import update_run as update_run
+from .saved_zones import delete_zones as delete_zones
+from .saved_zones import save_zones as save_zones

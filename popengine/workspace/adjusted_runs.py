@@ -1,6 +1,7 @@
 """Adjusting a workspace's runs, and keeping their corrections with the region."""
 
 import uuid
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -8,13 +9,13 @@ from pathlib import Path
 
 from popengine import adjustment
 from popengine.messages import _
-from popengine.region import Region
+from popengine.region import Region, read_region
 from popengine.region.corrections import Correction
 from popengine.runs.folders import name_file
-from popengine.runs.provenance import STATUS_LABELS, Status, status_of
+from popengine.runs.provenance import STATUS_LABELS, Status, status_of, year_of
 from popengine.runs.run import Run
 from popengine.storage import remove
-from popengine.workspace.store import Workspace, rename_run, run_name
+from popengine.workspace.store import Workspace, rename_run
 
 
 def correct_run(
@@ -26,26 +27,27 @@ def correct_run(
     undone: Sequence[Correction] = (),
     year: int | None = None,
 ) -> Run:
-    """The run with some corrections made and some undone. Those of a census's own run are kept with the region.
+    """The run with some corrections made and some undone. No run is changed or deleted.
 
-    One more edit of the same sort takes the place of the run that it edits, so that runs do not pile up.
+    Unless the run is an estimate or a scenario, it takes the region's corrections too, and the region keeps the edit.
     """
     corrections = list(run.record.region.corrections)
+    if status_of(run) is None:
+        corrections += adjustment.unseen(read_region(workspace.region_file(slug)).corrections, corrections)
     for correction in filter(corrections.__contains__, undone):
         corrections.remove(correction)
     corrections += adjustment.unseen(new, corrections)
     is_scenario = any(correction.kind == "add" for correction in corrections)
-    was_scenario = status_of(run) == "scenario"
-    if corrections == list(run.record.region.corrections):
-        result = run
-    elif _is_amendable(run) and is_scenario <= was_scenario:
-        result = _parent_with(workspace, slug, run, corrections) or _made(
-            workspace, slug, run_name(run), partial(adjustment.amend, run, corrections=corrections, year=year)
-        )
-        workspace.delete_run(run.folder)
-    else:
-        name = _name("scenario", year) if is_scenario else _("{name}, corrected", name=run_name(run))
-        result = _made(workspace, slug, name, partial(adjustment.adjust, run, corrections=corrections, year=year))
+    result = _twin(workspace, slug, run, corrections, year if is_scenario else None)
+    if result is None:
+        # One more edit of the same sort gives a sibling, so that its change is still from the same parent.
+        is_sibling = _is_only_sites(run) and is_scenario == (status_of(run) == "scenario")
+        derive = adjustment.amend if is_sibling else adjustment.adjust
+        name = _name("estimate", year_of(run)) if _totals(run) else _("Corrected")
+        if is_scenario:
+            name = _name("scenario", year or (year_of(run) if status_of(run) else None))
+        name = _("{name} (sites: {count})", name=name, count=len(corrections))
+        result = _made(workspace, slug, name, partial(derive, run, corrections=corrections, year=year))
     if not (is_scenario or status_of(run)):
         workspace.change_region(slug, partial(_with_corrections, new, undone))
     return result
@@ -59,20 +61,32 @@ def update_run(
     return _made(workspace, slug, _name("estimate", year), make)
 
 
-def _is_amendable(run: Run) -> bool:
-    """Whether a run is nothing but its parent and some sites."""
-    own = run.record.adjustment
-    if not (own and own.parent and run.parent):
-        return False
-    return own.totals == (run.parent.record.adjustment.totals if run.parent.record.adjustment else ())
+def _totals(run: Run) -> tuple[str, ...]:
+    return run.record.adjustment.totals if run.record.adjustment else ()
 
 
-def _parent_with(workspace: Workspace, slug: str, run: Run, corrections: list[Correction]) -> Run | None:
-    """The run's parent, if that has just these corrections and is still in the workspace."""
-    if not run.parent or list(run.parent.record.region.corrections) != corrections:
-        return None
-    made_at = run.parent.record.created
-    return next((other for other in workspace.runs(slug).values() if other.record.created == made_at), None)
+def _is_only_sites(run: Run) -> bool:
+    """Whether a run was made from its parent by sites alone."""
+    return bool(
+        run.record.adjustment and run.record.adjustment.parent and run.parent and _totals(run) == _totals(run.parent)
+    )
+
+
+def _twin(workspace: Workspace, slug: str, run: Run, corrections: list[Correction], year: int | None) -> Run | None:
+    """A run in the workspace that is already the one wanted, as after an undo."""
+
+    def growth(one: Run) -> list[list[float]]:
+        return one.sql("FROM growth ORDER BY unit").to_numpy().tolist() if _totals(one) else []
+
+    for other in workspace.runs(slug).values():
+        if (
+            Counter(other.record.region.corrections) == Counter(corrections)
+            and other.original.record.created == run.original.record.created
+            and growth(other) == growth(run)
+            and year in (None, year_of(other))
+        ):
+            return other
+    return None
 
 
 def _made(workspace: Workspace, slug: str, name: str, make: Callable[[Path], Run]) -> Run:

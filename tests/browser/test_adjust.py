@@ -52,11 +52,11 @@ def test_corrections_are_kept_with_the_region_and_undone(served, region, small_r
     run = newest(served, region)
     sites = gpd.GeoSeries.from_wkt([each.shape for each in run.record.region.corrections], crs=4326)
     assert popengine.count_people(run, sites).people.tolist() == pytest.approx([0, 12], abs=1e-6)
-    assert len(workspace.runs(region)) == 2 and len(workspace.regions()[region].corrections) == 2
+    assert len(workspace.runs(region)) == 3 and len(workspace.regions()[region].corrections) == 2
     for left in (1, 0):
         press(settle(page), "Undo")
         expect(page.get_by_role("button", name="Undo")).to_have_count(left)
-    assert list(workspace.runs(region)) == ["first"] and not workspace.regions()[region].corrections
+    assert len(workspace.runs(region)) == 3 and "run=first" in page.url and not workspace.regions()[region].corrections
 
 
 def test_newer_totals_make_an_estimate_and_map_its_change(served, region, small_run, visit, settle, tmp_path):

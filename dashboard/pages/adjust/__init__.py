@@ -30,6 +30,6 @@ def show() -> None:
         except PopEngineError as error:
             marks = canvas.Marks()
             problem(error)
+        site_list.show(slug, run)
     with map_side:
         canvas.show(slug, run, marks)
-    site_list.show(slug, run)

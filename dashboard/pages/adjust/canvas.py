@@ -7,6 +7,7 @@ import streamlit as st
 
 from dashboard.maps import MapLayer, MapState, map_state, raster_layer, shape_layer, show_map
 from dashboard.session import BY_FOLDER
+from dashboard.state import recall
 from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from popengine.adjustment import site_shapes
@@ -15,7 +16,10 @@ from popengine.outputs.maps import Bounds, difference_raster, difference_scale, 
 from popengine.runs import Run, correction_note, facts
 
 SITE_COLOUR = "#d55e00"
-HEIGHT_PX = 440
+HEIGHT_PX = 480
+OPACITY = 0.75
+"""So that outlines show on the darkest cells."""
+FOCUS = "adjust/focus"
 HEADLINE_FACTS = ("STATUS", "YEAR", "CENSUS_YEAR")
 
 
@@ -40,8 +44,15 @@ def show(slug: str, run: Run, marks: Marks) -> None:
     layers = [_change(run) if change else _people(run), _borders(run)]
     if corrections := run.record.region.corrections:
         notes = map(correction_note, corrections)
-        layers.append(shape_layer(site_shapes(corrections), notes, colour=SITE_COLOUR, weight=2))
-    show_map(state_of(slug).key, [*layers, *marks.layers], height=HEIGHT_PX, draw=marks.draw, focus=marks.focus)
+        layers.append(shape_layer(site_shapes(corrections), notes, colour=SITE_COLOUR, weight=3))
+    show_map(
+        state_of(slug).key,
+        [*layers, *marks.layers],
+        height=HEIGHT_PX,
+        draw=marks.draw,
+        opacity=OPACITY,
+        focus=marks.focus or recall(FOCUS, None),
+    )
     if change and run.parent and run.record.adjustment:
         st.caption(
             _(

@@ -10,7 +10,7 @@ from dashboard import session
 from dashboard.pages.adjust.canvas import Marks
 from dashboard.state import current_visit, remember
 from dashboard.widgets.actions import action
-from dashboard.widgets.display import number
+from dashboard.widgets.display import number, table
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import choice_name, read_asking, upload
 from popengine.adjustment import newer_populations
@@ -51,6 +51,10 @@ def show(slug: str, run: Run) -> Marks:
         remember("adjust/change", True)
 
     action(_("Update the grid"), f"adjust-update:{slug}", update, type="primary")
+    districts = units.groupby("district", as_index=False, sort=False).sum()
+    districts["change"] = (100 * districts["after"] / districts["before"] - 100).round(1)
+    titles = [_("Name"), _("Now"), _("In the file"), _("Change, %")]
+    table(districts.round({"before": 0, "after": 0}).set_axis(titles, axis=1), height=250)
     return Marks()
 
 

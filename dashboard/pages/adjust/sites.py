@@ -74,6 +74,8 @@ def _show_form(slug: str, run: Run, kind: CorrectionKind, sites: gpd.GeoDataFram
             note=kept(st.text_input, SITE + "note")(_("Note"), placeholder=_("What it is, and how you know"))
         )
 
+    typed = repr((source, sites.to_wkt().drop(columns="note", errors="ignore").to_numpy().tolist()[:1]))
+
     def apply(kind: CorrectionKind) -> None:
         if kind != "empty" and not source and sites["people"].isna().any():
             raise PopEngineError(_("Type the number of people first."))
@@ -85,12 +87,13 @@ def _show_form(slug: str, run: Run, kind: CorrectionKind, sites: gpd.GeoDataFram
                 year if kind == "add" else None,
             )
         except TooManyPeopleError as error:
-            remember(SITE + "refusal", str(error))
+            remember(SITE + "refusal", [typed, str(error)])
 
     with st.container(horizontal=True):
         action(_("Apply"), f"adjust-apply:{slug}:{kind}", partial(apply, kind), type="primary")
         action(_("Cancel"), f"adjust-cancel:{slug}", partial(_clear, slug), type="tertiary")
-    if kind == "known" and (refusal := recall(SITE + "refusal", "")):
+    refused, refusal = recall(SITE + "refusal", ["", ""])
+    if kind == "known" and refused == typed:
         st.warning(plain(refusal))
         action(_("Add them as new residents"), f"adjust-instead:{slug}", partial(apply, "add"))
 
@@ -99,7 +102,10 @@ def _apply(slug: str, run: Run, corrections: Sequence[Correction], year: int | N
     adjusted = correct_run(session.workspace(), slug, run, new=corrections, year=year)
     session.select(slug, adjusted.folder.name)
     _clear(slug)
-    session.notify(_("Done. The map now shows the adjusted grid."))
+    if corrections[0].kind == "add":
+        session.notify(_("Done. The map now shows the scenario."))
+    else:
+        session.notify(_("Done. The rest of the census unit makes up the difference: see “Show the change”."))
 
 
 def _clear(slug: str) -> None:

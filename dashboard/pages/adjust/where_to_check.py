@@ -3,6 +3,7 @@
 from functools import partial
 
 import geopandas as gpd
+import pandas as pd
 import streamlit as st
 from shapely.geometry import mapping
 
@@ -12,7 +13,7 @@ from dashboard.pages.adjust.canvas import Marks, state_of
 from dashboard.pages.adjust.sites import SITE
 from dashboard.state import forget, remember
 from dashboard.widgets.actions import action
-from dashboard.widgets.display import number
+from dashboard.widgets.display import number, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
 from popengine.adjustment import suggest_checks
@@ -53,6 +54,13 @@ def show(slug: str, run: Run) -> Marks:
                     )
                 )
             action(_("Enter its count"), f"adjust-enter:{slug}", partial(_enter, slug, place), type="primary")
+    else:
+        rows = {
+            _("Census unit"): places["unit_name"],
+            _("People"): places["people"].round(),
+            _("Why"): places["reason"],
+        }
+        table(pd.DataFrame(rows).set_axis(places.index + 1), hide_index=False, height=250)
     download(_("Download the list for a GIS"), f"{slug}-places-to-check.gpkg", partial(write_places, run, places))
     return Marks([every], focus=focus)
 

@@ -11,6 +11,7 @@ from popengine.analysis.access.network import Floats, Indices
 from popengine.analysis.access.routing import Router
 from popengine.analysis.access.streets import router_for
 from popengine.analysis.access.walking import NO_STREETS, SPEED_M_PER_MIN, walk_m
+from popengine.analysis.zonal.counts import further_counts_per_person
 from popengine.errors import PopEngineError
 from popengine.inputs.files.transformers import reprojected
 from popengine.messages import _
@@ -33,14 +34,19 @@ def suggest_sites(
     candidates: gpd.GeoDataFrame | None = None,
     speed: float = SPEED_M_PER_MIN,
     region: Region | None = None,
+    who: str | None = None,
 ) -> gpd.GeoDataFrame:
     """Up to `count` sites with `lon`, `lat` and `people_gained`, each the best once those before it are built.
 
     They are on streets, or else chosen from `candidates`, whose columns they keep. `attrs["cautions"]` lists caveats.
+    With `who`, only the people of that further count are gained.
     """
     if not 1 <= count <= MAX_SITES:
         raise PopEngineError(_("Ask for 1 to {most} new sites.", most=MAX_SITES))
     limit_m, router, homes = walk_m(minutes, speed), router_for(run, region), homes_of(run)
+    if who:
+        homes["people"] *= further_counts_per_person(run)[homes["unit"], run.record.counts.index(who)]
+        homes = homes[homes["people"] > 0]
     if facilities is not None:
         existing = entrances(run, facilities.geometry)[0]
         homes = homes[np.isinf(router.nearest_m(existing, homes[["x", "y"]].to_numpy(), limit_m))]

@@ -36,6 +36,12 @@ class Walk(Exposure):
 
     homes: pd.DataFrame
     """Those of `homes_of`, with the `minutes` to the nearest facility, which are infinite past the longest walk."""
+    minutes: tuple[float, ...]
+    speed: float
+
+    @property
+    def method(self) -> str:
+        return _("Walking at {speed:g} m a minute, on the region's streets where it has any.", speed=self.speed)
 
 
 def within_walk(
@@ -78,7 +84,8 @@ def within_walk(
     tables["area"] = beside_rows(features, rows, buffered=True)
     cautions = uncounted(features, buffered=True) + ([_(NO_STREETS)] if router.network is None else [])
     zones = gpd.GeoSeries([], crs=run.record.crs)
-    return Walk(run, source, tables, zones, tuple(cautions), homes=homes.assign(minutes=nearest_m / speed))
+    homes["minutes"] = nearest_m / speed
+    return Walk(run, source, tables, zones, tuple(cautions), homes=homes, minutes=tuple(minutes), speed=speed)
 
 
 def walk_m(minutes: float, speed: float) -> float:

@@ -4,8 +4,9 @@ from popengine.analysis.zonal.areas import MAX_DISTANCE_M, around, read_areas
 from popengine.analysis.zonal.counts import count_people, grid_of
 from popengine.analysis.zonal.even_spread import people_if_even
 from popengine.analysis.zonal.exposure import FULLY_COVERED, OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
-from popengine.analysis.zonal.hazard import read_hazard
+from popengine.analysis.zonal.hazard import Hazard, read_hazard
 from popengine.analysis.zonal.residents import building_at, why_no_residents
+from popengine.analysis.zonal.zones import counted_zones, name_column, people_in_run
 
 __all__ = [
     "FULLY_COVERED",
@@ -13,13 +14,17 @@ __all__ = [
     "OVERLAP_NOTE",
     "TABLES",
     "Exposure",
+    "Hazard",
     "around",
     "building_at",
     "count_people",
+    "counted_zones",
     "grid_of",
     "in_areas",
     "in_raster",
+    "name_column",
     "people_if_even",
+    "people_in_run",
     "read_areas",
     "read_hazard",
     "why_no_residents",

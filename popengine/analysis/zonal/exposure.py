@@ -47,6 +47,8 @@ class Exposure:
     """Each class's outline, by its label."""
     left_out: tuple[str, ...] = ()
     """Cautions about rows of the file that could not be counted."""
+    rows: gpd.GeoSeries | None = None
+    """The area of each row of the file, unless the count is by class or by several distances."""
 
     @property
     def cautions(self) -> list[str]:
@@ -95,7 +97,8 @@ def in_areas(
         tables["class"]["change"] = tables["class"]["people"] - before[:-1]
         total["change"] = total["people"] - before[-1]
     left_out = tuple(uncounted(features, bool(within_m)))
-    return Exposure(run, source, {"total": total} | tables, gpd.GeoSeries(zones, crs=run.record.crs), left_out)
+    rows = gpd.GeoSeries(shapes, crs=run.record.crs) if labels is None and len(within_m) <= 1 else None
+    return Exposure(run, source, {"total": total} | tables, gpd.GeoSeries(zones, crs=run.record.crs), left_out, rows)
 
 
 def in_raster(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> Exposure:

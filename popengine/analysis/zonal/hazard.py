@@ -70,9 +70,9 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
     return parts.assign(**{"class": pd.Categorical(parts["class"].map(labels), list(labels.values()))})
 
 
-def read_hazard(run: Run, path: Path, crs: str | None = None) -> Hazard:
+def read_hazard(run: Run, path: Path, crs: object = None, layer: object = None) -> Hazard:
     """A raster, or a zip of its tiles, that meets a run."""
-    file, grid = Layer(kind="continuous", path=path, crs=crs), grid_of(run)
+    file, grid = Layer.model_validate({"kind": "continuous", "path": path, "crs": crs, "layer": layer}), grid_of(run)
     outline = outline_of(grid)
     with opened_tiles(file, outline) as rasters:
         extents = [gpd.GeoSeries([geobox_of(r).extent.geom], crs=r.crs) for r in rasters]

@@ -3,7 +3,7 @@
 from popengine.outputs.export.formats import exports, file_name
 from popengine.outputs.export.grids import GridOptions, check_options, every_unit
 from popengine.outputs.export.notes import LABELS, labelled
-from popengine.outputs.export.unit_tables import write_exposure, write_places
+from popengine.outputs.export.unit_tables import write_answer, write_exposure, write_places, write_zones
 from popengine.outputs.sheets import write_csv
 
 __all__ = [
@@ -14,7 +14,9 @@ __all__ = [
     "exports",
     "file_name",
     "labelled",
+    "write_answer",
     "write_csv",
     "write_exposure",
     "write_places",
+    "write_zones",
 ]

@@ -3,17 +3,20 @@
 import io
 import warnings
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
 import geopandas as gpd
+import pandas as pd
 
-from popengine.analysis.zonal import OVERLAP_NOTE, TABLES, Exposure
+from popengine.analysis.zonal import OVERLAP_NOTE, TABLES, Exposure, counted_zones
 from popengine.analysis.zonal.residents import residents
 from popengine.messages import _, current_language
 from popengine.outputs.export.notes import about, labelled, labelled_facts, metadata
 from popengine.outputs.sheets import write_csv, write_xlsx
+from popengine.runs.groups import group_counts
 from popengine.runs.provenance import year_of
 from popengine.runs.run import Run
 
@@ -41,11 +44,24 @@ def write_units_xlsx(run: Run, path: Path) -> None:
     write_xlsx({_("Census units"): labelled(units), _("About"): about(run, {})}, path)
 
 
-def write_exposure(exposure: Exposure, path: Path) -> None:
-    """A workbook with a sheet for each table of a count."""
-    sheets = {_(TABLES[key]): labelled(table) for key, table in exposure.tables.items()}
-    notes = {_("Counted in"): exposure.source, _("Notes"): " ".join([_(OVERLAP_NOTE), *exposure.cautions])}
-    write_xlsx(sheets | {_("About"): about(exposure.run, notes)}, path)
+def write_exposure(exposure: Exposure, path: Path, who: str | None = None) -> None:
+    """A workbook with a sheet for each table of a count, of everyone or of one further count."""
+    sheets = {_(TABLES[key]): group_counts(table, who) for key, table in exposure.tables.items()}
+    notes = {_("Counted in"): exposure.source, _("Who"): who or _("Everyone")}
+    write_answer(exposure.run, sheets, notes | {_("Notes"): " ".join([_(OVERLAP_NOTE), *exposure.cautions])}, path)
+
+
+def write_answer(run: Run, sheets: Mapping[str, pd.DataFrame], notes: Mapping[str, str], path: Path) -> None:
+    """A workbook of tables with plain headers, and a sheet of the run's facts and some more."""
+    write_xlsx({name: labelled(table) for name, table in sheets.items()} | {_("About"): about(run, notes)}, path)
+
+
+def write_zones(exposure: Exposure, path: Path, who: str | None = None) -> None:
+    """A GeoPackage of the planner's zones with their counts."""
+    zones = counted_zones(exposure, who)
+    assert zones is not None
+    zones = zones.rename(columns=lambda name: f"{name}_in_file" if name.casefold() in ("fid", "geom") else name)
+    _write_geopackage(zones, "zones", metadata(exposure.run) | {"WHO": who or _("Everyone")}, path)
 
 
 def write_units_csv(run: Run, path: Path) -> None:
@@ -98,7 +114,11 @@ def write_parquet_tables(run: Run, path: Path) -> None:
 
 def _write_geopackage(features: gpd.GeoDataFrame, layer: str, tags: dict[str, str], path: Path) -> None:
     """In version 1.2 of the format, which older GIS programs open without a warning."""
-    options = {"layer_metadata": tags, "dataset_options": {"VERSION": "1.2"}, "promote_to_multi": layer == "units"}
+    options = {
+        "layer_metadata": tags,
+        "dataset_options": {"VERSION": "1.2"},
+        "promote_to_multi": layer in ("units", "zones"),
+    }
     features.to_file(packed := io.BytesIO(), "GPKG", layer=layer, index=False, **options)
     path.write_bytes(packed.getbuffer())
 
