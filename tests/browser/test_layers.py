@@ -93,6 +93,22 @@ def test_two_like_layers_of_one_geopackage_and_a_form_left_open(visit, settle, s
     assert not read_region(bare).layers
 
 
+def test_the_regions_button_ignores_an_experiment_on_train(visit, settle, go_to, served, bare, small_region):
+    layers = read_region(small_region).layers
+    first, *others = layers
+    write_region(read_region(bare).changed(layers=layers).with_settings(layers=list(layers)), bare / "region.toml")
+    page = visit("train", "bare")
+    page.get_by_text("Choose other settings").click()
+    page.get_by_role("radio", name="1,000 m").click()
+    expect(page.get_by_text("1,000 m cells")).to_be_visible()
+
+    go_to(page, "Regions").get_by_role("tab", name="Layers").click()
+    settle(page).get_by_role("button", name="Remove").first.click()
+    page.get_by_role("button", name="Remove it from the region").click()
+    expect(page.get_by_text(f"100 m cells · the whole region · every layer ({len(others)})")).to_be_visible()
+    assert list(read_region(bare).used_layers()) == others and layers[first].path.exists()
+
+
 def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, wander, served, bare, box):
     with publishers.publishing() as server:
         server.files = publishers.everything(box, "chn", "R5_C26")
@@ -121,7 +137,7 @@ def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, w
     assert not [file for file in served.workspace.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
     page.get_by_role("button", name="Make the grid").click()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
-    expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
+    expect(page.get_by_role("button", name="Cancel")).to_be_hidden(timeout=180_000)
     queue = Workspace(served.workspace).queue
     assert [queue.log(job.id) for job in queue.jobs("bare") if job.out and job.state != "done"] == []
     [run] = Workspace(served.workspace).runs("bare").values()

@@ -49,9 +49,9 @@ def groups_among(totals: Mapping[str, float], population: str) -> dict[str, tupl
         if 65 in starts:
             groups["15-64"] = [band for band in bands if _ADULT <= _first_age(band) < 65]
         groups |= {f"{age}+": [band for band in bands if _first_age(band) >= age] for age in _OLD_AGES if age in starts}
-        if max(starts) == 60:
-            later = others[others.index(bands[-1]) + 1 :]
-            groups |= {"65+": [column] for column in later[:1] if _first_age(column) == 65}
+        following = others[others.index(bands[-1]) + 1 :][:1]
+        if max(starts) == 60 and following and _first_age(following[0]) == 65:
+            groups["65+"] = following
     return {name: tuple(columns) for name, columns in groups.items()}
 
 

@@ -26,7 +26,7 @@ def show(editor: Editor) -> None:
     if join:
         left, right = (above if join.unplaced_people else st).columns(2)
         with left:
-            area_choice.show(level, join)
+            area_choice.show(level, join, review)
         with right:
             age_and_sex.offer_groups(level, join)
         join_view.show(level, join)

@@ -1,5 +1,6 @@
 """Using only one part of a larger census, such as one city of a national table."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -10,13 +11,15 @@ from dashboard.widgets.display import number, plain
 from popengine.inputs.census import Join
 from popengine.messages import _
 from popengine.region import COVERED
-from popengine.workspace.editing import key_label, value_label
+from popengine.workspace.editing import Review, key_label, value_label
 
 
-def show(level: ShownLevel, join: Join) -> None:
-    """The coarsest level chooses for all. A finer one has the choice where its own table reaches further."""
-    only = level.saved.only
-    labels = _labels(join) if level.number == 0 or only or join.suggested_area else {}
+def show(level: ShownLevel, join: Join, review: Review) -> None:
+    """The coarsest level chooses for all, unless the one on show has a table that reaches further."""
+    if not (level.saved.only or join.suggested_area):
+        join = review.joined.joins[0]
+        level = replace(level, number=0, join=join)
+    only, labels = level.saved.only, _labels(join)
     if join.outside_people or only == COVERED:
         labels = {COVERED: value_label("only", COVERED), **labels}
     if only:
