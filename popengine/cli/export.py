@@ -12,7 +12,7 @@ from popengine.storage import replacing
 
 FILES_HELP = (
     "The files to write. The end of each name says what it is: .tif, .qml, reliability.tif, change.tif, .xlsx, .csv,"
-    " .gpkg, buildings.gpkg, .shp.zip, .parquet, tables.zip, .duckdb, .png, .html, .pdf or .docx."
+    " .gpkg, buildings.gpkg, .shp.zip, .parquet, tables.zip, .duckdb, .png, map.html, .html, .pdf or .docx."
 )
 
 
@@ -23,13 +23,16 @@ def export(
     unit: Annotated[list[str] | None, Option(help="Clip the GeoTIFF to this unit's code or name. Repeatable.")] = None,
     clip: Annotated[Path | None, Option(help="Clip the GeoTIFF to the polygons in this file.")] = None,
     whole_numbers: Annotated[bool, Option("--whole-numbers", help="Whole people in the GeoTIFF's cells.")] = False,
+    who: Annotated[str | None, Option(help="Only this further count, such as an age group.")] = None,
+    cell_size: Annotated[int | None, Option(help="Coarser cells, in metres.")] = None,
+    min_people: Annotated[int | None, Option(help="Move smaller counts to cells nearby, keeping the total.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files that exist.")] = False,
 ) -> None:
     """Save a run's grid, tables, map or report."""
     from popengine.analysis.zonal import grid_of, read_areas
     from popengine.inputs.questions import Question
-    from popengine.outputs.export.formats import exports, why_not_exported
-    from popengine.outputs.export.grids import GridOptions, unit_shapes
+    from popengine.outputs.export.formats import KINDS_WITH_OPTIONS, KINDS_WITHOUT_CELLS, exports, why_not_exported
+    from popengine.outputs.export.grids import GridOptions, check_options, unit_shapes
     from popengine.runs.run import open_run
 
     run = open_run(run_dir)
@@ -39,13 +42,18 @@ def export(
         shapes = read_areas(clip, grid_of(run)).geometry if clip else unit_shapes(run, unit) if unit else None
     except Question as question:
         raise PopEngineError(_("{problem} Save it from a GIS as one layer.", problem=question.text)) from question
-    sources = exports(run, GridOptions(crs, shapes, whole_numbers))
+    options = GridOptions(crs, shapes, whole_numbers, who=who, cell_size_m=cell_size, min_people=min_people)
+    check_options(run, options)
+    sources = exports(run, options)
     for file in files:
         if reason := why_not_exported(run, file.name.lower()):
             raise PopEngineError(reason)
     kinds = {file: _kind(file, list(sources)) for file in files}
-    if (crs or shapes is not None or whole_numbers) and "population.tif" not in kinds.values():
-        raise PopEngineError(_("--crs, --unit, --clip and --whole-numbers apply only to the population GeoTIFF."))
+    if (options.changes_cells or who) and not set(KINDS_WITH_OPTIONS) & set(kinds.values()):
+        raise PopEngineError(_("These options apply only to the population GeoTIFF, its style and map.html."))
+    for file, kind in kinds.items():
+        if min_people and kind not in (*KINDS_WITH_OPTIONS, *KINDS_WITHOUT_CELLS):
+            raise PopEngineError(_("{file} would show counts under --min-people. Export it on its own.", file=file))
     for file in files:
         check_free(file, run.folder, overwrite)
     for file, kind in kinds.items():

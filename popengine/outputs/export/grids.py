@@ -1,4 +1,4 @@
-"""A run's grid as a GeoTIFF: whole or clipped, in any CRS, in fractions or whole people, always with its total kept."""
+"""A run's grid as a GeoTIFF: whole or clipped, on other cells, or fit to publish, always with its total kept."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import rasterio
 import shapely
-from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from pyproj import CRS
 
@@ -22,19 +21,21 @@ from popengine.analysis.zonal.counts import further_counts_per_person
 from popengine.analysis.zonal.overlay import cut, grid_of, subgrid_around
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
+from popengine.grid.projection import snapped_grid
 from popengine.grid.regridding import summed_onto
-from popengine.grid.tiles import tiles, window_of
+from popengine.grid.tiles import TILE_CELLS, tiles, window_of
 from popengine.inputs.files.crs import parse_crs
 from popengine.inputs.files.transformers import bounds_in
+from popengine.inputs.questions import some_of
 from popengine.messages import _
+from popengine.outputs.export.minimum_count import TileBands, with_minimum
 from popengine.outputs.export.notes import metadata
+from popengine.outputs.maps.colours import Scale, density_scale
 from popengine.outputs.maps.map_tiles import grid_scale
 from popengine.parallel import Workers
 from popengine.runs.run import Run
 
-TileBands = tuple[GeoBox, NDArray[np.floating]]
-"""A tile with its bands, in which cells outside the census are NaN."""
-
+MAX_CELL_SIZE_M = 100_000
 MAX_GROWTH = 20
 """Of the number of cells, in another CRS. More means that the CRS tears or stretches the region."""
 
@@ -46,22 +47,38 @@ class GridOptions:
     whole_numbers: bool = False
     clip_name: str = ""
     """What to call the clip in a file's name."""
+    who: str | None = None
+    """One of the run's further counts, in place of all the bands."""
+    cell_size_m: int | None = None
+    min_people: int | None = None
+    """No cell has a count between 0 and this."""
+
+    @property
+    def changes_cells(self) -> bool:
+        return bool(self.crs or self.clip is not None or self.whole_numbers or self.cell_size_m or self.min_people)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know of a grid of one group, or of one with a minimum count."""
+        notes = [_("This group is in the same proportion throughout each census unit.")] if self.who else []
+        if self.min_people:
+            notes.append(
+                _("Counts under {least:,} were moved to cells nearby. The total is kept.", least=self.min_people)
+            )
+        return notes
 
 
 def write_grid(run: Run, path: Path, options: GridOptions) -> None:
-    if options.crs is None:
-        _write(run, path, *_own_cells(run, options))
-        return
-    if options.whole_numbers:
-        raise PopEngineError(_("Whole numbers need the grid's own coordinate system, since other cells split them."))
-    crs = parse_crs(options.crs)
+    _check_settings(run, options)
+    names = ["people", *run.record.counts]
     with TemporaryDirectory() as folder:
-        source, grid = run.grid, grid_of(run)
-        if options.clip is not None:
-            source, (grid, by_tile) = Path(folder, "clip.tif"), _own_cells(run, options)
-            _write(run, source, grid, by_tile)
-        parts = tiles(target := grid_in(grid, crs))
-        _write(run, path, target, zip(parts, Workers().map(partial(summed_onto, source), parts), strict=True))
+        grid, by_tile = _cells(run, options, Path(folder, "own cells.tif"))
+        if options.who:
+            band = band_of(run, options.who) - 1
+            names, by_tile = [options.who], ((tile, bands[[band]]) for tile, bands in by_tile)
+        if options.min_people:
+            by_tile = with_minimum(grid, by_tile, options.min_people, names)
+        _write(run, path, grid, by_tile, options)
 
 
 def write_change(run: Run, path: Path) -> None:
@@ -69,15 +86,35 @@ def write_change(run: Run, path: Path) -> None:
     assert run.parent is not None
     grid = grid_of(run)
     pairs = zip(_copied(run.grid, grid), _copied(run.parent.grid, grid), strict=True)
-    _write(run, path, grid, ((tile, after - before) for (tile, after), (_tile, before) in pairs))
+    _write(run, path, grid, ((tile, after - before) for (tile, after), (_tile, before) in pairs), GridOptions())
 
 
 def check_options(run: Run, options: GridOptions) -> None:
     """Refuse options that cannot be met, without writing anything."""
-    if options.crs is not None:
-        grid_in(grid_of(run), parse_crs(options.crs))
+    _check_settings(run, options)
+    _target(run, grid_of(run), options)
     if options.clip is not None:
         clipped_pieces(run, options.clip)
+
+
+def cell_size_m(run: Run, options: GridOptions) -> int:
+    return options.cell_size_m or run.record.region.cell_size_m
+
+
+def band_of(run: Run, who: str | None) -> int:
+    """A group's band in the run's GeoTIFF, counted from 1."""
+    return run.record.counts.index(who) + 2 if who else 1
+
+
+def scale_of(run: Run, who: str | None) -> Scale:
+    """The legend of everyone, or of one group."""
+    _check_settings(run, GridOptions(who=who))
+    if who is None:
+        return grid_scale(run.grid)
+    with rasterio.open(run.grid) as raster:
+        shape = tuple(min(side, TILE_CELLS) for side in raster.shape)
+        people = raster.read(band_of(run, who), out_shape=shape, masked=True).compressed()
+    return density_scale(people * 1e4 / run.record.region.cell_size_m**2)
 
 
 def grid_in(grid: GeoBox, crs: CRS) -> GeoBox:
@@ -122,9 +159,9 @@ def unit_shapes(run: Run, wanted: list[str]) -> gpd.GeoSeries:
     return units.geometry[rows]
 
 
-def write_style(run: Run, path: Path) -> None:
+def write_style(run: Run, path: Path, options: GridOptions) -> None:
     """A QGIS style in the dashboard's colours. QGIS applies it to the GeoTIFF of the same name beside it."""
-    scale, cell_ha = grid_scale(run.grid), run.record.region.cell_size_m**2 / 1e4
+    scale, cell_ha = scale_of(run, options.who), cell_size_m(run, options) ** 2 / 1e4
     style = Element("qgis", version="3.22", styleCategories="Symbology")
     limits = {"classificationMin": "0", "classificationMax": f"{scale.breaks[-1] * cell_ha:g}"}
     renderer = SubElement(SubElement(style, "pipe"), "rasterrenderer", limits, type="singlebandpseudocolor", band="1")
@@ -135,10 +172,55 @@ def write_style(run: Run, path: Path) -> None:
     ElementTree(style).write(path, encoding="utf-8", xml_declaration=True)
 
 
-def _write(run: Run, path: Path, grid: GeoBox, by_tile: Iterator[TileBands]) -> None:
-    with writing_cog(
-        path, grid, ["people", *run.record.counts], {"UNITS": _("People per cell"), **metadata(run)}
-    ) as paint:
+def _check_settings(run: Run, options: GridOptions) -> None:
+    own_m, size_m = run.record.region.cell_size_m, options.cell_size_m
+    if options.who is not None and options.who not in run.record.counts:
+        groups = some_of(run.record.counts, 20) or _("None")
+        raise PopEngineError(_("This run has no group called {name}. Its groups: {all}.", name=options.who, all=groups))
+    if size_m is not None and not own_m <= size_m <= MAX_CELL_SIZE_M:
+        raise PopEngineError(_("Give a cell size from {least:,} to {most:,} m.", least=own_m, most=MAX_CELL_SIZE_M))
+    if options.min_people is not None and options.min_people < 1:
+        raise PopEngineError(_("The minimum count must be 1 or more."))
+    if options.whole_numbers and options.crs is not None:
+        raise PopEngineError(_("Whole numbers need the grid's own coordinate system, since other cells split them."))
+    if options.whole_numbers and size_m and size_m % own_m:
+        raise PopEngineError(_("Whole numbers need a cell size that is a multiple of {size:,} m.", size=own_m))
+
+
+def _target(run: Run, grid: GeoBox, options: GridOptions) -> GeoBox:
+    """The cells to export in place of `grid`. A given size has its lines on multiples of itself, if in metres."""
+    coarse = snapped_grid(grid.boundingbox.bbox, CRS(run.record.crs), cell_size_m(run, options))
+    if options.crs is None:
+        return coarse
+    crs = parse_crs(options.crs)
+    target = grid_in(grid, crs)
+    if not options.cell_size_m:
+        return target
+    if crs.is_projected and crs.axis_info[0].unit_conversion_factor == 1:
+        return snapped_grid(target.boundingbox.bbox, crs, options.cell_size_m)
+    return grid_in(coarse, crs)
+
+
+def _cells(run: Run, options: GridOptions, scratch: Path) -> tuple[GeoBox, Iterator[TileBands]]:
+    grid, by_tile = _own_cells(run, options)
+    if options.crs is None and options.cell_size_m in (None, run.record.region.cell_size_m):
+        return grid, by_tile
+    source = run.grid
+    if options.clip is not None or options.whole_numbers:
+        _write(run, source := scratch, grid, by_tile, GridOptions())
+    target = _target(run, grid, options)
+    # Each tile reads about as many of the run's own cells, whatever the size of its own.
+    side = max(TILE_CELLS * run.record.region.cell_size_m // cell_size_m(run, options), 1)
+    parts = tiles(target, side if options.cell_size_m else None)
+    sums = Workers().map(partial(summed_onto, source), parts)
+    return target, zip(parts, map(np.round, sums) if options.whole_numbers else sums, strict=True)
+
+
+def _write(run: Run, path: Path, grid: GeoBox, by_tile: Iterator[TileBands], options: GridOptions) -> None:
+    tags = {"UNITS": _("People per cell"), **metadata(run)}
+    if options.notes:
+        tags["NOTES"] = " ".join(options.notes)
+    with writing_cog(path, grid, [options.who] if options.who else ["people", *run.record.counts], tags) as paint:
         for tile, bands in by_tile:
             paint(tile, np.arange(bands[0].size, dtype=np.int32), bands.reshape(len(bands), -1))
 

@@ -1,0 +1,173 @@
+"""A run as an interactive map: one HTML file that needs no internet, or a leafmap map in a notebook."""
+
+import base64
+import html
+import io
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import folium
+import geopandas as gpd
+import numpy as np
+import rasterio
+import shapely
+from odc.geo.geobox import GeoBox
+from PIL import Image
+from rasterio.enums import Resampling
+from rasterio.warp import reproject
+
+from popengine.inputs.files.longitudes import Bounds
+from popengine.inputs.files.polygons import polygons_in
+from popengine.inputs.files.rasters import LON_LAT
+from popengine.inputs.files.transformers import bounds_in
+from popengine.messages import _, language
+from popengine.outputs.export.grids import GridOptions, band_of, cell_size_m, clipped_pieces, scale_of, write_grid
+from popengine.outputs.maps.colours import Scale
+from popengine.runs.provenance import facts
+from popengine.runs.run import Run
+
+if TYPE_CHECKING:
+    from leafmap.foliumap import Map
+
+LEAFLET = Path(__file__).parents[1] / "maps" / "leaflet"
+MOST_PIXELS, PIXELS_PER_CELL = 3000, 12
+"""Along a side of the grid's picture, and of a cell in it."""
+MOST_UNITS, MOST_POINTS = 5000, 200_000
+_STYLE = Path(__file__).with_name("web_map.css")
+_MAP_OPTIONS = {"tiles": None, "max_zoom": 18, "zoom_snap": 0.25, "zoom_control": "bottomright"}
+
+
+class _Verbatim(folium.Element):
+    """folium's own elements would run their text as a template."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+
+    def render(self, **_options: object) -> str:
+        return self.text
+
+
+def write_web_map(run: Run, path: Path, options: GridOptions) -> None:
+    web_map = folium.Map(control_scale=True, attribution_control=False, **_MAP_OPTIONS)
+    web_map.default_js, web_map.default_css, web_map.glyphicons_css = [], [], ""
+    _draw(web_map, run, options)
+    page = web_map.get_root().render().replace("<html>", f'<html lang="{language.get()}">', 1)
+    path.write_text(page, encoding="utf-8")
+
+
+def explore(run: Run, who: str | None = None) -> "Map":
+    """A leafmap map of the grid, to which a basemap or other layers can be added."""
+    from leafmap.foliumap import Map
+
+    web_map = Map(fullscreen_control=False, layers_control=False, **_MAP_OPTIONS)
+    web_map.options["layersControl"] = False
+    web_map.default_js = [(name, url) for name, url in web_map.default_js if name != "leaflet"]
+    _draw(web_map, run, GridOptions(who=who))
+    return web_map
+
+
+def _draw(web_map: folium.Map, run: Run, options: GridOptions) -> None:
+    scale = scale_of(run, options.who)
+    picture, (west, south, east, north) = _picture(run, options, scale)
+    corners = [[south, west], [north, east]]
+    folium.raster_layers.ImageOverlay(picture, corners, name=_text(scale.title), opacity=0.9).add_to(web_map)
+    if len(units := _units(run, options, (west + east) / 2)):
+        folium.GeoJson(
+            units,
+            name=_("Census units"),
+            style_function=lambda _unit: {
+                "color": "#465462",
+                "weight": 0.7 if len(units) < 300 else 0.3,
+                "fillOpacity": 0,
+            },
+            highlight_function=lambda _unit: {"color": "#0b6bcb", "weight": 3},
+            on_each_feature=folium.JsCode("(unit, layer) => layer.bindTooltip(unit.properties.label, {sticky: true})"),
+        ).add_to(web_map)
+    web_map.fit_bounds(corners, padding_top_left=(20, 70), padding_bottom_right=(180, 20))
+    script, styles = (LEAFLET / "leaflet.js").read_text("utf-8"), [LEAFLET / "leaflet.css", _STYLE]
+    css = "".join(file.read_text("utf-8") for file in styles)
+    page = web_map.get_root()
+    title = f"<title>{_text(run.record.region.name)}</title>"
+    page.header.add_child(_Verbatim(f"{title}<script>{script}</script><style>{css}</style>"))
+    page.html.add_child(_Verbatim(_panels(run, options, scale)))
+
+
+def _picture(run: Run, options: GridOptions, scale: Scale) -> tuple[str, Bounds]:
+    """The grid in Web Mercator as the address of an embedded PNG, and its box in longitude and latitude."""
+    with TemporaryDirectory() as folder:
+        path, options = Path(folder, "grid.tif"), replace(options, crs=None)
+        if options.changes_cells:
+            write_grid(run, path, options)
+        with rasterio.open(path if options.changes_cells else run.grid) as grid:
+            band = 1 if options.changes_cells else band_of(run, options.who)
+            thinning = max(max(grid.shape) / MOST_PIXELS, 1)
+            shape = tuple(max(round(side / thinning), 1) for side in grid.shape)
+            people = grid.read(band, out_shape=shape, resampling=Resampling.average, masked=True).filled(np.nan)
+            placed = grid.transform @ rasterio.Affine.scale(grid.width / shape[1], grid.height / shape[0])
+            crs, lon_lat = grid.crs, bounds_in(grid.bounds, grid.crs.wkt, LON_LAT)
+    # Centred on the region, so that one across the 180th meridian is in one piece.
+    mercator = f"+proj=merc +a=6378137 +b=6378137 +nadgrids=@null +lon_0={(lon_lat[0] + lon_lat[2]) / 2}"
+    side = min(MOST_PIXELS, PIXELS_PER_CELL * max(shape))
+    target = GeoBox.from_bbox(bounds_in(lon_lat, LON_LAT, mercator), mercator, shape=side, tight=True)
+    classes = np.full(target.shape.yx, len(scale.colours), np.uint8)
+    source = scale.classes(people * 1e4 / cell_size_m(run, options) ** 2)
+    grids = {"src_transform": placed, "src_crs": crs, "dst_transform": target.transform, "dst_crs": mercator}
+    reproject(source, classes, **grids, init_dest_nodata=False)
+    picture = Image.fromarray(classes)
+    picture.putpalette(scale.palette.tobytes(), "RGBA")
+    picture.save(png := io.BytesIO(), "PNG")
+    west, south, east, north = bounds_in(target.boundingbox.bbox, mercator, LON_LAT)
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}", (west, south, east, north)
+
+
+def _units(run: Run, options: GridOptions, centre: float) -> gpd.GeoDataFrame:
+    """The mapped units with a label each, or if they are too many, their parents, or else none."""
+    units = run.shapes()
+    units["count"] = units[options.who or "population"]
+    mapped = (
+        run.sql("SELECT DISTINCT unit FROM cell_units") if options.clip is None else clipped_pieces(run, options.clip)
+    )
+    shown = units.iloc[np.unique(mapped["unit"])]
+    if len(shown) > MOST_UNITS:
+        parents = run.shapes("parents").set_index("parent").assign(count=units.groupby("parent")["count"].sum())
+        shown = parents[parents.index.isin(shown["parent"])]
+        shown = shown if len(shown) <= MOST_UNITS else shown.iloc[:0]
+    shapes, tolerance_m = shown.geometry, run.record.region.cell_size_m / 20
+    while shapely.get_num_coordinates((shapes := shapes.simplify(tolerance_m)).array).sum() > MOST_POINTS:
+        if (tolerance_m := 2 * tolerance_m) > 100 * run.record.region.cell_size_m:
+            break
+    labels = [_label(name, count, options) for name, count in zip(shown["name"], shown["count"], strict=True)]
+    rounded = polygons_in(shapes, LON_LAT, centre).transform(lambda xy: xy.round(5))
+    return gpd.GeoDataFrame({"label": labels}, geometry=rounded.to_numpy(), crs=LON_LAT)
+
+
+def _label(name: str, count: float, options: GridOptions) -> str:
+    figure = f"< {options.min_people:,}" if 0 < count < (options.min_people or 0) else f"{count:,.0f}"
+    line = _("{term}: {meaning}", term=options.who or _("People"), meaning=figure)
+    return f"<b>{_text(name)}</b><br>{_text(line)}"
+
+
+def _panels(run: Run, options: GridOptions, scale: Scale) -> str:
+    known = facts(run)
+    known["METHOD"] = known["METHOD"]._replace(in_byline=_("{size:,} m cells", size=cell_size_m(run, options)))
+    byline = " · ".join(fact.in_byline for fact in known.values() if fact.in_byline)
+    title = " · ".join(filter(None, [run.record.region.name, options.who]))
+    notes = "".join(f"<p>{_text(note)}</p>" for note in [byline, *options.notes])
+    keys = "".join(
+        f'<li><i style="background:{colour}"></i>{_text(label)}</li>'
+        for colour, label in reversed(list(zip(scale.colours, scale.labels, strict=True)))
+    )
+    credits = "; ".join(["PopEngine", *([known["CREDITS"].text] if "CREDITS" in known else [])])
+    return (
+        f'<header class="panel"><h1>{_text(title)}</h1>{notes}</header>'
+        f'<aside class="panel"><h2>{_text(scale.title)}</h2><ul>{keys}</ul></aside>'
+        f"<footer>{_text(credits)}</footer>"
+    )
+
+
+def _text(text: str) -> str:
+    """As HTML, with no brace that folium's templates could take for their own."""
+    return html.escape(str(text)).replace("{", "&#123;")
