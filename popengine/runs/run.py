@@ -12,10 +12,12 @@ from popengine.errors import PopEngineError
 from popengine.messages import N_, _
 from popengine.runs.folders import final_folder, name_file, workspace_of
 from popengine.runs.record import Record, read_record
+from popengine.startup import without_gis_variables
 
 if TYPE_CHECKING:
     import geopandas as gpd
     import pandas as pd
+    from leafmap.foliumap import Map
 
 GRID = "population.tif"
 RELIABILITY = "reliability.tif"
@@ -90,6 +92,13 @@ class Run:
     def kept_open(self) -> duckdb.DuckDBPyConnection:
         """While one connection is open, `sql` shares its cache, so a series of queries is several times faster."""
         return duckdb.connect(self.folder / DATABASE, read_only=True)
+
+    def explore(self, who: str | None = None) -> "Map":
+        """A leafmap map of the grid, or of one further count, for a notebook."""
+        from popengine.outputs.export.web_map import explore
+
+        with without_gis_variables():
+            return explore(self, who)
 
     def shapes(self, table: str = "units") -> "gpd.GeoDataFrame":
         """The table `units` or `parents`, with its boundaries in the grid's CRS."""
