@@ -31,15 +31,16 @@ def map_layers(page: Page, reference: str) -> dict[str, float]:
 
 
 def downloads(page: Page) -> dict[str, float]:
-    def save(link):
+    def save(button):
         with page.expect_download() as started:
-            link.click()
+            button.click()
         started.value.path()
 
     go_to(page, "Export")
-    links = page.locator("a[href^='downloads/']:visible").all()
+    buttons = page.locator("[class*=st-key-download-] button:visible").all()
     return {
-        f"Download: {link.inner_text().splitlines()[-1]}": seconds_until(page, partial(save, link)) for link in links
+        f"Download: {button.inner_text().splitlines()[-1]}": seconds_until(page, partial(save, button))
+        for button in buttons
     }
 
 

@@ -6,8 +6,8 @@ import streamlit as st
 from starlette.routing import BaseRoute
 
 from dashboard import browser, session, sidebar
-from dashboard.maps import iframe, map_layers
-from dashboard.navigation import PAGES, page
+from dashboard.maps import context_layer, iframe, map_layers
+from dashboard.navigation import page
 from dashboard.state import Visit, resume_visit
 from dashboard.widgets import downloads, job_panel
 from dashboard.widgets.display import empty_state, explained, problem
@@ -19,7 +19,7 @@ THEME = Path(__file__).parent / "theme"
 
 def routes() -> list[BaseRoute]:
     """What browsers fetch beside the pages."""
-    return [*iframe.frame_routes(), *map_layers.ROUTES, *downloads.ROUTES]
+    return [*iframe.frame_routes(), *map_layers.ROUTES, *context_layer.ROUTES, *downloads.ROUTES]
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
         visit.save_edits()
         visit.drop_presses_after_refusal()
     st.set_page_config(page_icon=THEME / "icon.svg", layout="wide", initial_sidebar_state=250)
-    shown = st.navigation([page(name) for name in PAGES])
+    shown = st.navigation([page(name) for name in session.page_names()])
     st.set_page_config(page_title=f"{shown.title} · PopEngine")
     _show_frame(visit, shown.url_path or "map")
     pressed, problems = set(visit.pressed), list(visit.problems)

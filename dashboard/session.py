@@ -4,11 +4,14 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from dashboard.navigation import PAGES
 from dashboard.state import WORKSPACE_VARIABLE, current_visit, forget, recall, remember
+from dashboard.state.viewers import is_viewer as is_viewer
 from popengine.region import Region, read_region
 from popengine.runs import Run
 from popengine.workspace import Job, Workspace, run_name
 
+EDITING_PAGES = ("regions", "train", "adjust")
 BY_FOLDER: dict[str | type, Callable[[Run], str]] = {Run: lambda run: str(run.folder)}
 """How caches tell runs apart, since a run never changes."""
 
@@ -22,7 +25,12 @@ class NoRunError(Exception):
 
 
 def workspace() -> Workspace:
-    return Workspace(Path(os.environ[WORKSPACE_VARIABLE]))
+    return Workspace(Path(os.environ[WORKSPACE_VARIABLE]), read_only=is_viewer())
+
+
+def page_names() -> list[str]:
+    """The pages that this visitor may open."""
+    return [name for name in PAGES if not (name in EDITING_PAGES and is_viewer())]
 
 
 def select(slug: str | None, run_id: str | None = None) -> None:
@@ -35,7 +43,8 @@ def select(slug: str | None, run_id: str | None = None) -> None:
 
 
 def go_to(page_name: str) -> None:
-    current_visit().next_page = page_name
+    if page_name in page_names():
+        current_visit().next_page = page_name
 
 
 def notify(text: str) -> None:

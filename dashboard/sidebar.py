@@ -46,6 +46,8 @@ def show(regions: dict[str, Region], corner: DeltaGenerator) -> None:
             if run and (status := facts(run).get("STATUS")):
                 place.badge(status.in_byline or status.text, icon=":material/edit_location_alt:", color="violet")
     _choose_language()
+    if session.is_viewer():
+        st.caption(_("You can look, count and export. To change things, [sign in as an editor](./sign-in)."))
 
 
 def _choose_region(regions: dict[str, Region], slug: str) -> None:

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from shapely.geometry import shape
 
 from dashboard import session
+from dashboard.maps.context_layer import context_layer
 from dashboard.maps.iframe import STATIC
 from dashboard.maps.map_layers import MapLayer, lon_lat_bounds
 from dashboard.state import current_visit, recall, remember
@@ -18,6 +19,8 @@ from dashboard.widgets.actions import callback
 from popengine.analysis.zonal import MAX_DISTANCE_M, around
 from popengine.messages import _
 from popengine.outputs.maps import LON_LAT, Bounds
+from popengine.region import Region
+from popengine.runs import Run, byline, facts
 
 BRIDGE = (STATIC / "bridge.js").read_text(encoding="utf-8")
 
@@ -79,8 +82,16 @@ def show_map(
     opacity: float = 1,
     focus: Bounds | None = None,
     in_address: bool = False,
+    title: str = "",
+    source: Run | Region | None = None,
 ) -> MapState:
-    """A map that opens on its first layer, and moves to `focus` when that changes. `height` may be CSS."""
+    """A map that opens on its first layer, and moves to `focus` when that changes. `height` may be CSS.
+
+    A saved picture has the `title`, or else its legend's, and the byline of its `source`, or else of the open run.
+    """
+    region = session.need_region()
+    if recall("map/context", True, shared=True):
+        layers = [*layers, context_layer(region)]
     state = map_state(key)
     element = f"map:{key}".replace("__", "_ _")  # Streamlit reserves double underscores
 
@@ -112,11 +123,27 @@ def show_map(
         "point": state.point,
         "click": click,
         "draw": draw,
+        "picture": _picture_texts(region, title or next((scale.title for scale in scales), ""), source),
         "words": _words(),
     }
     component = st.components.v2.component("map", js=BRIDGE)
     component(key=element, data=data, on_click_change=clicked, on_drawing_change=drawn)
     return state
+
+
+def _picture_texts(region: Region, subject: str, source: Run | Region | None) -> dict[str, str | list[str]]:
+    if source is None and current_visit().page != "regions":
+        source = session.current_run()
+    run = source if isinstance(source, Run) else None
+    if run:
+        credits = [fact.text for key, fact in facts(run).items() if key == "CREDITS"]
+    else:
+        credits = [level.credit for level in region.census if level.credit]
+    return {
+        "title": _("{term}: {meaning}", term=region.name, meaning=subject) if subject else region.name,
+        "byline": byline(run) if run else _("Simulated data") if region.simulated else "",
+        "credits": [_("Made with PopEngine"), *(credit for text in credits for credit in text.split("; "))],
+    }
 
 
 def _words() -> dict[str, str]:
@@ -125,6 +152,7 @@ def _words() -> dict[str, str]:
         "zoomIn": _("Zoom in"),
         "zoomOut": _("Zoom out"),
         "home": _("Show everything"),
+        "picture": _("Save as picture"),
         "swipe": _("Drag to compare"),
         "polygon": _("Draw a polygon"),
         "rectangle": _("Draw a rectangle"),

@@ -7,9 +7,9 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 STATIC = Path(__file__).parent / "static"
-SCRIPTS = ("leaflet/leaflet.js", "leaflet-draw/leaflet.draw.js", "layers.js", "controls.js", "map.js")
+SCRIPTS = ("leaflet/leaflet.js", "leaflet-draw/leaflet.draw.js", "layers.js", "controls.js", "picture.js", "map.js")
 STYLES = ("leaflet/leaflet.css", "leaflet-draw/leaflet.draw.css", "map.css")
-PANES = {"basemap": 200, "left": 300, "right": 310}
+PANES = {"basemap": 200, "left": 300, "right": 310, "context": 410}
 
 
 def frame_routes() -> list[BaseRoute]:

@@ -34,7 +34,7 @@ FINEST_DETAIL = 1 / 20_000
 class MapLayer:
     """What the browser is told of a layer. The address changes whenever the content does."""
 
-    kind: Literal["tiles", "shapes"]
+    kind: Literal["tiles", "shapes", "context"]
     url: str
     bounds: Bounds | None = None
     scale: Scale | None = None
@@ -44,6 +44,7 @@ class MapLayer:
     colour: str | None = None
     weight: float = 1
     credit: str | None = None
+    first_zoom: int = 0
 
 
 _rasters = Published[tuple[Path, Scale, bool]](size=512)

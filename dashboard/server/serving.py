@@ -18,7 +18,9 @@ from streamlit.web.bootstrap import load_config_options
 
 from dashboard import app
 from dashboard.server.access import guard
+from dashboard.server.read_only import protect
 from dashboard.state import WORKSPACE_VARIABLE, language_of
+from dashboard.state.viewers import VIEWER_PASSWORD_VARIABLE, is_viewer
 from dashboard.widgets.display import explained
 from popengine.errors import PopEngineError
 from popengine.messages import _, language
@@ -36,8 +38,16 @@ def serve(workspace: Path, host: str, port: int | None, public_url: str, *, open
     address, port = listener.getsockname()[:2]
     os.environ[WORKSPACE_VARIABLE] = str(workspace)
     password = os.environ.get("POPENGINE_PASSWORD")
+    viewer_password = os.environ.get(VIEWER_PASSWORD_VARIABLE)
+    if viewer_password:
+        protect(workspace, is_viewer)
     gate = guard(
-        _application([f"{public.scheme}://{public.netloc}"] if public_url else []), address, port, public, password
+        _application([f"{public.scheme}://{public.netloc}"] if public_url else []),
+        address,
+        port,
+        public,
+        password,
+        viewer_password,
     )
 
     name = "localhost" if ipaddress.ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host

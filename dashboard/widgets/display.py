@@ -72,7 +72,9 @@ def empty_state(title: str, hint: str, page_name: str | None = None) -> None:
     with st.container(border=True, horizontal_alignment="center", key=f"empty-{title}"):
         st.subheader(title, anchor=False, text_alignment="center")
         st.caption(hint, text_alignment="center")
-        if page_name and st.button(_("Go to {page}", page=page(page_name).title), type="primary", key=f"go-{title}"):
+        if page_name is None or page_name not in session.page_names():
+            return
+        if st.button(_("Go to {page}", page=page(page_name).title), type="primary", key=f"go-{title}"):
             session.go_to(page_name)
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import streamlit as st
 
 from dashboard import session
+from dashboard.state import recall
 from dashboard.widgets.actions import action, in_language
 from dashboard.widgets.display import linked, plain
 from dashboard.widgets.downloads import download
+from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.runs import GRID, staging_folder
 from popengine.workspace import CRASHED, Job, Queue
@@ -24,7 +26,7 @@ def show(slug: str) -> None:
     The newest comes first. Jobs end oldest first, so none moves into the place of one that was about to be cancelled.
     """
     queue = session.workspace().queue
-    jobs = queue.jobs(slug)
+    jobs = [job for job in queue.jobs(slug) if job.active or not session.is_viewer()]
     with st.container(key="jobs"):
         for job in reversed(jobs):
             if job.active:
@@ -51,13 +53,22 @@ def _watch(queue: Queue, watched: Job, grid: Path | None) -> None:
     line = {job.id: job for job in queue.jobs() if job.active}
     if (job := line.get(watched.id)) is None or early_grid(job) != grid:
         st.rerun()
-    st.markdown(f"**{plain(_(job.title))}**")
-    label = _("Cancel “{job}”", job=plain(_(job.title)))
-    action(label, f"cancel-{job.id}", partial(queue.cancel, job.id), wrap=True)
+    _show_title(job)
+    if not session.is_viewer():
+        label = _("Cancel “{job}”", job=plain(_(job.title)))
+        action(label, f"cancel-{job.id}", partial(queue.cancel, job.id), wrap=True)
     if job.state != "running" and (ahead := list(line).index(job.id)):
-        st.caption(_("Waiting for its turn. Jobs ahead of it: {count}.", count=ahead))
+        names = {slug: region.name for slug, region in session.workspace().regions().items()}
+        earlier = [f"{_(other.title)} ({names.get(other.slug, other.slug)})" for other in list(line.values())[:ahead]]
+        st.caption(plain(_("Waiting for: {jobs}.", jobs=some_of(earlier, 3))))
     else:
         _show_steps(job)
+
+
+def _show_title(job: Job) -> None:
+    """With a run's settings, if this browser started it."""
+    settings = recall(f"job/{job.id}", "")
+    st.markdown(f"**{plain(_(job.title))}**" + (f"  \n:gray[:small[{plain(settings)}]]" if settings else ""))
 
 
 def _show_steps(job: Job) -> None:
@@ -73,14 +84,14 @@ def _show_steps(job: Job) -> None:
 def _show_cancelled(queue: Queue, job: Job) -> None:
     """Laid out like a waiting job, so that the list does not move."""
     with st.container(border=True, key=f"job-{job.id}"):
-        st.markdown(f"**{plain(_(job.title))}**")
+        _show_title(job)
         action(_("Dismiss"), f"dismiss-{job.id}", partial(queue.dismiss, job.id))
         st.caption(_("Cancelled at {time:%H:%M}.", time=datetime.fromtimestamp(job.ended or 0)))
 
 
 def _show_failed(queue: Queue, job: Job) -> None:
     with st.container(border=True, key=f"job-{job.id}"):
-        st.markdown(f"**{plain(_(job.title))}**")
+        _show_title(job)
         st.error(linked(_(job.error)), icon=":material/error:")
         with st.container(horizontal=True):
             action(_("Dismiss"), f"dismiss-{job.id}", partial(queue.dismiss, job.id))

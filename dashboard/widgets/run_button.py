@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from dashboard import session
+from dashboard.state import remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain
 from popengine.messages import _
@@ -31,14 +32,19 @@ def run_button(
     `check` may refuse the run when the button is pressed, and `then` follows its start.
     """
 
+    if session.is_viewer():
+        return
     # Release 0.1.0 saved experiments in the region file, which may so name a removed layer or another method's keys.
     region = RunOptions.of(region).applied_to(region)
     region = region.with_settings(**{key: getattr(Settings(), key) for key in unread_settings(region.model)})
+
+    settings = " · ".join(_settings(region, validate))
 
     def start() -> None:
         check()
         job = session.workspace().start_run(slug, region, name or usual_run_name(region), validate=validate)
         session.select(slug, job.out.name if job.out else None)
+        remember(f"job/{job.id}", settings)
         then()
 
     with st.container(horizontal=True, vertical_alignment="center", key="run-button"):
@@ -51,7 +57,7 @@ def run_button(
             disabled=bool(not_ready),
         )
         seconds = last_duration(region, validate, session.workspace().runs(slug).values())
-        sentences = [_("It will use: {settings}.", settings=" · ".join(_settings(region, validate))), _took(seconds)]
+        sentences = [_("It will use: {settings}.", settings=settings), _took(seconds)]
         st.caption(plain(not_ready or " ".join(sentences)), width="stretch")
 
 
@@ -66,7 +72,8 @@ def _settings(region: Region, validate: bool) -> list[str]:
         parts.append(_("chosen districts ({count})", count=len(model.area.units)))
     else:
         parts.append(_("the whole region"))
-    parts.append(_layers(region))
+    if METHODS[model.method].learns or model.layers is not None:
+        parts.append(_layers(region))
     if any(getattr(model, key) != getattr(Settings(), key) for key in TUNING):
         parts.append(_("changed model settings"))
     if not validate:

@@ -47,6 +47,14 @@ def group_grid(run: Run, who: str | None) -> Path:
     return cached_file(folder / "group.tif", partial(_copy_band, run.grid, band))
 
 
+def group_total(run: Run, who: str | None) -> float:
+    """The group's people in the mapped area."""
+    if who is None:
+        return run.record.people
+    units = run.sql("SELECT * EXCLUDE (boundary) FROM units")
+    return float((units[who] * units["people"] / units["population"]).sum())
+
+
 def group_counts(counts: pd.DataFrame, who: str | None) -> pd.DataFrame:
     """Counts of people with a group's in their place. The range and the change are scaled by the group's share."""
     if who is None:

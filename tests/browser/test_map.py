@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
-from PIL import Image
+from PIL import Image, ImageColor
 from playwright.sync_api import expect
 from pyproj import Transformer
 
 from popengine.analysis.zonal.counts import count_people
+from popengine.outputs.maps.colours import DENSITY
 from popengine.runs.staging import write_record
 
 AWKWARD_NAME = "<b>x</b> **=1+1** {{7*7}} :red[a] :smile: $a$ www.a.org"
@@ -184,3 +185,24 @@ def test_the_address_opens_the_same_map_and_a_reload_keeps_the_rest(visit, new_t
         expect(tab.get_by_role("combobox", name="Compare with")).to_have_value("Census by unit")
         assert on_ground(tab, 100, 100) == pytest.approx(view, abs=1e-4)
     expect(page.get_by_test_id("stMetricValue")).to_have_text(people)
+
+
+def test_a_group_is_mapped_and_counted_and_saved_as_a_picture(visit, settle, small_run):
+    page = visit()
+    choose(page, "Who", "Aged 65 plus")
+    expect(map_of(page).locator(".legend")).to_contain_text("Aged 65 plus")
+    map_of(settle(page)).evaluate("void map.zoomOut(2, {animate: false})")
+    map_of(page).get_by_title("Draw a circle").click()
+    drag(page, (0, 0), (200, 0))
+    expect(page.get_by_test_id("stMetricValue")).to_have_text(f"{small_run.shapes().aged_65_plus.sum():,.0f}")
+
+    page.get_by_role("button", name="Where is it most crowded?").click()
+    expect(page.get_by_text("The most crowded place is in")).to_be_visible()
+    expect(map_of(page).locator(".leaflet-context-pane .leaflet-tile-loaded").first).to_be_attached()
+    with page.expect_download() as started:
+        map_of(page).get_by_title("Save as picture").click()
+    assert "Aged-65-plus" in started.value.suggested_filename
+    picture = Image.open(started.value.path()).convert("RGB")
+    assert picture.size == (1920, 1080)
+    colours = {colour for _count, colour in picture.crop((700, 200, 1300, 800)).getcolors(600 * 600)}
+    assert len(colours & {ImageColor.getrgb(code) for code in DENSITY}) >= 3

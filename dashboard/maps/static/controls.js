@@ -58,8 +58,8 @@ const Legend = L.Control.extend({
 });
 
 class Tools {
-  constructor(map, goHome, onDrawn) {
-    Object.assign(this, { map, goHome, controls: [] });
+  constructor(map, goHome, save, onDrawn) {
+    Object.assign(this, { map, goHome, save, controls: [] });
     const { classList } = map.getContainer();
     map.on("draw:drawstart", () => classList.add("drawing"));
     map.on("draw:drawstop", () => classList.remove("drawing"));
@@ -79,6 +79,7 @@ class Tools {
   zoomControl(words) {
     const zoom = L.control.zoom({ zoomInTitle: words.zoomIn, zoomOutTitle: words.zoomOut }).addTo(this.map);
     zoom._createButton("", words.home, "home", zoom.getContainer(), this.goHome);
+    zoom._createButton("", words.picture, "picture", zoom.getContainer(), this.save);
     return zoom;
   }
 

@@ -6,8 +6,9 @@ function element(className, text, parent) {
 }
 
 class Layers {
-  constructor(map) {
-    this.map = map;
+  // A picture needs `crossOrigin` basemap tiles, and writes its names larger.
+  constructor(map, { crossOrigin = false, nameScale = 1 } = {}) {
+    Object.assign(this, { map, crossOrigin, nameScale });
     this.shown = new Map();
     this.canvases = {};
     this.names = L.layerGroup().addTo(map);
@@ -15,8 +16,8 @@ class Layers {
     map.on("moveend", () => this.writeNames());
   }
 
-  show({ layers, opacity, words }) {
-    this.words = words;
+  show({ layers, opacity, words, point }) {
+    Object.assign(this, { words, point });
     const wanted = new Map(layers.map((spec) => [[spec.pane, spec.url, spec.colour].join(), spec]));
     for (const [key, layer] of this.shown) {
       if (wanted.has(key)) continue;
@@ -31,11 +32,42 @@ class Layers {
     this.writeNames();
   }
 
+  async loaded() {
+    const layers = [...this.shown.values()];
+    await Promise.all(layers.map((layer) => layer.fetched));
+    const tiled = [];
+    this.map.eachLayer((layer) => layer.isLoading?.() && tiled.push(layer));
+    await Promise.all(tiled.map((layer) => new Promise((resolve) => layer.once("load", resolve))));
+  }
+
+  credits() {
+    return [...this.shown.values()].flatMap((layer) => layer.credits ?? []);
+  }
+
+  // Nothing is fetched until the map is zoomed in, since the server may have to read large layers for it.
+  context({ url, first_zoom }) {
+    const { map } = this;
+    const group = L.layerGroup();
+    const start = () => {
+      if (group.fetched || Math.round(map.getZoom()) < first_zoom) return;
+      group.fetched = fetch(url).then(async (answer) => {
+        if (!answer.ok) return;
+        group.credits = await answer.json();
+        const attribution = element("", group.credits.join("; ")).innerHTML;
+        const options = { pane: "context", attribution, minZoom: first_zoom, maxZoom: 19, updateWhenZooming: false };
+        group.addLayer(L.tileLayer(`${url}/{z}/{x}/{y}.png`, options));
+      }, console.warn);
+    };
+    return group.on("add", () => map.on("zoomend", start) && start()).on("remove", () => map.off("zoomend", start));
+  }
+
   tiles({ url, pane, bounds, credit }) {
     const attribution = credit && element("", credit).innerHTML;
     const options = { pane: pane ?? "left", attribution, maxZoom: 19, maxNativeZoom: 18, updateWhenZooming: false };
     if (pane !== "basemap") return L.tileLayer(url, { ...options, bounds: corners(bounds), className: "cells" });
-    return L.tileLayer(url, options)
+    const layer = L.tileLayer(url, { ...options, crossOrigin: this.crossOrigin });
+    return layer
+      .on("tileload", () => (layer.credits = credit ? [credit] : []))
       .on("tileerror", () => (this.notice.textContent = this.words.offline))
       .on("tileload", () => (this.notice.textContent = ""));
   }
@@ -47,22 +79,27 @@ class Layers {
     const layer = L.geoJSON(null, {
       renderer,
       smoothFactor: 0.4,
-      style: ({ properties: { fill }, geometry: { type } }) => ({
-        color: fill && type.includes("Line") ? fill : colour,
-        weight: fill && type.includes("Polygon") ? 0.4 : weight,
-        opacity: Math.min(1, 0.5 + weight / 4),
-        fillColor: fill ?? colour,
-        fillOpacity: fill || type.includes("Point") ? 1 : 0,
-      }),
+      style: ({ properties: { fill, casing }, geometry: { type } }) => {
+        if (casing) return { color: "#fff", weight: weight + 2.5, fill: false };
+        return {
+          color: fill && type.includes("Line") ? fill : colour,
+          weight: fill && type.includes("Polygon") ? 0.4 : weight,
+          opacity: Math.min(1, 0.5 + weight / 4),
+          fillColor: fill ?? colour,
+          fillOpacity: fill || type.includes("Point") ? 1 : 0,
+        };
+      },
       pointToLayer: (_, place) => L.circleMarker(place, { renderer, radius: 5 }),
       onEachFeature: ({ properties: { tooltip } }, shape) => {
         if (tooltip) shape.bindTooltip(() => element("lines", tooltip), { sticky: true, direction: "top" });
         else shape.options.interactive = false;
       },
     });
-    fetch(url).then(async (answer) => {
+    layer.fetched = fetch(url).then(async (answer) => {
       if (!answer.ok) return;
       const { features } = await answer.json();
+      // A white line under a heavy one keeps it visible on dark colours.
+      if (weight >= 2 && !features[0]?.properties.fill) layer.addData(features.map((feature) => ({ ...feature, properties: { casing: true } })));
       layer.addData(features);
       if (features[0]?.properties.fill) layer.bringToBack();
       this.writeNames();
@@ -73,19 +110,24 @@ class Layers {
   // Later layers choose first. A name is left out where it is wider than its shape or would touch another.
   writeNames() {
     const { map } = this;
-    const [taken, view] = [[], map.getBounds()];
+    const view = map.getBounds();
+    const pin = this.point && map.project([this.point[1], this.point[0]]);
+    const taken = pin ? [L.bounds(pin.subtract([1, 1]), pin.add([1, 1]))] : [];
+    this.written = [];
     this.names.clearLayers();
     for (const layer of [...this.shown.values()].reverse()) {
       layer.eachLayer?.((shape) => {
-        const { name, centre } = shape.feature.properties;
+        const { name, centre } = shape.feature?.properties ?? {};
         if (!name || !shape.getBounds || !view.contains(centre)) return;
-        const width = name.length * (/[^\0-\u2e7f]/.test(name) ? 12 : 6.5);
+        const width = name.length * (/[^\0-\u2e7f]/.test(name) ? 12 : 6.5) * this.nameScale;
         const room = map.project(shape.getBounds().getNorthEast()).x - map.project(shape.getBounds().getSouthWest()).x;
         const at = map.project(centre);
         const box = L.bounds(at.subtract([width / 2 + 22, 20]), at.add([width / 2 + 22, 20]));
         if (room < (name.length > 2 ? width + 30 : 0) || taken.some((other) => other.overlaps(box))) return;
         taken.push(box);
-        const html = element(shape.options.weight > 1 ? "name major" : "name", name);
+        const major = shape.options.weight > 1;
+        this.written.push({ name, at: map.latLngToContainerPoint(centre), major });
+        const html = element(major ? "name major" : "name", name);
         const icon = L.divIcon({ html, className: "", iconSize: [0, 0] });
         this.names.addLayer(L.marker(centre, { icon, interactive: false, keyboard: false }));
       });

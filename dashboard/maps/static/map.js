@@ -11,8 +11,18 @@ function start(map) {
     pane: "markerPane", radius: 5, color: "#fff", weight: 2, fillColor: "#0b6e8a", fillOpacity: 1, interactive: false,
   });
   const goHome = () => data.home && map.fitBounds(corners(data.home), { animate: false, padding: [10, 10] });
-  const zoomTo = (bounds) => map.fitBounds(corners(bounds).pad(0.3), { maxZoom: 16, animate: false });
-  const tools = new Tools(map, goHome, (drawing) => send("drawing", drawing));
+  const zoomTo = (bounds) => map.fitBounds(corners(bounds).pad(0.15), { maxZoom: 16, animate: false });
+  const tools = new Tools(map, goHome, save, (drawing) => send("drawing", drawing));
+
+  // What is in view, less the empty margin around the layers.
+  async function save() {
+    const { classList } = map.getContainer();
+    if (classList.contains("saving")) return;
+    const [seen, home] = [map.getBounds(), data.home && corners(data.home)];
+    const divider = map.containerPointToLatLng([map.getSize().x * swipe.share, 0]);
+    classList.add("saving");
+    await savePicture(home && seen.contains(home) ? home : seen, data, divider).finally(() => classList.remove("saving"));
+  }
 
   function remember(changes) {
     sessionStorage.setItem(`map:${data.key}`, JSON.stringify(Object.assign(view, changes)));

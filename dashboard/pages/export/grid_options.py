@@ -48,7 +48,7 @@ def show_preview(run: Run, options: GridOptions) -> None:
         layers.append(shape_layer(area, colour=ACCENT, weight=3))
     name = "**" + plain(file_name(run, "population.tif", options)) + "**"
     st.caption(_("{file} will hold {people} people.", file=name, people=number(people)))
-    show_map(f"export:{session.need_slug()}", layers, height=270, focus=layers[-1].bounds if layers[1:] else None)
+    show_map(f"export:{session.need_slug()}", layers, height=300, focus=layers[-1].bounds if layers[1:] else None)
 
 
 def _choose_crs(run: Run) -> str | None:

@@ -15,6 +15,7 @@ from dashboard.widgets.inputs import kept
 from dashboard.widgets.run_button import run_button
 from popengine.messages import _
 from popengine.runs import year_of
+from popengine.runs.groups import group_label, group_total
 
 PANEL_PX = 290
 
@@ -32,11 +33,13 @@ def show() -> None:
             basemap = basemaps.choose()
             opacity = kept(st.slider, "map/opacity", shared=True)(_("Opacity"), 0, 100, 100, 5, "%d%%")
             outlines = _choose_outlines(subject)
+            kept(st.toggle, "map/context", shared=True)(_("Roads, water and buildings, when zoomed in"), True)
     row = st.container(horizontal=True, key="map-row")
     canvas = row.container(key="map-canvas", gap=None)
     with row.container(width=PANEL_PX, key="map-panel"):
         _introduce(slug, subject)
         with st.container(key="map-notes"):
+            welcome.show_answer(subject, state)
             _show_notes(left, right, subtract, basemap)
             marks = side_panel.show_point(subject, views.values(), state) + side_panel.show_drawings(subject, state)
         welcome.show(subject, state, in_full=not marks)
@@ -54,6 +57,7 @@ def show() -> None:
             opacity=opacity / 100,
             focus=found[0].bounds if found else None,
             in_address=True,
+            source=subject.run or subject.region,
         )
 
 
@@ -99,6 +103,9 @@ def _introduce(slug: str, subject: Subject) -> None:
         if run:
             people = number(run.record.people)
             st.caption(_("{people} people in cells of {size} m", people=people, size=region.cell_size_m))
+            if subject.who:
+                group, people = plain(group_label(subject.who)), number(group_total(run, subject.who))
+                st.markdown("**" + _("{term}: {meaning}", term=group, meaning=people) + "**")
             if late := [name for name in session.need_region().references if name not in region.references]:
                 st.caption(_("Make a new run to compare with {names}.", names=plain(", ".join(late))))
             return

@@ -64,6 +64,8 @@ def _saved_text(name: str, label: str, placeholder: str) -> str:
     """A text that is saved in the workspace, so that an office types it once."""
     path = session.workspace().folder / f"basemap_{name}.txt"
     saved = path.read_text(encoding="utf-8") if path.exists() else ""
+    if session.is_viewer():
+        return saved
     key = f"basemap-{name}:{hash(saved)}"
     save = callback(lambda: path.write_text(st.session_state[key].strip(), encoding="utf-8"))
     return st.text_input(label, saved, key=key, on_change=save, placeholder=placeholder).strip()

@@ -3,29 +3,27 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-import geopandas as gpd
 import pandas as pd
-import shapely
 import streamlit as st
 
 from dashboard.maps import ACCENT, Drawing, MapLayer, MapState, drawn_shapes, shape_layer
 from dashboard.pages.map.subject import Subject
 from dashboard.pages.map.views import View, reference_label
-from dashboard.session import BY_FOLDER, go_to
+from dashboard.session import BY_FOLDER, go_to, is_viewer
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
 from popengine.analysis.zonal import FULLY_COVERED, building_at, count_people, people_if_even, why_no_residents
 from popengine.messages import _
-from popengine.outputs.maps import LON_LAT, Cell, cell_at
+from popengine.outputs.maps import Cell, cell_at
 from popengine.runs import Run
+from popengine.runs.groups import group_counts, group_label
 
 
 def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list[MapLayer]:
     if (point := state.point) is None:
         return []
     units = subject.units
-    place = gpd.GeoSeries([shapely.Point(point)], crs=LON_LAT).to_crs(units.crs)[0]
-    clicked = units[units.intersects(place)].head(1)
+    clicked = units[units.intersects(subject.projected(point))].head(1)
     rows = [_cell_row(view.label, cell_at(view.grid, *point)) for view in views if view.grid]
     whole_unit = _("Census, whole unit") if subject.is_census else _("Whole unit")
     for unit in clicked.itertuples():
@@ -41,19 +39,20 @@ def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list
         cell = cell_at(subject.grid, *point)
         outline: Drawing = {"type": "Polygon", "coordinates": [[list(corner) for corner in cell.corners]]}
         if cell.value >= 1 and subject.run and subject.run.record.validated:
-            _show_range(_count(subject.run, outline), _("Our cell: likely between {low} and {high}"))
-        building = _show_building(subject.run, point) if subject.run else []
+            _show_range(_count(subject.run, outline, subject.who), _("Our cell: likely between {low} and {high}"))
+        building = _show_building(subject.run, point, subject.who) if subject.run else []
     return [shape_layer(drawn_shapes([outline]), colour=ACCENT, weight=2), *building]
 
 
-def _show_building(run: Run, point: tuple[float, float]) -> list[MapLayer]:
+def _show_building(run: Run, point: tuple[float, float], who: str | None) -> list[MapLayer]:
     if (found := building_at(run, *point)) is None:
         has_buildings = any(layer.kind == "buildings" for layer in run.record.region.used_layers().values())
         if has_buildings and (reason := why_no_residents(run)):
             st.caption(reason)
-            action(_("Go to {page}", page=_("Train")), "repeat-run", partial(go_to, "train"), type="tertiary")
+            if not is_viewer():
+                action(_("Go to {page}", page=_("Train")), "repeat-run", partial(go_to, "train"), type="tertiary")
         return []
-    building = found.iloc[0]
+    building = group_counts(found, who).iloc[0]
     st.markdown(_("**This building:** {people} people", people=number(building["people"], 1)))
     facts = [plain(_(building["use"]))] if pd.notna(building["use"]) and building["use"] else []
     if pd.notna(building["floors"]):
@@ -76,15 +75,23 @@ def show_drawings(subject: Subject, state: MapState) -> list[MapLayer]:
     names = [_("Area {number}", number=index + 1) for index in range(len(state.drawings))]
     for index, drawing in reversed(list(enumerate(state.drawings))):
         # Counted first, or the last card's figures would stand under the new name meanwhile.
-        count = _count(subject.run, drawing) if subject.run else None
+        count = _count(subject.run, drawing, subject.who) if subject.run else None
         with st.container(border=True, key=f"area-{index + 1}", gap="xsmall"):
             _heading(names[index], f"remove-{index}-{hash(repr(drawing))}", partial(_remove, state, drawing))
+            if "radius_m" in drawing:
+                st.caption(_("A circle of {radius:,.0f} m radius", radius=drawing["radius_m"]))
             if subject.run and count is not None:
-                _show_count(subject.run, count)
+                _show_count(subject.run, count, subject.who)
             else:
-                st.metric(_("People, roughly"), number(people_if_even(subject.units, drawn_shapes([drawing]))))
+                st.metric(_("People, roughly"), number(people_in(subject, drawing)))
                 st.caption(_("As if each census unit's people were spread evenly. A finished run counts better."))
     return [shape_layer(drawn_shapes(state.drawings), names=names, colour=ACCENT, weight=2.5)]
+
+
+def people_in(subject: Subject, drawing: Drawing) -> float:
+    if subject.run:
+        return _count(subject.run, drawing, subject.who)["people"]
+    return people_if_even(subject.units, drawn_shapes([drawing]))
 
 
 def _heading(title: str, key: str, remove: Callable[[], object]) -> None:
@@ -98,19 +105,21 @@ def _remove(state: MapState, drawing: Drawing) -> None:
 
 
 @st.cache_data(max_entries=256, show_spinner=False, hash_funcs=BY_FOLDER)
-def _count(run: Run, drawing: Drawing) -> pd.Series:
-    return count_people(run, drawn_shapes([drawing]), references=True).iloc[0]
+def _count(run: Run, drawing: Drawing, who: str | None) -> pd.Series:
+    return group_counts(count_people(run, drawn_shapes([drawing]), references=who is None), who).iloc[0]
 
 
-def _show_count(run: Run, count: pd.Series) -> None:
-    st.metric(_("People in our grid"), number(count["people"]))
+def _show_count(run: Run, count: pd.Series, who: str | None) -> None:
+    st.metric(plain(group_label(who)) if who else _("People in our grid"), number(count["people"]))
     if "change" in count:
         st.caption(_("{change:+z,.0f} since before the adjustment", change=count["change"]))
     _show_range(count, _("Likely between {low} and {high}"))
     if count["covered_share"] < FULLY_COVERED:
         st.caption(_("Only {share:.0%} of this area is on the grid.", share=count["covered_share"]))
-    labels = {name: name for name in run.record.counts} | {name: reference_label(run, name) for name in run.references}
-    if labels:
+    labels = {name: group_label(name) for name in run.record.counts} | {
+        name: reference_label(run, name) for name in run.references
+    }
+    if labels and who is None:
         _table([(plain(label), number(count[name])) for name, label in labels.items()], _("People"))
 
 

@@ -1,17 +1,19 @@
 """What the Map page is about: a run or, until there is one, the region's census."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import geopandas as gpd
+import shapely
 import streamlit as st
 
 from dashboard import session
 from dashboard.widgets.job_panel import early_grid
 from popengine.messages import _
-from popengine.outputs.maps import Scale, density_scale, grid_scale
+from popengine.outputs.maps import LON_LAT, Scale, density_scale, grid_scale
 from popengine.region import Region
 from popengine.runs import Run, status_of
+from popengine.runs.groups import group_grid, group_label
 from popengine.workspace.editing import review_of
 
 
@@ -24,10 +26,13 @@ class Subject:
     grid: Path | None = None
     """The run's, or that of a run that is still being scored."""
     run: Run | None = None
+    who: str | None = None
+    """The group whose figures `grid` and `units` hold, if not everyone's."""
 
     @classmethod
     def of_run(cls, run: Run) -> "Subject":
-        return cls(run.record.region, *_units_of(run), run.grid, run)
+        who = session.who() if session.who() in run.record.counts else None
+        return cls(run.record.region, *_units_of(run, who), group_grid(run, who), run, who)
 
     @property
     def is_census(self) -> bool:
@@ -37,9 +42,14 @@ class Subject:
     @property
     def scale(self) -> Scale:
         """The legend that all of its population layers share."""
+        if self.grid and self.who:
+            return replace(grid_scale(self.grid), title=_("{group}, per hectare", group=group_label(self.who)))
         if self.grid:
             return grid_scale(self.grid)
         return density_scale(self.units["people_per_ha"], self.units["population"])
+
+    def projected(self, lon_lat: tuple[float, float]) -> shapely.Point:
+        return gpd.GeoSeries([shapely.Point(lon_lat)], crs=LON_LAT).to_crs(self.units.crs).iloc[0]
 
 
 def subject_of(slug: str) -> Subject:
@@ -56,8 +66,9 @@ def subject_of(slug: str) -> Subject:
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=session.BY_FOLDER)
-def _units_of(run: Run) -> tuple[gpd.GeoDataFrame, gpd.GeoDataFrame]:
-    return _titled(run.shapes(), run.shapes("parents"))
+def _units_of(run: Run, who: str | None) -> tuple[gpd.GeoDataFrame, gpd.GeoDataFrame]:
+    units = run.shapes()
+    return _titled(units.assign(population=units[who or "population"]), run.shapes("parents"))
 
 
 def _titled(units: gpd.GeoDataFrame, parents: gpd.GeoDataFrame) -> tuple[gpd.GeoDataFrame, gpd.GeoDataFrame]:

@@ -17,11 +17,13 @@ from popengine.outputs.maps import (
     Scale,
     difference_raster,
     difference_scale,
+    grid_scale,
     quantile_scale,
     raster_sample,
     reliability_scale,
 )
 from popengine.runs import RELIABILITY, Run, covariate_labels, covariate_raster
+from popengine.runs.groups import group_grid
 
 _sample = st.cache_resource(max_entries=16, show_spinner=False)(raster_sample)
 
@@ -42,19 +44,15 @@ def views_of(slug: str, subject: Subject) -> dict[str, View]:
     """The subject's own grid comes first, or its census if it has none."""
     run, scale = subject.run, subject.scale
     census = partial(shape_layer, subject.units, values=subject.units["people_per_ha"], scale=scale)
-    views = {}
+    views: dict[str, View] = {}
     if run:
-        labels = session.run_labels(slug)
-        for run_id, other in ({run.folder.name: run} | session.workspace().runs(slug)).items():
-            label = _("Our grid: {name}", name=labels.get(run_id, run_id))
-            views[f"run:{run_id}"] = _population(label, other.grid, scale, run=other)
-        if parent := run.parent:
-            views["parent"] = _population(_("Before the adjustment"), parent.grid, scale)
-        views |= {f"reference:{name}": _reference(run, name, scale) for name in run.references}
+        views = _our_grids(slug, run, subject.who, scale)
+        if subject.who is None:  # other grids count everyone
+            views |= {f"reference:{name}": _reference(run, name, scale) for name in run.references}
     elif subject.grid:
         views["early"] = _population(_("Our grid"), subject.grid, scale)
     views["census"] = View(_("Census by unit") if subject.is_census else _("Totals by unit"), census)
-    return views | (_diagnostics(run, scale) if run else {})
+    return views | (_diagnostics(run, grid_scale(run.grid)) if run else {})
 
 
 def reference_label(run: Run, name: str) -> str:
@@ -68,6 +66,18 @@ def difference_layer(first: View, second: View) -> MapLayer:
     path = difference_raster(first.grid, second.grid, runs)
     title = _("Difference, people per hectare")
     return raster_layer(path, difference_scale(title, _sample(path, per_ha=True)), per_ha=True)
+
+
+def _our_grids(slug: str, run: Run, who: str | None, scale: Scale) -> dict[str, View]:
+    """The runs that count the group, with the given one first."""
+    views, labels = {}, session.run_labels(slug)
+    for run_id, other in ({run.folder.name: run} | session.workspace().runs(slug)).items():
+        if who is None or who in other.record.counts:
+            label = _("Our grid: {name}", name=labels.get(run_id, run_id))
+            views[f"run:{run_id}"] = _population(label, group_grid(other, who), scale, run=other)
+    if run.parent:
+        views["parent"] = _population(_("Before the adjustment"), group_grid(run.parent, who), scale)
+    return views
 
 
 def _population(label: str, grid: Path, scale: Scale, note: str = "", run: Run | None = None) -> View:

@@ -38,6 +38,8 @@ class Query:
     sql: str
     title: str = ""
     """A ready-made question's. Its answer gets plain column names, while the console's keeps those of the SQL."""
+    change: str = ""
+    """What its column `change` means, for a legend."""
     asked_at: float = 0
     """Asking again gives a query that failed another try."""
 
@@ -140,10 +142,11 @@ def _table(query: Query, frame: pd.DataFrame) -> None:
         table(shown.rename(columns=query.labels), column_config=degrees)
         return
     # The console shows numbers as they are, less the digits that only their binary form has.
-    digits = {name: 7 if frame[name].dtype == "float32" else 12 for name in frame.select_dtypes("floating")}
-    shown = frame.assign(**{name: frame[name].map(f"{{:.{n}g}}".format).astype(float) for name, n in digits.items()})
-    unrounded = st.column_config.NumberColumn(format="plain")
-    table(shown, column_config=dict.fromkeys(frame.select_dtypes("number"), unrounded))
+    formats = dict.fromkeys(frame.select_dtypes("number"), "%d") | dict.fromkeys(
+        frame.select_dtypes("floating"), "%.15g"
+    )
+    formats |= dict.fromkeys(frame.select_dtypes("float32"), "%.7g")
+    table(frame, column_config={name: st.column_config.NumberColumn(format=code) for name, code in formats.items()})
 
 
 def _names(frame: pd.DataFrame, figure: str) -> pd.Series:
@@ -170,7 +173,8 @@ def _scale(query: Query, frame: pd.DataFrame, figure: str) -> Scale:
     """Diverging for a figure that goes both ways."""
     values = frame[figure].astype(float)
     is_signed = figure == "change" or values.min() < 0 < values.max()
-    return (difference_scale if is_signed else quantile_scale)(query.labels.get(figure, figure), values)
+    title = query.change if figure == "change" and query.change else query.labels.get(figure, figure)
+    return (difference_scale if is_signed else quantile_scale)(title, values)
 
 
 def _squares(query: Query, figure: str) -> list[MapLayer]:

@@ -36,7 +36,13 @@ def show_questions(run: Run) -> None:
     sql = question.sql_for(number, other)
     with st.expander(_("The SQL behind it")):
         st.code(sql, "sql")
-    show_answer(Query(runs, sql, title=_(title)))
+    if session.who():
+        st.caption(
+            _("These answers count everyone. For a group, count under People in your areas, or use its column in SQL.")
+        )
+    this_run = labels[next(iter(runs))]
+    change = _("People in “{first}”, less those in “{second}”", first=this_run, second=labels[other]) if other else ""
+    show_answer(Query(runs, sql, title=_(title), change=change))
 
 
 def show_console(run: Run) -> None:

@@ -11,7 +11,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.maps import drawn_shapes, map_state, shape_layer, show_map
-from dashboard.widgets.display import explained, number, problem, table
+from dashboard.widgets.display import explained, number, plain, problem, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import choice_name, read_asking, upload
@@ -31,6 +31,7 @@ from popengine.messages import N_, _, current_language
 from popengine.outputs.export import labelled, write_exposure
 from popengine.outputs.maps import quantile_scale
 from popengine.runs import Run
+from popengine.runs.groups import group_counts, group_label, group_total
 
 DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
 DEPTHS = ("0", "0.15", "0.3", "0.5", "1", "2", "3", "5")
@@ -146,14 +147,15 @@ def _counted(inputs: tuple[object, ...], count: Callable[[], Exposure]) -> Expos
 
 
 def _headline(exposure: Exposure) -> None:
-    total, everyone = exposure.tables["total"].iloc[0], exposure.run.record.people
+    who = session.who()
+    total, everyone = group_counts(exposure.tables["total"], who).iloc[0], group_total(exposure.run, who)
     with st.container(horizontal=True, gap="large"):
-        st.metric(_("People counted"), number(total["people"]), help=_(OVERLAP_NOTE), width="content")
+        label = plain(group_label(who)) if who else _("People counted")
+        st.metric(label, number(total["people"]), help=_(OVERLAP_NOTE), width="content")
         if pd.notna(total["low"]):
             hint = _("The true figure should lie in this range 8 times in 10.")
-            st.metric(
-                _("Likely range"), f"{number(total['low'])} – {number(total['high'])}", help=hint, width="content"
-            )
+            low, high = number(total["low"]), number(total["high"])
+            st.metric(_("Likely range"), _("Exact") if low == high else f"{low} – {high}", help=hint, width="content")
         if "change" in total:
             hint = _("Since before the adjustment.")
             st.metric(_("Change"), format(total["change"], "+z,.0f"), help=hint, width="content")
@@ -164,12 +166,16 @@ def _headline(exposure: Exposure) -> None:
 
 
 def _map(exposure: Exposure) -> None:
-    units = exposure.tables["unit"].round({"people": 0})
+    who = session.who()
+    units = group_counts(exposure.tables["unit"], who).round({"people": 0})
     tooltips = [
         _("{name}\n{people} people, {share}% of the unit", name=name, people=number(people), share=number(share))
         for name, people, share in zip(units["name"], units["people"], units["share_pct"], strict=True)
     ]
-    scale = quantile_scale(_("People counted in each census unit"), units["people"])
+    title = (
+        _("{group}, in each census unit", group=group_label(who)) if who else _("People counted in each census unit")
+    )
+    scale = quantile_scale(title, units["people"])
     shapes = exposure.run.shapes().geometry
     layers = [shape_layer(shapes[units.index], tooltips, units["people"], scale)] if tooltips else []
     if exposure.zones is not None:

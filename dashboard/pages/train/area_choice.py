@@ -56,5 +56,5 @@ def _draw(shape: str | None, census: Census) -> Area | None:
     if shape:
         layers.append(shape_layer(gpd.GeoSeries.from_wkt([shape], crs=LON_LAT), colour=ACCENT, weight=2.5))
     st.caption(_("Draw again to replace the shape.") if shape else _("Draw the area with the tools on the map."))
-    show_map(key, layers, height=380, draw=True)
+    show_map(key, layers, height=380, draw=True, source=session.need_region())
     return Area(shape=shape) if shape else None

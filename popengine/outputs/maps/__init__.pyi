@@ -5,6 +5,11 @@ from .colours import density_scale as density_scale
 from .colours import difference_scale as difference_scale
 from .colours import quantile_scale as quantile_scale
 from .colours import reliability_scale as reliability_scale
+from .context import FIRST_ZOOM as FIRST_ZOOM
+from .context import Context as Context
+from .context import context_of as context_of
+from .context import context_tile as context_tile
+from .context import context_version as context_version
 from .difference import difference_raster as difference_raster
 from .map_tiles import LON_LAT as LON_LAT
 from .map_tiles import Bounds as Bounds

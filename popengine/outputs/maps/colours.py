@@ -21,6 +21,8 @@ PEOPLE_COVERED = (0.01, 0.98)
 """The shares of people who live below the first break of density and below the last."""
 LEAST_DENSITY_RATIO = 30
 """Of the last break to the first, so that small differences in an even region are not drawn as large."""
+DIFFERENCE_COVERED = (0.04, 0.3, 0.75)
+"""The shares of the summed differences that lie below each break."""
 ROUND_NUMBERS = (1, 1.5, 2, 3, 5, 7, 10)
 
 
@@ -81,10 +83,12 @@ def diverging_scale(title: str, breaks: Sequence[float]) -> Scale:
 
 
 def difference_scale(title: str, values: ArrayLike) -> Scale:
-    """Symmetric about zero, with only the largest few differences in the outer classes."""
+    """Symmetric about zero. Its classes hold set shares of all the difference, however many cells hardly differ."""
     sizes = np.abs(np.asarray(values, dtype=float))
-    limit = np.quantile(sizes[sizes > 0], 0.99) if (sizes > 0).any() else 1
-    steps = [float(f"{limit / divisor:.1g}") for divisor in (20, 5, 1)]
+    sizes = sizes[sizes > 0] if (sizes > 0).any() else np.ones(1)
+    low, middle, high = np.quantile(sizes, DIFFERENCE_COVERED, weights=sizes, method="inverted_cdf")
+    middle = min(middle, high / 2)
+    steps = [_rounded(step) for step in (min(low, middle / 2), middle, high)]
     return diverging_scale(title, [*(-step for step in reversed(steps)), *steps])
 
 

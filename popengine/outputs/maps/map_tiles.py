@@ -8,6 +8,7 @@ import numpy as np
 import rasterio
 from affine import Affine
 from numpy.typing import ArrayLike, NDArray
+from odc.geo.geobox import GeoBox
 from rasterio.enums import Resampling
 from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
@@ -67,10 +68,17 @@ def _densities(path: Path, version: int) -> NDArray[np.floating]:
     return sample[sample > 0]
 
 
+def tile_grid(x: int, y: int, zoom: int) -> GeoBox:
+    """A web map's tile in Web Mercator's metres."""
+    pixel_m = 2 * HALF_WORLD_M / 2**zoom / TILE_PX
+    world = Affine(pixel_m, 0, -HALF_WORLD_M, 0, -pixel_m, HALF_WORLD_M)
+    return GeoBox((TILE_PX, TILE_PX), world @ Affine.translation(x * TILE_PX, y * TILE_PX), None)
+
+
 def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray[np.floating]:
     """A web map's tile, NaN where the raster has no value. A pixel that spans several cells shows their mean."""
-    pixel_m = 2 * HALF_WORLD_M / 2**zoom / TILE_PX
-    placed = Affine(pixel_m, 0, -HALF_WORLD_M, 0, -pixel_m, HALF_WORLD_M) @ Affine.translation(x * TILE_PX, y * TILE_PX)
+    placed = tile_grid(x, y, zoom).transform
+    pixel_m = placed.a
     with rasterio.open(path) as raster:
         lon, lat = raster.lnglat()
         # A cell's area changes with latitude only, so the raster's middle meridian serves for each row of pixels.
