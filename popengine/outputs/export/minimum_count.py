@@ -23,7 +23,7 @@ def with_minimum(grid: GeoBox, by_tile: Iterator[TileBands], least: int, names: 
         window, within = window_of(tile, grid), np.nonzero(~np.isnan(bands[0]))
         parts.append((tile, within))
         positions.append(np.add(within, [[window.row_off], [window.col_off]]))
-        counts.append(np.nan_to_num(bands[:, *within].astype(float)))
+        counts.append(np.nan_to_num(bands[:, within[0], within[1]].astype(float)))
     every = np.hstack(counts)
     for name, total in zip(names, every.sum(axis=1), strict=True):
         if 0 < total < least:
@@ -41,7 +41,7 @@ def with_minimum(grid: GeoBox, by_tile: Iterator[TileBands], least: int, names: 
         parts, np.hsplit(without_small_counts(every, rows, cols, least), ends), strict=False
     ):
         bands = np.full((len(names), *tile.shape), np.nan)
-        bands[:, *within] = cells
+        bands[:, within[0], within[1]] = cells
         yield tile, bands
 
 

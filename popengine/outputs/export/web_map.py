@@ -6,7 +6,7 @@ import io
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import folium
 import geopandas as gpd
@@ -36,7 +36,6 @@ MOST_PIXELS, PIXELS_PER_CELL = 3000, 12
 """Along a side of the grid's picture, and of a cell in it."""
 MOST_UNITS, MOST_POINTS = 5000, 200_000
 _STYLE = Path(__file__).with_name("web_map.css")
-_MAP_OPTIONS = {"tiles": None, "max_zoom": 18, "zoom_snap": 0.25, "zoom_control": "bottomright"}
 
 
 class _Verbatim(folium.Element):
@@ -51,7 +50,9 @@ class _Verbatim(folium.Element):
 
 
 def write_web_map(run: Run, path: Path, options: GridOptions) -> None:
-    web_map = folium.Map(control_scale=True, attribution_control=False, **_MAP_OPTIONS)
+    web_map = folium.Map(
+        control_scale=True, attribution_control=False, tiles=None, zoom_snap=0.25, zoom_control="bottomright"
+    )
     web_map.default_js, web_map.default_css, web_map.glyphicons_css = [], [], ""
     _draw(web_map, run, options)
     page = web_map.get_root().render().replace("<html>", f'<html lang="{language.get()}">', 1)
@@ -62,7 +63,9 @@ def explore(run: Run, who: str | None = None) -> "Map":
     """A leafmap map of the grid, to which a basemap or other layers can be added."""
     from leafmap.foliumap import Map
 
-    web_map = Map(fullscreen_control=False, layers_control=False, **_MAP_OPTIONS)
+    web_map = Map(
+        fullscreen_control=False, layers_control=False, tiles=None, zoom_snap=0.25, zoom_control="bottomright"
+    )
     web_map.options["layersControl"] = False
     web_map.default_js = [(name, url) for name, url in web_map.default_js if name != "leaflet"]
     _draw(web_map, run, GridOptions(who=who))
@@ -89,7 +92,7 @@ def _draw(web_map: folium.Map, run: Run, options: GridOptions) -> None:
     web_map.fit_bounds(corners, padding_top_left=(20, 70), padding_bottom_right=(180, 20))
     script, styles = (LEAFLET / "leaflet.js").read_text("utf-8"), [LEAFLET / "leaflet.css", _STYLE]
     css = "".join(file.read_text("utf-8") for file in styles)
-    page = web_map.get_root()
+    page = cast(folium.Figure, web_map.get_root())
     title = f"<title>{_text(run.record.region.name)}</title>"
     page.header.add_child(_Verbatim(f"{title}<script>{script}</script><style>{css}</style>"))
     page.html.add_child(_Verbatim(_panels(run, options, scale)))
