@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard.pages.regions.census import age_and_sex, area_choice, file_choices, join_view, replacing, row_decisions
+from dashboard.pages.regions.census import age_and_sex, file_choices, join_view, part_to_use, replacing, row_decisions
 from dashboard.pages.regions.census.shown_level import ShownLevel
 from dashboard.pages.regions.editor import Editor
 from dashboard.pages.regions.forms import digest
@@ -26,7 +26,7 @@ def show(editor: Editor) -> None:
     if join:
         left, right = (above if join.unplaced_people else st).columns(2)
         with left:
-            area_choice.show(level, join, review)
+            part_to_use.show(level, join, review)
         with right:
             age_and_sex.offer_groups(level, join)
         join_view.show(level, join)

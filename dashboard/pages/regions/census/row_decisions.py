@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from dashboard.pages.regions.census import area_choice
+from dashboard.pages.regions.census import part_to_use
 from dashboard.pages.regions.census.shown_level import ShownLevel
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain, table
@@ -40,7 +40,7 @@ def settle_unplaced(level: ShownLevel, join: Join) -> None:
         if len(likely) > MOST_UNSCROLLED_ROWS:
             st.caption(_("Scroll the list to check all {count:,}.", count=len(likely)))
     with st.container(horizontal=True):
-        area_choice.offer_suggestion(level, join)
+        part_to_use.offer_suggestion(level, join)
         if len(likely) and not join.suggested_area:
             matches = {row.key: [row.suggestion] for row in likely.itertuples()}
             accept = partial(level.choose, **decided(level.saved, matches, matches=matches))
