@@ -9,8 +9,7 @@ from dashboard.widgets.display import plain
 from dashboard.widgets.inputs import kept
 from popengine.messages import LANGUAGES, _
 from popengine.region import Region
-from popengine.runs import Run, facts
-from popengine.runs.groups import group_label, group_note
+from popengine.runs import Run, facts, group_label, group_note
 
 
 def settle_region(regions: dict[str, Region]) -> None:

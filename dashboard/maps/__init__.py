@@ -1,7 +1,7 @@
 """The map that all pages share. It needs no internet."""
 
 from dashboard.maps.component import Drawing, MapState, drawn_shapes, map_state, show_map
-from dashboard.maps.map_layers import ACCENT, MapLayer, grid_layer, raster_layer, shape_layer
+from dashboard.maps.map_layers import ACCENT, MapLayer, grid_layer, lon_lat_bounds, raster_layer, shape_layer
 
 __all__ = [
     "ACCENT",
@@ -10,6 +10,7 @@ __all__ = [
     "MapState",
     "drawn_shapes",
     "grid_layer",
+    "lon_lat_bounds",
     "map_state",
     "raster_layer",
     "shape_layer",

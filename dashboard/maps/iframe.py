@@ -16,6 +16,7 @@ def frame_routes() -> list[BaseRoute]:
     page = _frame()
     return [
         Route("/maps/frame", lambda request: HTMLResponse(page)),
+        Mount("/maps/static/leaflet", StaticFiles(packages=[("popengine.outputs.maps", "leaflet")])),
         Mount("/maps/static", StaticFiles(directory=STATIC)),
     ]
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import streamlit as st
 
 from dashboard import session
-from dashboard.state import recall
 from dashboard.widgets.actions import action, in_language
 from dashboard.widgets.display import linked, plain
 from dashboard.widgets.downloads import download
+from dashboard.widgets.run_button import settings_line
 from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.runs import GRID, staging_folder
@@ -66,9 +66,10 @@ def _watch(queue: Queue, watched: Job, grid: Path | None) -> None:
 
 
 def _show_title(job: Job) -> None:
-    """With a run's settings, if this browser started it."""
-    settings = recall(f"job/{job.id}", "")
-    st.markdown(f"**{plain(_(job.title))}**" + (f"  \n:gray[:small[{plain(settings)}]]" if settings else ""))
+    text = f"**{plain(_(job.title))}**"
+    if job.options:
+        text += f"  \n:gray[:small[{plain(settings_line(job.options.applied_to(session.need_region())))}]]"
+    st.markdown(text)
 
 
 def _show_steps(job: Job) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import streamlit as st
 
 from dashboard import session
-from dashboard.state import remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain
 from popengine.messages import _
@@ -38,13 +37,10 @@ def run_button(
     region = RunOptions.of(region).applied_to(region)
     region = region.with_settings(**{key: getattr(Settings(), key) for key in unread_settings(region.model)})
 
-    settings = " · ".join(_settings(region, validate))
-
     def start() -> None:
         check()
         job = session.workspace().start_run(slug, region, name or usual_run_name(region), validate=validate)
         session.select(slug, job.out.name if job.out else None)
-        remember(f"job/{job.id}", settings)
         then()
 
     with st.container(horizontal=True, vertical_alignment="center", key="run-button"):
@@ -57,11 +53,11 @@ def run_button(
             disabled=bool(not_ready),
         )
         seconds = last_duration(region, validate, session.workspace().runs(slug).values())
-        sentences = [_("It will use: {settings}.", settings=settings), _took(seconds)]
+        sentences = [_("It will use: {settings}.", settings=settings_line(region, validate)), _took(seconds)]
         st.caption(plain(not_ready or " ".join(sentences)), width="stretch")
 
 
-def _settings(region: Region, validate: bool) -> list[str]:
+def settings_line(region: Region, validate: bool = True) -> str:
     model = region.model
     parts = [_(METHODS[model.method].title), _("{size:,} m cells", size=region.cell_size_m)]
     if region.crs:
@@ -78,7 +74,7 @@ def _settings(region: Region, validate: bool) -> list[str]:
         parts.append(_("changed model settings"))
     if not validate:
         parts.append(_("no scoring"))
-    return parts
+    return " · ".join(parts)
 
 
 def _layers(region: Region) -> str:

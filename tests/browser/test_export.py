@@ -6,6 +6,7 @@ STARTS = {
     "GeoTIFF": b"II",
     "QGIS style": b"<?xml",
     "Reliability": b"II",
+    "Interactive map": b"<!",
     "PDF": b"%PDF",
     "Word": b"PK",
     "Web page": b"<!",
@@ -49,3 +50,15 @@ def test_a_clipped_grid_is_as_the_screen_shows_it(visit, settle, wander, downloa
 
     wander(page)
     expect(page.get_by_text(f"{file.name} will hold {town.population:,.0f} people")).to_be_visible()
+
+
+def test_a_grid_for_publishing_has_no_small_counts(visit, settle, download, small_run):
+    page = visit("export")
+    page.get_by_text("For publishing").click()
+    page.get_by_role("combobox", name="Cell size").click()
+    page.get_by_role("option", name="500 m").click()
+    settle(page).get_by_role("spinbutton", name="Smallest count").fill("25")
+    with rasterio.open(download(page, "GeoTIFF")) as grid:
+        people = grid.read(1, masked=True).compressed()
+        assert grid.res == (500, 500) and people[people > 0].min() >= 25
+        assert people.sum(dtype=float) == pytest.approx(small_run.record.people, rel=1e-5)

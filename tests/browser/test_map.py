@@ -13,6 +13,7 @@ from pyproj import Transformer
 
 from popengine.analysis.zonal.counts import count_people
 from popengine.outputs.maps.colours import DENSITY
+from popengine.region import write_region
 from popengine.runs.staging import write_record
 
 AWKWARD_NAME = "<b>x</b> **=1+1** {{7*7}} :red[a] :smile: $a$ www.a.org"
@@ -157,14 +158,12 @@ def test_offset_tiles_turn_drawing_off(served, visit):
     expect(frame.get_by_text("The basemap cannot be reached.")).to_be_visible()
 
 
-def test_a_drawn_area_is_counted_by_unit_on_the_query_page(visit, settle):
+def test_a_drawn_area_is_counted_by_unit_on_the_answers_page(visit, settle, go_to):
     page = visit()
     map_of(page).get_by_title("Draw a rectangle").click()
     drag(page, (-80, -80), (80, 80))
     people = page.get_by_test_id("stMetricValue").inner_text()
-    page.get_by_role("link", name="Query").click()
-    expect(page.get_by_role("tab", name="People in your areas")).to_be_visible()
-    settle(page).get_by_role("tab", name="People in your areas").click()
+    go_to(page, "Answers")
     expect(page.get_by_test_id("stMetricValue").first).to_have_text(people)
     frame = page.locator("iframe[title=Map]").element_handle().content_frame()
     settle(page)
@@ -187,21 +186,26 @@ def test_the_address_opens_the_same_map_and_a_reload_keeps_the_rest(visit, new_t
     expect(page.get_by_test_id("stMetricValue")).to_have_text(people)
 
 
-def test_a_group_is_mapped_and_counted_and_saved_as_a_picture(visit, settle, small_run):
-    page = visit()
-    choose(page, "Who", "Aged 65 plus")
-    expect(map_of(page).locator(".legend")).to_contain_text("Aged 65 plus")
+def test_a_group_is_mapped_and_counted(served, visit, settle, plain_region, plain_run):
+    write_region(plain_region, served.workspace / "regions" / "plain" / "region.toml")
+    shutil.copytree(plain_run.folder, served.workspace / "runs" / "plain" / "one")
+    page = visit(region="plain")
+    choose(page, "Who", "六十岁以上")
+    expect(map_of(page).locator(".legend")).to_contain_text("六十岁以上")
     map_of(settle(page)).evaluate("void map.zoomOut(2, {animate: false})")
     map_of(page).get_by_title("Draw a circle").click()
     drag(page, (0, 0), (200, 0))
-    expect(page.get_by_test_id("stMetricValue")).to_have_text(f"{small_run.shapes().aged_65_plus.sum():,.0f}")
+    expect(page.get_by_test_id("stMetricValue")).to_have_text("2,105")
 
+
+def test_a_map_zoomed_in_has_its_roads_and_is_saved_as_a_picture(visit):
+    page = visit()
     page.get_by_role("button", name="Where is it most crowded?").click()
     expect(page.get_by_text("The most crowded place is in")).to_be_visible()
     expect(map_of(page).locator(".leaflet-context-pane .leaflet-tile-loaded").first).to_be_attached()
     with page.expect_download() as started:
         map_of(page).get_by_title("Save as picture").click()
-    assert "Aged-65-plus" in started.value.suggested_filename
+    assert started.value.suggested_filename.endswith("People-per-hectare.png")
     picture = Image.open(started.value.path()).convert("RGB")
     assert picture.size == (1920, 1080)
     colours = {colour for _count, colour in picture.crop((700, 200, 1300, 800)).getcolors(600 * 600)}

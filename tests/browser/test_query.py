@@ -1,5 +1,4 @@
 import geopandas as gpd
-import openpyxl
 import pandas as pd
 import pytest
 import shapely
@@ -8,7 +7,7 @@ from playwright.sync_api import expect
 from popengine.analysis.zonal import count_people
 
 
-def test_questions_sql_and_exposure(visit, settle, download, small_run, tmp_path):
+def test_questions_and_sql(visit, settle, download, small_run):
     page = visit("query")
     page.get_by_text("The SQL behind it").click()
     expect(page.get_by_role("code")).to_contain_text("FROM units")
@@ -30,18 +29,9 @@ def test_questions_sql_and_exposure(visit, settle, download, small_run, tmp_path
     page.get_by_role("radio", name="Chart").click()
     expect(page.locator(".xtick").first).to_have_text("<b>x</b>")
 
-    town = small_run.shapes("parents").iloc[[0, 0]]
-    gpd.GeoDataFrame({"name": ["=1+1", "again"]}, geometry=town.geometry.values).to_file(tmp_path / "zones.gpkg")
-    page.get_by_role("tab", name="People in your areas").click()
-    settle(page).locator("input[type=file]").set_input_files(tmp_path / "zones.gpkg")
-    expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{town.population.iloc[0]:,.0f}")
-    book = openpyxl.load_workbook(download(settle(page), "Download as Excel"))
-    assert book["Total"]["A2"].value == pytest.approx(town.population.iloc[0])
-    assert book["By row of the file"]["A2"].data_type == "s"
 
-
-def test_typed_sql_and_an_upload_are_kept(visit, settle, wander, small_run, tmp_path):
-    page = visit("query")
+def test_typed_sql_and_an_upload_are_kept(visit, settle, go_to, wander, small_run, tmp_path):
+    page = visit("answers")
     west, south, east, north = small_run.shapes().total_bounds
     halves = [[(west, south), (east, south), (east, north)], [(west, south), (west, north), (east, north)]]
     people = []
@@ -49,20 +39,19 @@ def test_typed_sql_and_an_upload_are_kept(visit, settle, wander, small_run, tmp_
         half = gpd.GeoDataFrame(geometry=[shapely.Polygon(corners)], crs=small_run.record.crs)
         half.to_file(tmp_path / "halves.gpkg", layer=name)
         people.append(f"{count_people(small_run, half.geometry).people[0]:,.0f}")
-    page.get_by_role("tab", name="People in your areas").click()
-    settle(page).locator("input[type=file]").set_input_files(tmp_path / "halves.gpkg")
+    page.locator("input[type=file]").set_input_files(tmp_path / "halves.gpkg")
     for name, expected in zip(("south-east", "north-west"), people, strict=True):
         page.get_by_role("combobox", name="Choose which layer").click()
         page.get_by_role("option", name=name).click()
         expect(page.get_by_test_id("stMetricValue").first).to_have_text(expected)
 
-    page.get_by_role("tab", name="SQL console").click()
+    go_to(page, "Query").get_by_role("tab", name="SQL console").click()
     page.get_by_label("Your SQL").fill("SELECT 2021 AS year, 0.0004 AS share")
     wander(page)
     expect(page.get_by_label("Your SQL")).to_have_value("SELECT 2021 AS year, 0.0004 AS share")
     page.get_by_role("button", name="Run the query").click()
     expect(page.get_by_test_id("stDataFrame").nth(1).locator("[role=gridcell]")).to_have_text(["2021", "0.0004"])
-    page.get_by_role("tab", name="People in your areas").click()
+    go_to(page, "Answers")
     expect(page.get_by_test_id("stMetricValue").first).to_have_text(people[1])
 
 

@@ -80,16 +80,16 @@ class Layers {
       renderer,
       smoothFactor: 0.4,
       style: ({ properties: { fill, casing }, geometry: { type } }) => {
-        if (casing) return { color: "#fff", weight: weight + 2.5, fill: false };
+        if (casing) return { color: "#fff", weight: type.includes("Point") ? 5 : weight + 2.5, fill: false };
         return {
           color: fill && type.includes("Line") ? fill : colour,
-          weight: fill && type.includes("Polygon") ? 0.4 : weight,
+          weight: type.includes("Point") ? 1 : fill && type.includes("Polygon") ? 0.4 : weight,
           opacity: Math.min(1, 0.5 + weight / 4),
           fillColor: fill ?? colour,
           fillOpacity: fill || type.includes("Point") ? 1 : 0,
         };
       },
-      pointToLayer: (_, place) => L.circleMarker(place, { renderer, radius: 5 }),
+      pointToLayer: (_, place) => L.circleMarker(place, { renderer, radius: 4.5 + weight / 2 }),
       onEachFeature: ({ properties: { tooltip } }, shape) => {
         if (tooltip) shape.bindTooltip(() => element("lines", tooltip), { sticky: true, direction: "top" });
         else shape.options.interactive = false;

@@ -15,6 +15,7 @@ BUTTONS = {
     "population.tif": (N_("GeoTIFF"), N_("People per cell, for QGIS, ArcGIS and other GIS programs.")),
     "population.qml": (N_("QGIS style"), N_("Keep it beside the GeoTIFF, and QGIS shows the map's colours.")),
     "reliability.tif": (N_("Reliability"), N_("How far each cell may be off, in per cent. Always the whole grid.")),
+    "map.html": (N_("Interactive map"), N_("One file that opens in any browser, with no internet.")),
     "change.tif": (N_("Change"), N_("People per cell, less those before the adjustment. Always the whole grid.")),
     "buildings.gpkg": (N_("Buildings"), N_("A GeoPackage with a row for each building, and its people.")),
     "report.pdf": (N_("PDF"), N_("To print or send.")),
@@ -57,7 +58,8 @@ def _show_grid(run: Run) -> None:
         options = choose_options(run)
     if options is None:
         return
-    _buttons(run, "population.tif", "population.qml", "reliability.tif", "change.tif", options=options)
+    by_cell = () if options.min_people else ("reliability.tif", "change.tif")  # they would show what it hides
+    _buttons(run, "population.tif", "population.qml", "map.html", *by_cell, options=options)
     try:
         check_options(run, options)
     except PopEngineError as error:

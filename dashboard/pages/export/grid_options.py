@@ -7,6 +7,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.maps import ACCENT, drawn_shapes, grid_layer, map_state, shape_layer, show_map
+from dashboard.state import recall
 from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import read_asking, upload
@@ -15,9 +16,11 @@ from popengine.inputs.files import crs_label, local_crs_codes
 from popengine.messages import N_, _
 from popengine.outputs.export import GridOptions, every_unit, file_name
 from popengine.outputs.maps import raster_bounds
-from popengine.runs import Run
+from popengine.runs import Run, group_counts, group_grid
+from popengine.runs.groups import group_total
 
 OWN_CRS, WGS84, ANOTHER = N_("The grid's own"), N_("WGS84 longitude and latitude"), N_("Another")
+COARSER_CELLS_M = (100, 200, 250, 500, 1000, 2000)
 
 
 def choose_options(run: Run) -> GridOptions | None:
@@ -35,20 +38,50 @@ def choose_options(run: Run) -> GridOptions | None:
         disabled=crs is not None,
         help=_("Rounded so that each unit still sums to its census. Only in the grid's own coordinate system."),
     )
+    cell_size_m, min_people = _choose_publishing(run)
     if clip is None:
         return None
-    return replace(clip, crs=crs, whole_numbers=whole and crs is None)
+    return replace(
+        clip,
+        crs=crs,
+        whole_numbers=whole and crs is None,
+        who=session.who(),
+        cell_size_m=cell_size_m,
+        min_people=min_people,
+    )
 
 
 def show_preview(run: Run, options: GridOptions) -> None:
-    layers, people = [grid_layer(run.grid)], run.record.people
+    layers, people = [grid_layer(group_grid(run, options.who))], group_total(run, options.who)
     if options.clip is not None:
         area = gpd.GeoSeries([options.clip.make_valid().union_all()], crs=options.clip.crs)
-        people = count_people(run, area)["people"].iloc[0]
+        people = group_counts(count_people(run, area), options.who)["people"].iloc[0]
         layers.append(shape_layer(area, colour=ACCENT, weight=3))
     name = "**" + plain(file_name(run, "population.tif", options)) + "**"
     st.caption(_("{file} will hold {people} people.", file=name, people=number(people)))
+    if options.cell_size_m or options.min_people:
+        st.caption(_("The preview shows the run's own cells."))
     show_map(f"export:{session.need_slug()}", layers, height=300, focus=layers[-1].bounds if layers[1:] else None)
+
+
+def _choose_publishing(run: Run) -> tuple[int | None, int | None]:
+    """A coarser cell size and a smallest count, each None if it is not wanted."""
+    own_m = run.record.region.cell_size_m
+    is_used = bool(recall("export/cell-size", 0) or recall("export/smallest", None))
+    with st.expander(_("For publishing"), is_used, key="publishing"), st.container(horizontal=True):
+        size_m = kept(st.selectbox, "export/cell-size")(
+            _("Cell size"),
+            [0, *(size for size in COARSER_CELLS_M if size > own_m)],
+            format_func=lambda size: f"{size or own_m:,} m",
+        )
+        smallest = kept(st.number_input, "export/smallest")(
+            _("Smallest count in a cell"),
+            min_value=1,
+            value=None,
+            placeholder=_("No minimum"),
+            help=_("Smaller counts are moved to cells nearby. The total is kept."),
+        )
+    return size_m or None, smallest
 
 
 def _choose_crs(run: Run) -> str | None:

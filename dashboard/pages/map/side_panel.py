@@ -15,8 +15,7 @@ from dashboard.widgets.display import number, plain
 from popengine.analysis.zonal import FULLY_COVERED, building_at, count_people, people_if_even, why_no_residents
 from popengine.messages import _
 from popengine.outputs.maps import Cell, cell_at
-from popengine.runs import Run
-from popengine.runs.groups import group_counts, group_label
+from popengine.runs import Run, group_counts, group_label
 
 
 def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list[MapLayer]:
@@ -31,6 +30,7 @@ def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list
     with st.container(border=True, key="clicked", gap="xsmall"):
         title = plain(clicked["title"].iloc[0]) if len(clicked) else _("Outside the census")
         _heading(title, "remove-point", partial(setattr, state, "point", None))
+        building = _show_building(subject.run, point, subject.who) if subject.run else []
         st.caption(_("Latitude {lat:.4f}, longitude {lon:.4f}", lon=point[0], lat=point[1]))
         if rows:
             _table(rows, _("People"), _("Per ha"))
@@ -40,7 +40,6 @@ def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list
         outline: Drawing = {"type": "Polygon", "coordinates": [[list(corner) for corner in cell.corners]]}
         if cell.value >= 1 and subject.run and subject.run.record.validated:
             _show_range(_count(subject.run, outline, subject.who), _("Our cell: likely between {low} and {high}"))
-        building = _show_building(subject.run, point, subject.who) if subject.run else []
     return [shape_layer(drawn_shapes([outline]), colour=ACCENT, weight=2), *building]
 
 

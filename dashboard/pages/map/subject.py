@@ -12,8 +12,7 @@ from dashboard.widgets.job_panel import early_grid
 from popengine.messages import _
 from popengine.outputs.maps import LON_LAT, Scale, density_scale, grid_scale
 from popengine.region import Region
-from popengine.runs import Run, status_of
-from popengine.runs.groups import group_grid, group_label
+from popengine.runs import Run, group_grid, group_label, status_of
 from popengine.workspace.editing import review_of
 
 

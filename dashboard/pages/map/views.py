@@ -22,8 +22,7 @@ from popengine.outputs.maps import (
     raster_sample,
     reliability_scale,
 )
-from popengine.runs import RELIABILITY, Run, covariate_labels, covariate_raster
-from popengine.runs.groups import group_grid
+from popengine.runs import RELIABILITY, Run, covariate_labels, covariate_raster, group_grid
 
 _sample = st.cache_resource(max_entries=16, show_spinner=False)(raster_sample)
 

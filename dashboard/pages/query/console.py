@@ -37,9 +37,7 @@ def show_questions(run: Run) -> None:
     with st.expander(_("The SQL behind it")):
         st.code(sql, "sql")
     if session.who():
-        st.caption(
-            _("These answers count everyone. For a group, count under People in your areas, or use its column in SQL.")
-        )
+        st.caption(_("These answers count everyone. For a group, count on the Answers page, or use its column in SQL."))
     this_run = labels[next(iter(runs))]
     change = _("People in “{first}”, less those in “{second}”", first=this_run, second=labels[other]) if other else ""
     show_answer(Query(runs, sql, title=_(title), change=change))

@@ -1,3 +1,5 @@
+from .answer_scales import class_scale as class_scale
+from .answer_scales import walk_scale as walk_scale
 from .colours import DIVERGING as DIVERGING
 from .colours import NOBODY as NOBODY
 from .colours import Scale as Scale
