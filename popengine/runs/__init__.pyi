@@ -16,3 +16,4 @@ from .groups import group_counts as group_counts
 from .groups import group_grid as group_grid
 from .groups import group_label as group_label
 from .groups import group_note as group_note
+from .groups import group_total as group_total

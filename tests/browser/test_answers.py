@@ -23,7 +23,9 @@ def choose(page, label, option):
     page.get_by_role("option", name=option).first.click()
 
 
-def test_saved_zones_are_counted_exported_and_used_for_walks(served, region, small_run, visit, settle, wander, download, tmp_path):
+def test_saved_zones_are_counted_exported_and_used_for_walks(
+    served, region, small_run, visit, settle, wander, download, tmp_path
+):
     zones = small_run.shapes("parents")[["name", "population", "geometry"]].head(2)
     zones.to_file(tmp_path / "zones.gpkg")
     page = visit("answers", region)

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps.map_layers import lon_lat_bounds
+from dashboard.maps import lon_lat_bounds
 from dashboard.pages.adjust.canvas import FOCUS
 from dashboard.state import remember
 from dashboard.widgets.actions import action

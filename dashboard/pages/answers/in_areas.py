@@ -10,31 +10,27 @@ import shapely
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps import drawn_shapes, map_state, shape_layer, show_map
+from dashboard.maps import drawn_shapes, map_state
 from dashboard.pages.answers.own_files import OwnFile, choose_file, last_result
 from dashboard.pages.answers.zone_map import show_hazard, show_zones
 from dashboard.widgets.display import explained, number, plain, problem, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
-from dashboard.widgets.uploads import choice_name, read_asking, upload
+from dashboard.widgets.uploads import choice_name
 from popengine.analysis.zonal import (
     OVERLAP_NOTE,
     TABLES,
     Exposure,
     Hazard,
-    name_column,
-    people_in_run,
     in_areas,
     in_raster,
-    read_areas,
-    read_hazard,
+    name_column,
 )
 from popengine.errors import PopEngineError
-from popengine.inputs.files import CHINA, DATUMS, is_raster, parse_numbers
-from popengine.messages import N_, _, current_language
+from popengine.inputs.files import parse_numbers
+from popengine.messages import N_, _
 from popengine.outputs.export import labelled, write_exposure, write_zones
-from popengine.outputs.maps import quantile_scale
-from popengine.runs import Run, group_counts
+from popengine.runs import Run, group_counts, group_label, group_total
 
 DISTANCES_M = ("300", "500", "1000", "2000", "3000", "5000", "10000")
 DEPTHS = ("0", "0.15", "0.3", "0.5", "1", "2", "3", "5")
@@ -96,25 +92,35 @@ def _from_drawings(run: Run) -> Answer | None:
 def _from_shapes(run: Run, file: OwnFile) -> Answer | None:
     features: gpd.GeoDataFrame = file.content
     columns = [name for name in features if name != features.geometry.name]
-    classes = kept(st.selectbox, choice_name(file.path, "classes"))(_("Split by"), columns, None, placeholder=_("No classes"))
+    classes = kept(st.selectbox, choice_name(file.path, "classes"))(
+        _("Split by"), columns, None, placeholder=_("No classes")
+    )
     label = name_column(features)
     if len(columns) > 1 and not classes:
-        label = kept(st.selectbox, choice_name(file.path, "label"))(_("Label with"), columns, label and columns.index(label))
+        label = kept(st.selectbox, choice_name(file.path, "label"))(
+            _("Label with"), columns, label and columns.index(label)
+        )
     has_areas = (shapely.get_dimensions(features.geometry) == 2).any()
-    within_m = _numbers(_("Within a straight line of, in metres"), DISTANCES_M, [] if has_areas else ["1000"], file.path)
+    within_m = _numbers(
+        _("Within a straight line of, in metres"), DISTANCES_M, [] if has_areas else ["1000"], file.path
+    )
     if not (has_areas or within_m):
         st.info(_("Choose a distance."))
         return None
     if within_m:
         st.caption(_("A straight line reaches more people than the streets do. For those, see “Within a walk”."))
-    exposure = _counted((run.folder, file.key, classes, within_m), partial(in_areas, run, features, file.name, classes, within_m))
+    exposure = _counted(
+        (run.folder, file.key, classes, within_m), partial(in_areas, run, features, file.name, classes, within_m)
+    )
     return exposure, partial(show_zones, exposure, label)
 
 
 def _from_raster(run: Run, file: OwnFile, hazard: Hazard) -> Answer:
     kinds = [N_("Classes"), N_("Measurements, such as depth")]
     hint = _("Places with no value, and class 0, are not counted.")
-    kind = kept(st.radio, choice_name(file.path, "kind"))(_("Its values are"), kinds, int(not hazard.whole_numbers), _, help=hint)
+    kind = kept(st.radio, choice_name(file.path, "kind"))(
+        _("Its values are"), kinds, int(not hazard.whole_numbers), _, help=hint
+    )
     bands = _numbers(_("Limits of the bands"), DEPTHS, ["0", "0.5", "1", "2"], file.path) if kind != kinds[0] else []
     exposure = _counted((run.folder, hazard, bands), partial(in_raster, run, hazard, bands))
     return exposure, partial(show_hazard, exposure, hazard, bands)
@@ -136,14 +142,15 @@ def _counted(inputs: tuple[object, ...], count: Callable[[], Exposure]) -> Expos
 
 
 def _headline(exposure: Exposure) -> None:
-    total, everyone = group_counts(exposure.tables["total"], session.who()).iloc[0], people_in_run(exposure.run, session.who())
+    who = session.who()
+    total, everyone = group_counts(exposure.tables["total"], who).iloc[0], group_total(exposure.run, who)
     with st.container(horizontal=True, gap="large"):
-        st.metric(_("People counted"), number(total["people"]), help=_(OVERLAP_NOTE), width="content")
+        label = plain(group_label(who)) if who else _("People counted")
+        st.metric(label, number(total["people"]), help=_(OVERLAP_NOTE), width="content")
         if pd.notna(total["low"]):
             hint = _("The true figure should lie in this range 8 times in 10.")
-            st.metric(
-                _("Likely range"), f"{number(total['low'])} – {number(total['high'])}", help=hint, width="content"
-            )
+            low, high = number(total["low"]), number(total["high"])
+            st.metric(_("Likely range"), _("Exact") if low == high else f"{low} – {high}", help=hint, width="content")
         if "change" in total:
             hint = _("Since before the adjustment.")
             st.metric(_("Change"), format(total["change"], "+z,.0f"), help=hint, width="content")
@@ -172,5 +179,3 @@ def _tables(exposure: Exposure) -> None:
     whole = dict.fromkeys(["population", "people", "low", "high", "change", *exposure.run.record.counts], 0)
     rows = group_counts(exposure.tables[name], who).drop(columns=["population"] if who else [], errors="ignore")
     table(labelled(rows.round(whole | {"share_pct": 1, "covered_share": 2})))
-
-

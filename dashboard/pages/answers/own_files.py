@@ -20,7 +20,6 @@ from popengine.messages import _, current_language
 from popengine.runs import Run
 from popengine.workspace import delete_zones, save_zones
 
-
 T = TypeVar("T")
 
 
@@ -44,14 +43,22 @@ def choose_file(run: Run, label: str, name: str) -> OwnFile | None:
         chosen = kept(st.selectbox, f"answers/{name}/saved")(
             _("Saved with this region"), list(saved), None, placeholder=_("Choose one, or upload below")
         )
+    if chosen and not session.is_viewer():
+        action(
+            _("Delete from the region"),
+            f"delete-zones:{slug}:{chosen}",
+            partial(_delete, slug, name, chosen),
+            type="tertiary",
+        )
     if chosen:
-        action(_("Delete from the region"), f"delete-zones:{slug}:{chosen}", partial(_delete, slug, name, chosen), type="tertiary")
         return saved_file(run, chosen)
     if not (path := upload(label, name)):
         return None
     answers = {} if is_raster(path) else _datum(run, path)
     if (file := read_asking(partial(_read, run, path.name), path, **answers)) is None:
         return None
+    if session.is_viewer():
+        return file
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         title = kept(st.text_input, choice_name(path, "name"))(_("Keep it with the region, as"), path.stem).strip()
         action(_("Save"), f"save-zones:{slug}:{name}", partial(_save, slug, name, title, file))

@@ -11,12 +11,12 @@ from dashboard.pages.answers.own_files import saved_file
 from dashboard.widgets.display import number, plain, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
-from popengine.runs import group_counts, group_label
 from popengine.analysis.access import Walk, by_district, by_group, by_zone
 from popengine.analysis.zonal import Hazard, name_column
 from popengine.inputs.files import is_raster
 from popengine.messages import N_, _
 from popengine.outputs.export import labelled, write_answer
+from popengine.runs import group_counts, group_label
 
 DISTRICTS, ZONES, GROUPS = N_("By district"), N_("By zone"), N_("By age group")
 FACILITIES, SITES = N_("By facility"), N_("New sites")
@@ -27,16 +27,21 @@ def show_headline(walk: Walk) -> None:
     with st.container(horizontal=True, gap="large"):
         for row in shares[shares["name"] == (group_label(who) if who else _("Everyone"))].itertuples():
             with st.container(gap=None, width="content"):
-                st.metric(_("Within {minutes:g} minutes", minutes=row.minutes), f"{row.served_pct:.0f}%", width="content")
+                st.metric(
+                    _("Within {minutes:g} minutes", minutes=row.minutes), f"{row.served_pct:.0f}%", width="content"
+                )
                 people = _("{people:,.0f} people", people=row.served)
-                likely = _("likely {low:.0f} to {high:.0f}%", low=row.low_pct, high=row.high_pct)
+                likely = _("likely {low:.1f} to {high:.1f}%", low=row.low_pct, high=row.high_pct)
                 st.caption(f"{people}, {likely}" if pd.notna(row.low_pct) else people, width="content")
     for caution in walk.left_out:
         st.info(plain(caution))
 
 
 def show_tables(walk: Walk, sites: gpd.GeoDataFrame | None) -> None:
-    who, saved = session.who(), [name for name, zones in session.need_region().zones.items() if not is_raster(zones.path)]
+    who, saved = (
+        session.who(),
+        [name for name, zones in session.need_region().zones.items() if not is_raster(zones.path)],
+    )
     tables = {DISTRICTS: by_district(walk, who)}
     if walk.run.record.counts:
         tables[GROUPS] = by_group(walk)
@@ -48,14 +53,24 @@ def show_tables(walk: Walk, sites: gpd.GeoDataFrame | None) -> None:
         shown = kept(st.segmented_control, "answers/walk-table")(
             _("Table"), names, default=DISTRICTS, format_func=_, required=True, label_visibility="collapsed"
         )
-        zones = kept(st.selectbox, "answers/walk-zones")(
-            _("Zones"), saved, None, placeholder=_("Choose saved zones"), label_visibility="collapsed", width=220
-        ) if shown == ZONES else None
+        zones = (
+            kept(st.selectbox, "answers/walk-zones")(
+                _("Zones"), saved, None, placeholder=_("Choose saved zones"), label_visibility="collapsed", width=220
+            )
+            if shown == ZONES
+            else None
+        )
         if zones:
             tables[ZONES] = _by_zone(walk, zones, who)
         sheets = {_(name): rows for name, rows in tables.items()}
-        notes = {_("Counted in"): walk.source, _("Who"): who or _("Everyone"), _("Notes"): " ".join([walk.method, *walk.left_out])}
-        download(_("Download as Excel"), "within-a-walk.xlsx", partial(write_answer, walk.run, sheets, notes), primary=True)
+        notes = {
+            _("Counted in"): walk.source,
+            _("Who"): who or _("Everyone"),
+            _("Notes"): " ".join([walk.method, *walk.left_out]),
+        }
+        download(
+            _("Download as Excel"), "within-a-walk.xlsx", partial(write_answer, walk.run, sheets, notes), primary=True
+        )
     if shown not in tables:
         st.caption(_("Choose zones that were saved under “People in your areas”."))
     elif shown in (FACILITIES, SITES):
@@ -80,6 +95,8 @@ def _side_by_side(shares: pd.DataFrame, walks: int) -> pd.DataFrame:
     for minutes, rows in shares.groupby("minutes"):
         columns[_("% within {minutes:g} min", minutes=minutes)] = rows["served_pct"].round(1).to_numpy()
         if rows["low_pct"].notna().any():
-            ranges = [f"{number(low)} – {number(high)}" for low, high in zip(rows["low_pct"], rows["high_pct"], strict=True)]
+            ranges = [
+                f"{number(low)} – {number(high)}" for low, high in zip(rows["low_pct"], rows["high_pct"], strict=True)
+            ]
             columns[_("Range, {minutes:g} min", minutes=minutes)] = ranges
     return pd.DataFrame(columns)

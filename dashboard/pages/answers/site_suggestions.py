@@ -14,7 +14,7 @@ from popengine.analysis.access import MAX_SITES, Walk, suggest_sites
 from popengine.analysis.zonal import Hazard
 from popengine.messages import N_, _
 
-COLOUR = "#009e73"
+COLOUR = "#ffd400"
 ANYWHERE, FROM_LIST = N_("Anywhere"), N_("From my candidates")
 
 
@@ -24,17 +24,25 @@ def choose(walk: Walk, facilities: gpd.GeoDataFrame, inputs: tuple[object, ...])
     if not count:
         return None
     candidates, key = None, None
-    if kept(st.radio, "answers/sites-where")(_("Where"), [ANYWHERE, FROM_LIST], format_func=_, horizontal=True) == FROM_LIST:
+    if (
+        kept(st.radio, "answers/sites-where")(_("Where"), [ANYWHERE, FROM_LIST], format_func=_, horizontal=True)
+        == FROM_LIST
+    ):
         file = choose_file(walk.run, _("Candidate sites"), "candidates")
         if file is None or isinstance(file.content, Hazard):
             return None
         candidates, key = file.content, file.key
     options = {"candidates": candidates, "speed": walk.speed, "region": session.need_region(), "who": session.who()}
     find = partial(suggest_sites, walk.run, facilities, walk.minutes[-1], count, **options)
-    sites = last_result("sites", (*inputs, count, key, session.who()), find, _("Looking for sites"))
-    st.success(
+    return last_result("sites", (*inputs, count, key, session.who()), find, _("Looking for sites"))
+
+
+def show_gain(walk: Walk, sites: gpd.GeoDataFrame | None) -> None:
+    if sites is None:
+        return
+    st.markdown(
         _(
-            "The green sites ({count}) bring **{people}** more people within {minutes:g} minutes.",
+            "The yellow sites ({count}) bring **{people}** more people within {minutes:g} minutes.",
             count=len(sites),
             people=number(sites["people_gained"].sum()),
             minutes=walk.minutes[-1],
@@ -42,7 +50,6 @@ def choose(walk: Walk, facilities: gpd.GeoDataFrame, inputs: tuple[object, ...])
     )
     for caution in set(sites.attrs["cautions"]) - set(walk.left_out):
         st.caption(plain(caution))
-    return sites
 
 
 def marks(sites: gpd.GeoDataFrame | None) -> list[MapLayer]:

@@ -16,8 +16,7 @@ from popengine.analysis.access import SPEED_M_PER_MIN, Walk, minutes_by_cell, po
 from popengine.analysis.zonal import Hazard, name_column
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
-from popengine.outputs.maps import squares_raster
-from popengine.outputs.maps.answer_scales import walk_scale
+from popengine.outputs.maps import squares_raster, walk_scale
 from popengine.region import Region
 from popengine.runs import Run
 
@@ -35,7 +34,9 @@ def show(run: Run) -> None:
             minutes, speed = _walks()
         with results:
             if not (chosen and minutes):
-                st.info(_("Choose the facilities, such as schools, clinics or bus stops, and at least one walking time."))
+                st.info(
+                    _("Choose the facilities, such as schools, clinics or bus stops, and at least one walking time.")
+                )
                 return
             source, key, facilities = chosen
             inputs = (run.folder, key, minutes, speed, region.layers)
@@ -45,6 +46,7 @@ def show(run: Run) -> None:
             sites = site_suggestions.choose(walk, facilities, inputs)
         with results:
             served.show_headline(walk)
+            site_suggestions.show_gain(walk, sites)
             _show_map(walk, facilities, sites)
         served.show_tables(walk, sites)
     except PopEngineError as error:
@@ -55,13 +57,22 @@ def show(run: Run) -> None:
 def _facilities(run: Run, region: Region) -> tuple[str, object, gpd.GeoDataFrame] | None:
     """Their name, what tells them from any other choice, and their rows."""
     has_places = any(layer.kind in ("pois", "osm") for layer in region.layers.values())
-    if has_places and FROM_LAYERS == kept(st.radio, "answers/facilities/from")(
-        _("Facilities"), [OWN_LIST, FROM_LAYERS], format_func=_, horizontal=True
+    if (
+        has_places
+        and kept(st.radio, "answers/facilities/from")(
+            _("Facilities"), [OWN_LIST, FROM_LAYERS], format_func=_, horizontal=True
+        )
+        == FROM_LAYERS
     ):
-        places = last_result("places", (run.folder, region.layers), partial(points_of_interest, run, region), _("One moment…"))
+        places = last_result(
+            "places", (run.folder, region.layers), partial(points_of_interest, run, region), _("One moment…")
+        )
         counts = places["category"].value_counts().head(MOST_CATEGORIES)
         chosen = kept(st.multiselect, "answers/facilities/categories")(
-            _("Categories"), counts.index, format_func=lambda name: f"{name} ({counts[name]:,})", placeholder=_("Type a name")
+            _("Categories"),
+            counts.index,
+            format_func=lambda name: f"{name} ({counts[name]:,})",
+            placeholder=_("Type a name"),
         )
         return (", ".join(chosen), chosen, places[places["category"].isin(chosen)]) if chosen else None
     if (file := choose_file(run, _("Facilities: points, shapes or a table with coordinates"), "facilities")) is None:
@@ -72,7 +83,9 @@ def _facilities(run: Run, region: Region) -> tuple[str, object, gpd.GeoDataFrame
 
 
 def _walks() -> tuple[list[int], float]:
-    minutes = kept(st.pills, "answers/minutes")(_("Minutes' walk"), MINUTES, selection_mode="multi", default=USUAL_MINUTES)
+    minutes = kept(st.pills, "answers/minutes")(
+        _("Minutes' walk"), MINUTES, selection_mode="multi", default=USUAL_MINUTES
+    )
     speed = kept(st.number_input, "answers/speed")(_("Metres a minute"), 20, 160, int(SPEED_M_PER_MIN), 5)
     return sorted(minutes), speed
 
@@ -82,7 +95,12 @@ def _show_map(walk: Walk, facilities: gpd.GeoDataFrame, sites: gpd.GeoDataFrame 
     squares = last_result("walk-map", (id(walk), walk.minutes), partial(minutes_by_cell, walk), _("One moment…"))
     names = facilities[label].fillna("") if label else pd.Series("", facilities.index)
     tooltips = [
-        _("{name}\n{people} people within {minutes:g} minutes", name=name, people=number(people), minutes=walk.minutes[-1]).strip()
+        _(
+            "{name}\n{people} people within {minutes:g} minutes",
+            name=name,
+            people=number(people),
+            minutes=walk.minutes[-1],
+        ).strip()
         for name, people in zip(names, walk.tables["area"]["people"], strict=True)
     ]
     layers: list[MapLayer] = [
@@ -91,5 +109,10 @@ def _show_map(walk: Walk, facilities: gpd.GeoDataFrame, sites: gpd.GeoDataFrame 
         shape_layer(facilities, tooltips, colour="#111111", weight=1),
         *site_suggestions.marks(sites),
     ]
-    show_map(f"walk:{session.need_slug()}", layers, height=380)
+    show_map(
+        f"walk:{session.need_slug()}",
+        layers,
+        height=420,
+        title=_("Walk to the nearest of {facilities}", facilities=walk.source),
+    )
     st.caption(_("Black dots are the facilities. Homes in red are not served."))

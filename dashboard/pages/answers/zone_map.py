@@ -12,8 +12,8 @@ from dashboard.widgets.display import number
 from dashboard.widgets.inputs import kept
 from popengine.analysis.zonal import Exposure, Hazard, counted_zones
 from popengine.messages import N_, _
-from popengine.outputs.maps import quantile_scale
-from popengine.outputs.maps.answer_scales import class_scale
+from popengine.outputs.maps import class_scale, quantile_scale
+from popengine.runs import group_label
 
 MEASURES = {
     "people": (N_("People"), 0),
@@ -41,10 +41,15 @@ def show_zones(exposure: Exposure, label: str | None) -> None:
     names = _names(zones, label if exposure.rows is not None else "class")
     figures = [number(value, decimals) for value in zones[measure]]
     tooltips = [
-        _("{name}\n{people} people, {density} per hectare", name=name, people=number(people), density=number(density, 1))
+        _(
+            "{name}\n{people} people, {density} per hectare",
+            name=name,
+            people=number(people),
+            density=number(density, 1),
+        )
         for name, people, density in zip(names, zones["people"], zones["people_per_ha"], strict=True)
     ]
-    scale = quantile_scale(f"{_(title)} · {who}" if who else _(title), zones[measure], digits=2)
+    scale = quantile_scale(f"{_(title)} · {group_label(who)}" if who else _(title), zones[measure], digits=2)
     labels = [f"{name}: {figure}" for name, figure in zip(names, figures, strict=True)]
     _show(exposure, shape_layer(zones, tooltips, zones[measure], scale, names=labels, weight=1.5))
 
@@ -62,4 +67,5 @@ def _names(zones: gpd.GeoDataFrame, column: str | None) -> list[str]:
 
 def _show(exposure: Exposure, layer: MapLayer) -> None:
     units = shape_layer(exposure.run.shapes(), weight=0.1)
-    show_map(f"exposure:{session.need_slug()}", [units, layer], height=380, opacity=0.85, focus=layer.bounds)
+    key = f"exposure:{session.need_slug()}:{exposure.source}"
+    show_map(key, [layer, units], height=440, opacity=0.85, title=_("People in {zones}", zones=exposure.source))

@@ -6,7 +6,7 @@ from popengine.analysis.zonal.even_spread import people_if_even
 from popengine.analysis.zonal.exposure import FULLY_COVERED, OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
 from popengine.analysis.zonal.hazard import Hazard, read_hazard
 from popengine.analysis.zonal.residents import building_at, why_no_residents
-from popengine.analysis.zonal.zones import counted_zones, name_column, people_in_run
+from popengine.analysis.zonal.zones import counted_zones, name_column
 
 __all__ = [
     "FULLY_COVERED",
@@ -24,7 +24,6 @@ __all__ = [
     "in_raster",
     "name_column",
     "people_if_even",
-    "people_in_run",
     "read_areas",
     "read_hazard",
     "why_no_residents",

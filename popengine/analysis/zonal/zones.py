@@ -4,8 +4,7 @@ import geopandas as gpd
 import pandas as pd
 
 from popengine.analysis.zonal.exposure import Exposure
-from popengine.runs.groups import group_counts
-from popengine.runs.run import Run
+from popengine.runs.groups import group_counts, group_total
 
 HECTARE_M2 = 10_000
 
@@ -17,17 +16,9 @@ def counted_zones(exposure: Exposure, who: str | None = None) -> gpd.GeoDataFram
     by_row = exposure.rows is not None
     table = group_counts(exposure.tables["area" if by_row else "class"], who)
     shapes = exposure.rows if exposure.rows is not None else exposure.zones.reset_index(drop=True)
-    total = people_in_run(exposure.run, who)
+    total = group_total(exposure.run, who)
     density, share = table["people"] / (shapes.area / HECTARE_M2), 100 * table["people"] / total
     return gpd.GeoDataFrame(table.assign(people_per_ha=density, region_pct=share), geometry=shapes)[~shapes.is_empty]
-
-
-def people_in_run(run: Run, who: str | None) -> float:
-    """All who are mapped, or those of one further count."""
-    if who is None:
-        return run.record.people
-    units = run.sql("SELECT * EXCLUDE (boundary) FROM units")
-    return (units["people"] * units[who] / units["population"]).sum()
 
 
 def name_column(table: pd.DataFrame) -> str | None:
