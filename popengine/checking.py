@@ -2,9 +2,10 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 import pandas as pd
+from pydantic import JsonValue
 
 from popengine.errors import PopEngineError
 from popengine.grid.mapped_area import mapped_area
@@ -18,7 +19,56 @@ from popengine.region import Region, read_region
 from popengine.region.census import ROLES
 
 
-def check(region: Region | Path | str) -> dict[str, Any]:
+class RowReport(TypedDict, total=False):
+    """A row of the table, or with only its labels a boundary."""
+
+    row: int
+    key: str
+    id: str
+    name: str
+    parent: str
+    population: float | None
+    suggestion: str | None
+
+
+class LedgerReport(TypedDict):
+    status: str
+    rows: int
+    people: float | None
+
+
+class LevelReport(TypedDict):
+    file: str
+    understood: dict[str, JsonValue]
+    units: int
+    population: float | None
+    unplaced_population: float | None
+    rows_without_boundary: list[RowReport]
+    boundaries_without_row: list[RowReport]
+    rows_left_out: list[RowReport]
+    rows_without_count: list[RowReport]
+    subtotal_rows: int
+    ledger: list[LedgerReport]
+    suggested_area: str | None
+
+
+class LayerReport(TypedDict):
+    name: str
+    kind: str
+    covered: float | None
+    notes: tuple[str, ...]
+    error: str | None
+
+
+class CheckReport(LevelReport):
+    total_population: float | None
+    levels: list[LevelReport]
+    layers: list[LayerReport]
+    notes: list[str]
+    problems: list[str]
+
+
+def check(region: Region | Path | str) -> CheckReport:
     """The findings as JSON values, the finest level's at the top. A run can start if `problems` is empty."""
     region = region if isinstance(region, Region) else read_region(region)
     joined = join_census(region)
@@ -32,18 +82,19 @@ def check(region: Region | Path | str) -> dict[str, Any]:
         problems.append(str(error))
     assert joined.every is not None
     people = float(finest(joined.every)["population"].sum())
-    layers = check_layers(region, census_outline(region), people) if region.layers or region.references else []
+    layers = check_layers(region, census_outline(region, joined), people) if region.layers or region.references else []
     levels = [_level(join) for join in joined.joins]
-    return levels[-1] | {
+    return {
+        **levels[-1],
         "total_population": _count(people),
         "levels": levels,
-        "layers": [asdict(finding) for finding in layers],
+        "layers": [cast(LayerReport, asdict(finding)) for finding in layers],
         "notes": list(notes),
         "problems": problems + [finding.error for finding in layers if finding.error],
     }
 
 
-def _level(join: Join) -> dict[str, Any]:
+def _level(join: Join) -> LevelReport:
     understood = {*ROLES, *(f"boundary_{role}" for role in ROLES), "population", "counts", "groups", "unit", "basis"}
     understood |= {"sheet", "rows", "only"}
     row_columns = ["key", *ROLES, "population"]
@@ -65,10 +116,10 @@ def _level(join: Join) -> dict[str, Any]:
     }
 
 
-def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
-    records = rows.reset_index(names="row").to_dict("records")
+def _records(rows: pd.DataFrame) -> list[RowReport]:
     return [
-        {key: _count(value) if isinstance(value, float) else value for key, value in row.items()} for row in records
+        cast(RowReport, {key: _count(value) if isinstance(value, float) else value for key, value in row.items()})
+        for row in rows.reset_index(names="row").to_dict("records")
     ]
 
 

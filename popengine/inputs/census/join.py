@@ -6,6 +6,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from popengine.errors import PopEngineError
 from popengine.inputs.census.boundaries import containing, merged_shapes
 from popengine.inputs.census.joining.chosen_area import Areas
 from popengine.inputs.census.joining.links import apply_decisions, connected
@@ -14,7 +15,7 @@ from popengine.inputs.census.joining.places import merged_places, parts_for_tabl
 from popengine.inputs.census.joining.subtotals import Mask
 from popengine.inputs.census.joining.suggestions import suggest
 from popengine.inputs.census.joining.table_rows import settle_rows
-from popengine.inputs.census.keys import labels_of, unique_keys
+from popengine.inputs.census.keys import labels_of, name_key, unique_keys
 from popengine.inputs.census.ledger import Entry, Gap, gap_notes, ledger_of
 from popengine.inputs.census.reading.level_rows import LevelRows
 from popengine.inputs.census.reading.quantities import is_spoilt, marks_in
@@ -107,6 +108,7 @@ def join_level(read: LevelRows, above: gpd.GeoDataFrame | None, *, is_above_cut:
     rows.loc[~has_row, ["status", "unit", "rows_sum", "has_gap"]] = "outside", -1, np.nan, False
 
     spare = places[places["unit"] < 0]
+    _refuse_row_in_header(spare, level)
     rows["suggestion"] = _suggestions(rows[rows["status"] == "unplaced"], places)
     rows["uncounted"] = rows.index.isin(_uncounted(rows[rows["status"] == "no_count"], spare, level, above))
     rows.loc[(rows["status"] == "unplaced") & (rows["population"] == 0) & rows["suggestion"].isna(), "status"] = "empty"
@@ -129,6 +131,18 @@ def _chosen(areas: Areas, level: CensusLevel, cut_above: gpd.GeoDataFrame | None
         rows_within, places_within = areas.within(cut_above)
         has_row, has_place = has_row & rows_within, has_place & places_within
     return has_row, has_place
+
+
+def _refuse_row_in_header(spare: pd.DataFrame, level: CensusLevel) -> None:
+    """A first row with words in place of its counts looks like a second row of headings."""
+    _above, is_stacked, heading = (level.name or "").rpartition(" / ")
+    if is_stacked and name_key(heading) in set(spare["name"].map(name_key)) - {""}:
+        problem = _(
+            "The row for {name} in {file} has words in place of counts. Correct or empty those cells.",
+            name=heading,
+            file=level.counts_file.name,
+        )
+        raise PopEngineError(problem)
 
 
 def _suggestions(unplaced: pd.DataFrame, places: pd.DataFrame) -> pd.Series:

@@ -81,6 +81,10 @@ def labels_of(frame: pd.DataFrame) -> pd.Series:
     return frame["name"].mask(frame["name"] == "", frame["key"])
 
 
+def key_and_name(key: str, name: str) -> str:
+    return key if name in key else f"{key} {name}"
+
+
 def unique_keys(frame: pd.DataFrame) -> pd.Series:
     """What the region file calls each row or boundary: its id, else its name, with its parent where names repeat."""
     keys = frame["id"].where(frame["id"] != "", frame["name"])

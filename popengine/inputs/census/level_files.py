@@ -16,7 +16,7 @@ from popengine.inputs.census.reading.vocabulary import CODE, says
 from popengine.inputs.files.archives import check_file
 from popengine.inputs.files.datum import corrected
 from popengine.inputs.files.point_tables import read_point_table
-from popengine.inputs.files.tables import TABLE_SUFFIXES, cell_text, read_table
+from popengine.inputs.files.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, cell_text, read_table
 from popengine.inputs.files.vectors import read_vector
 from popengine.inputs.questions import Preview
 from popengine.messages import _
@@ -28,7 +28,11 @@ def level_boundaries(level: CensusLevel) -> tuple[pd.DataFrame, gpd.GeoSeries]:
     """The features' attributes as text, and their shapes, both numbered from 1."""
     check_file(level.boundaries)
     keys = level.model_dump(include={"layer", "crs", "swap_axes", "datum", "shift"})
-    source = Layer(kind="areas", path=level.boundaries, sheet=level.sheet, encoding=level.boundary_encoding, **keys)
+    table_has_sheet = (
+        level.table not in (None, level.boundaries) and level.counts_file.suffix.lower() in WORKBOOK_SUFFIXES
+    )
+    sheet = None if table_has_sheet else level.sheet
+    source = Layer(kind="areas", path=level.boundaries, sheet=sheet, encoding=level.boundary_encoding, **keys)
     return _boundaries(source, content_hash(level.boundaries))
 
 

@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from popengine.errors import PopEngineError
 from popengine.inputs.census.boundaries import without_overlaps
 from popengine.inputs.census.join import Join, join_level
+from popengine.inputs.census.keys import key_and_name
 from popengine.inputs.census.ledger import Entry
 from popengine.inputs.census.level_files import level_boundaries
 from popengine.inputs.census.levels import COUNT, finest, nested, with_named_parents
@@ -131,10 +132,15 @@ def finished_census(joined: Joined) -> Census:
     return Census(units, parents, counts.fillna(0).reset_index(drop=True), basis, tuple(notes), ledger)
 
 
-def census_outline(region: Region) -> BaseGeometry:
-    """The land within the coarsest boundaries, in longitude and latitude. It needs a join only to apply `only`."""
-    level = region.census[0]
-    shapes = Joined().with_level(region).joins[0].places.geometry if level.only else level_boundaries(level)[1]
+def census_outline(region: Region, joined: Joined | None = None) -> BaseGeometry:
+    """The land within the coarsest boundaries, in longitude and latitude.
+
+    It needs a join only to apply `only`, and then uses `joined` if that has the first level.
+    """
+    if region.census[0].only:
+        shapes = (joined if joined and joined.joins else Joined().with_level(region)).joins[0].places.geometry
+    else:
+        shapes = level_boundaries(region.census[0])[1]
     shapes = polygons_in(shapes, 4326)
     west, south, east, north = shapes.total_bounds
     step = max(east - west, north - south) / 5000
@@ -178,12 +184,13 @@ def _refuse_unplaced(join: Join) -> None:
             area=area,
         )
         raise PopEngineError(problem)
-    rows = join.having("unplaced").fillna({"suggestion": ""})
+    rows = join.having("unplaced").head(7).fillna({"suggestion": ""})
+    rows["key"] = list(map(key_and_name, rows["key"], rows["name"]))
     listed = [
         _("{key} in row {row}, perhaps {boundary}", key=row.key, row=row.Index, boundary=row.suggestion)
         if row.suggestion
         else _("{key} in row {row}", key=row.key, row=row.Index)
-        for row in rows.head(7).itertuples()
+        for row in rows.itertuples()
     ]
     raise PopEngineError(
         _(

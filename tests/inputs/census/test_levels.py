@@ -80,6 +80,10 @@ def test_check_prints_json_even_when_rows_are_unplaced(boundaries, table, region
     assert (stopped.value.code, found["units"], found["population"]) == (2, 1, 10)
     assert [(row["name"], row["suggestion"]) for row in found["rows_without_boundary"]] == [("Elm", "Elm Park")]
     assert [place["name"] for place in found["boundaries_without_row"]] == ["Elm Park"]
+    assert found["ledger"] == [
+        {"status": "unplaced", "rows": 1, "people": 25},
+        {"status": "matched", "rows": 1, "people": 10},
+    ]
     assert "25 people" in printed.err
 
 

@@ -30,6 +30,12 @@ def made(heading, cells):
         ("Kab,|,Jiwa|,2020", lambda n: [n]),
         ("People of a county of 1.2 million|name,population", lambda n: [n]),
         ("Table 4|Year,2020||name,homes,population,note|1,2,3,4", lambda n: [n // 3, f"{n} p", "x"]),
+        (
+            "Table 3: Towns near cities of a million people|Area (thousand km2) and people|name,population",
+            lambda n: [n],
+        ),
+        ("超百万人口城市|name,population", lambda n: [n]),
+        ("People|Unit: thousand persons|name,count", lambda n: [n / 1000]),
         ("Residents (thousands)|name,count", lambda n: [n / 1000]),
     ],
 )

@@ -126,6 +126,8 @@ def test_a_row_for_each_year_and_sex(villages, join, people):
         ("name,pop|青山村,12.5|白水村,3.4", "`unit`"),
         ("name,pop|青山村,1,200|白水村,340|黄土村,56", "Row 2 .* does not fit"),
         ("name,pop|青山村,1200|白水村,about 340|黄土村,56", "Row 3 .* about 340"),
+        ("name,pop|青山村,unknown|白水村,340|黄土村,56", "青山村 .* has words"),
+        ("name,人口比重|青山村,75|白水村,21", "`population`"),
         ("name,pop|青山村,1200|白水村,-340", "Row 3 .* -340"),
         ("code,pop|5.30402E+11,12|5.30402E+11,3", r"Row 2 .*5\.30402E\+11.*cut off"),
         ("name,pop", "no rows"),
@@ -156,6 +158,10 @@ def test_a_filled_template_joins(tmp_path, boundaries, join, people):
 def test_too_many_rows_and_broken_workbooks_are_refused(table, monkeypatch):
     with pytest.raises(PopEngineError, match="save it as xlsx"):
         read_table(table("<html>", suffix=".xls"))
+    monkeypatch.setattr(limits, "TABLE_CELLS", limits.Limit(7, "cells"))
+    for text in ("name,pop|a,1|b,2|c,3|", 'name,pop|"a",1|b,2|c,3|'):
+        with pytest.raises(PopEngineError, match="more than 7 cells"):
+            read_table(table(text))
     monkeypatch.setattr(limits, "TABLE_ROWS", limits.Limit(2, "rows"))
     with pytest.raises(PopEngineError, match="more than 2 rows"):
         read_table(table("name,pop|a,1|b,2|c,3|"))

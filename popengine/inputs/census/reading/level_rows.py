@@ -154,6 +154,10 @@ def _with_population(
         placed = table.loc[placed_rows(rows, features)] if level.table else table
         previews = {label: preview(placed, label) for label in ranking.labels[:_MOST_PREVIEWS]}
         problem = _("It is not clear which column of {file} holds the population.", file=path.name)
+        if len(ranking.labels) == 1:
+            problem = _(
+                "Neither the labels nor the values of {file} show that it counts people. Does it?", file=path.name
+            )
         raise Question(problem, "population", ranking.labels or table.columns, previews)
     else:
         population = ""

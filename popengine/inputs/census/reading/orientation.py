@@ -27,7 +27,7 @@ def upright(table: pd.DataFrame, fields: pd.DataFrame) -> pd.DataFrame:
     numbers = sample_numbers(table)
     counts = [label for label in numbers if not numbers[label].dropna().between(1900, 2100).all()]
     first = max(1, table.columns.get_loc(counts[0]) if counts else 1)
-    indicators = [tidy(" ".join(cells)) for cells in table.iloc[:, :first].to_numpy()]
+    indicators = [" / ".join(map(tidy, filter(None, cells))) for cells in table.iloc[:, :first].to_numpy()]
     cells = [headings.iloc[first:], pd.DataFrame(table.iloc[:, first:].to_numpy().T, index=headings.index[first:])]
     labels = numbered([*(f"#{depth + 1}" for depth in headings), *indicators])
     turned = pd.concat(cells, axis=1).astype("str").set_axis(labels, axis=1).set_axis(headings.index[first:] + 1)

@@ -65,6 +65,8 @@ def population_of(table: pd.DataFrame, level: CensusLevel) -> tuple[pd.Series, p
     for label in summed_columns(table, level.population, level.counts_file) if level.population else ():
         cells = cells.mask(people.notna(), table[label])
         people += _values(table, label, level.unit or 1, level)
+    if says(vocabulary.PER_CENT, level.population or "") and people.max() <= 100 * (level.unit or 1):
+        raise _rate_question(level.population or "", level, "population")
     if people.isna().all():
         file = level.counts_file.name
         raise PopEngineError(_("{file} has no counts under {column}.", file=file, column=level.population))
@@ -103,18 +105,24 @@ def _count(table: pd.DataFrame, label: str, people: pd.Series, level: CensusLeve
         notes.append(_("{column} is in per cent, and was converted as a share of the population.", column=label))
         return written * people / (1 if written.max() <= 1 and not says("%", label) else 100)
     has_decimals, population_has_decimals = ((values.dropna() % 1 > 0).mean() > 0.5 for values in (written, everyone))
-    if is_per_cent or (has_decimals and not population_has_decimals and (level.unit or label_unit(label) or 1) == 1):
-        problem = _(
-            "{column} in {file} is a rate or an average, which cannot be spread like people. Use a column of counts.",
-            column=label,
-            file=level.counts_file.name,
-        )
-        raise Question(problem, "counts" if label in level.counts else "groups")
+    may_have_decimals = population_has_decimals or max(level.unit or 1, label_unit(label) or 1) > 1
+    is_rate = has_decimals and not label_unit(label) and says(vocabulary.RATE, label)
+    if is_per_cent or is_rate or (has_decimals and not may_have_decimals):
+        raise _rate_question(label, level, "counts" if label in level.counts else "groups")
     is_alike = written.sum() <= 2 * everyone.sum() and (has_decimals or not population_has_decimals)
     values = _values(table, label, label_unit(label) or (level.unit if is_alike else None) or 1, level)
     for row in table.index[values.isna() & is_spoilt(cells)]:
         raise PopEngineError(not_a_count(level.counts_file, row, cells[row], label))
     return values.mask(cells.str.fullmatch("[-–—－]"), 0)
+
+
+def _rate_question(label: str, level: CensusLevel, key: str) -> Question:
+    problem = _(
+        "{column} in {file} is a rate or an average, which cannot be spread like people. Use a column of counts.",
+        column=label,
+        file=level.counts_file.name,
+    )
+    return Question(problem, key)
 
 
 def is_spoilt(cells: pd.Series) -> pd.Series:

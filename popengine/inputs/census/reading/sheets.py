@@ -53,19 +53,19 @@ def _chosen(question: Question, level: CensusLevel, fields: pd.DataFrame, year: 
     for sheet, people in previews.items():
         others = [other.total for name, other in previews.items() if name != sheet]
         is_sum = any(one and other and abs(one + other - people.total) < 0.5 for one, other in combinations(others, 2))
-        if is_sum and people.total >= max(others):
+        if is_sum and people.total > max(others) - 0.5:
             return sheet
     raise Question(question.text, question.key, ranked, previews) from None
 
 
 def _tried(level: CensusLevel, sheet: str, fields: pd.DataFrame, year: int | None) -> tuple[int, Preview | None]:
-    """How many rows of a sheet have a boundary, and their people if its population column is clear."""
+    """How many rows of a sheet have a boundary, and their sum under its likeliest population column."""
     with suppress(PopEngineError):
         table = level_table(level := level.model_copy(update={"sheet": sheet}))
         level = level.model_copy(update=key_columns(level, table, fields, set(), []))
         rows, features = labels_of_level(level, table, fields)
         matched = list(match(rows.drop_duplicates(), features.drop_duplicates()))
         ranking = rank_columns(table, key_labels(level), year, is_census_table=True)
-        is_clear = ranking.is_settled and not rows.duplicated().any()
-        return len(matched), preview(table.loc[matched], ranking.labels[0]) if is_clear else None
+        has_one_sum = ranking.labels and not rows.duplicated().any()
+        return len(matched), preview(table.loc[matched], ranking.labels[0]) if has_one_sum else None
     return 0, None

@@ -24,6 +24,7 @@ NOT_PEOPLE = (
 TOTAL = "合计|合計|总计|總計|总|總|total|tot|all"
 RESIDENT = "常住|resident|dejure"
 REGISTERED = "户籍|戶籍|regist|hukou"
+RATE = "率|比|均|规模|密度|dens|ratio|rate$|average|mean|size"
 PER_CENT = "%|比重|比例|占比|percent|pct"
 
 _MULTIPLIERS = {
@@ -32,6 +33,12 @@ _MULTIPLIERS = {
     1_000: r"千[人户戶]|thousands?|['’(]000|(?:[(x]|in )1[, ]?000\b",
     1: r"\((?:[人户戶个]|persons?)\)",
 }
+_DECLARATION = re.compile(
+    r"[(（].{1,25}?[)）]|[:：].{1,10}$|: (?:persons, |in )?(?:ten )?\S+(?: \S+)?$|\bin (?:ten )?\S+(?: 000)?"
+    r"|^.{1,4}$|^(?:ten )?[a-z'0]+(?: persons)?$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NOT_BEFORE_OTHER_UNIT = r"(?!s? (?:of )?(?:km|sq|ha\b|hect|[$€£]|dollar|euro|yuan))"
 _NOT_AFTER_AMOUNT = r"(?<![\d每/])(?<!\d )(?<!per )(?<!per_)"
 
 
@@ -53,13 +60,18 @@ def label_unit(label: str) -> int | None:
     """What 1 stands for in a column whose label says. `1.2 million` and `per thousand` declare nothing."""
     text = unicodedata.normalize("NFKC", label).casefold()
     return next(
-        (unit for unit, words in _MULTIPLIERS.items() if re.search(f"{_NOT_AFTER_AMOUNT}(?:{words})", text)), None
+        (
+            unit
+            for unit, words in _MULTIPLIERS.items()
+            if re.search(f"{_NOT_AFTER_AMOUNT}(?:{words}){_NOT_BEFORE_OTHER_UNIT}", text)
+        ),
+        None,
     )
 
 
 def title_unit(title: str) -> int | None:
-    """A title declares a unit only in brackets, after a colon or `in`, or on a short line of its own."""
-    declarations = re.findall(r"(?im)[(（].*?[)）]|[:：].{1,30}$|\bin \S+(?: \S+)?|^.{1,20}$", title)
+    """A title declares a unit only in brackets, after a colon or `in`, or as a line of its own."""
+    declarations = re.findall(_DECLARATION, title)
     return next(filter(None, map(label_unit, declarations)), None)
 
 
