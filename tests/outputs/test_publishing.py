@@ -26,7 +26,7 @@ def test_no_count_is_small_and_totals_hold_in_any_order(seed):
     rng = np.random.default_rng(seed)
     rows, cols = np.nonzero(rng.random((30, 45)) < 0.6)
     people = rng.lognormal(seed % 4, 1.5, len(rows)) * (rng.random(len(rows)) < 0.8)
-    bands = np.array([people, people * 0.5, people * rng.random(len(rows)) / 10, people * 3, people * 0])
+    bands = np.array([people, people * 0.2, people * rng.random(len(rows)) / 10, people * 3, people * 0])
     bands = np.round(bands) if seed % 2 else bands
 
     moved = without_small_counts(bands, rows, cols, 10)
@@ -37,6 +37,22 @@ def test_no_count_is_small_and_totals_hold_in_any_order(seed):
     assert (moved[0] >= bands[0])[bands[0] >= 10].all() and (seed % 2 == 0 or (moved % 1 == 0).all())
     order = rng.permutation(len(rows))
     np.testing.assert_allclose(without_small_counts(bands[:, order], rows[order], cols[order], 10), moved[:, order])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_men_and_women_still_add_up_and_a_rare_group_moves_nobody_else(seed):
+    rng = np.random.default_rng(seed)
+    rows, cols = np.nonzero(rng.random((30, 45)) < 0.6)
+    people = rng.lognormal(seed % 3 + 1, 1.5, len(rows))
+    men = people * rng.choice([0, 0.4, 0.55, 0.95, 1], len(rows))
+    bands = np.array([people, men, people - men, people / 500])
+
+    moved = without_small_counts(bands, rows, cols, 10)
+
+    assert moved[moved > 0].min() >= 10
+    np.testing.assert_allclose(moved.sum(axis=1), bands.sum(axis=1))
+    np.testing.assert_allclose(moved[1] + moved[2], moved[0], atol=1e-6)
+    np.testing.assert_allclose(moved[0], without_small_counts(bands[:3], rows, cols, 10)[0])
 
 
 def test_a_small_count_goes_to_its_neighbour_and_not_to_a_larger_place():
@@ -84,7 +100,7 @@ def test_map_html_is_a_map_that_loads_nothing_and_other_html_is_the_report(plain
     page, report = ((tmp_path / name).read_text("utf-8") for name in ("town-map.html", "town.html"))
     assert "L.imageOverlay" in page and "L.imageOverlay" not in report
     assert not re.search(r"<(script|link)[^>]+(src|href)=", page)
-    assert "Simulated data" in page and "People: 4,000" in page and "<b>x</b>" not in page
+    assert "Simulated data" in page and ": 4,000" in page and "People: 7,210" in page and "<b>x</b>" not in page
     picture = Image.open(io.BytesIO(base64.b64decode(re.search(r"png;base64,([\w+/=]{200,})", page)[1])))
     row = np.array(picture)[picture.height // 2]
     assert row[picture.width // 5] < row[picture.width * 4 // 5] < row[picture.width // 2]
@@ -102,7 +118,7 @@ def test_a_map_keeps_names_as_text_and_hides_small_units(plain_run, tmp_path):
 def test_too_many_units_give_way_to_the_level_above(plain_run, tmp_path, monkeypatch):
     monkeypatch.setattr(web_map, "MOST_UNITS", 2)
     web_map.write_web_map(plain_run, tmp_path / "map.html", GridOptions())
-    assert "People: 5,050" in (tmp_path / "map.html").read_text("utf-8")
+    assert "West: 5,050" in (tmp_path / "map.html").read_text("utf-8")
 
 
 def test_explore_gives_a_leafmap_map(plain_run):

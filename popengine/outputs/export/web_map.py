@@ -3,7 +3,9 @@
 import base64
 import html
 import io
-from dataclasses import replace
+import json
+import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, cast
@@ -13,6 +15,7 @@ import geopandas as gpd
 import numpy as np
 import rasterio
 import shapely
+from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from PIL import Image
 from rasterio.enums import Resampling
@@ -20,7 +23,7 @@ from rasterio.warp import reproject
 
 from popengine.inputs.files.longitudes import Bounds
 from popengine.inputs.files.polygons import polygons_in
-from popengine.inputs.files.rasters import LON_LAT
+from popengine.inputs.files.rasters import LON_LAT, geobox_of, outline_of, pixel_coordinates
 from popengine.inputs.files.transformers import bounds_in
 from popengine.messages import _, language
 from popengine.outputs.export.grids import GridOptions, band_of, cell_size_m, clipped_pieces, scale_of, write_grid
@@ -35,7 +38,8 @@ LEAFLET = Path(__file__).parents[1] / "maps" / "leaflet"
 MOST_PIXELS, PIXELS_PER_CELL = 3000, 12
 """Along a side of the grid's picture, and of a cell in it."""
 MOST_UNITS, MOST_POINTS = 5000, 200_000
-_STYLE = Path(__file__).with_name("web_map.css")
+_NODES = 65
+_STYLE, _SCRIPT = Path(__file__).with_suffix(".css"), Path(__file__).with_suffix(".js")
 
 
 class _Verbatim(folium.Element):
@@ -73,8 +77,9 @@ def explore(run: Run, who: str | None = None) -> "Map":
 
 
 def _draw(web_map: folium.Map, run: Run, options: GridOptions) -> None:
-    scale = scale_of(run, options.who)
-    picture, (west, south, east, north) = _picture(run, options, scale)
+    scale, cells = scale_of(run, options.who), _read_cells(run, options)
+    picture, box = _picture(cells, cell_size_m(run, options), scale)
+    west, south, east, north = box
     corners = [[south, west], [north, east]]
     folium.raster_layers.ImageOverlay(picture, corners, name=_text(scale.title), opacity=0.9).add_to(web_map)
     if len(units := _units(run, options, (west + east) / 2)):
@@ -95,11 +100,22 @@ def _draw(web_map: folium.Map, run: Run, options: GridOptions) -> None:
     page = cast(folium.Figure, web_map.get_root())
     title = f"<title>{_text(run.record.region.name)}</title>"
     page.header.add_child(_Verbatim(f"{title}<script>{script}</script><style>{css}</style>"))
-    page.html.add_child(_Verbatim(_panels(run, options, scale)))
+    page.html.add_child(_Verbatim(_panels(run, options, scale, cells.total)))
+    if not cells.is_thinned:
+        page.html.add_child(_Verbatim(_cell_script(web_map.get_name(), cells, box)))
 
 
-def _picture(run: Run, options: GridOptions, scale: Scale) -> tuple[str, Bounds]:
-    """The grid in Web Mercator as the address of an embedded PNG, and its box in longitude and latitude."""
+@dataclass(frozen=True)
+class _Cells:
+    """The band to draw. Its `people` are means where `is_thinned`."""
+
+    people: NDArray[np.float32]
+    grid: GeoBox
+    is_thinned: bool
+    total: float
+
+
+def _read_cells(run: Run, options: GridOptions) -> _Cells:
     with TemporaryDirectory() as folder:
         path, options = Path(folder, "grid.tif"), replace(options, crs=None)
         if options.changes_cells:
@@ -109,21 +125,44 @@ def _picture(run: Run, options: GridOptions, scale: Scale) -> tuple[str, Bounds]
             thinning = max(max(grid.shape) / MOST_PIXELS, 1)
             shape = tuple(max(round(side / thinning), 1) for side in grid.shape)
             people = grid.read(band, out_shape=shape, resampling=Resampling.average, masked=True).filled(np.nan)
-            placed = grid.transform @ rasterio.Affine.scale(grid.width / shape[1], grid.height / shape[0])
-            crs, lon_lat = grid.crs, bounds_in(grid.bounds, grid.crs.wkt, LON_LAT)
+            blocks = (grid.read(band, window=block, masked=True).filled(0) for _index, block in grid.block_windows(1))
+            total = sum(float(block.sum(dtype=float)) for block in blocks)
+            return _Cells(people, geobox_of(grid).zoom_to(people.shape), thinning > 1, total)
+
+
+def _picture(cells: _Cells, size_m: int, scale: Scale) -> tuple[str, Bounds]:
+    """The grid in Web Mercator as the address of an embedded PNG, and its box in longitude and latitude."""
+    lon_lat = outline_of(cells.grid).bounds
     # Centred on the region, so that one across the 180th meridian is in one piece.
     mercator = f"+proj=merc +a=6378137 +b=6378137 +nadgrids=@null +lon_0={(lon_lat[0] + lon_lat[2]) / 2}"
-    side = min(MOST_PIXELS, PIXELS_PER_CELL * max(shape))
+    side = min(MOST_PIXELS, PIXELS_PER_CELL * max(cells.grid.shape))
     target = GeoBox.from_bbox(bounds_in(lon_lat, LON_LAT, mercator), mercator, shape=side, tight=True)
     classes = np.full(target.shape.yx, len(scale.colours), np.uint8)
-    source = scale.classes(people * 1e4 / cell_size_m(run, options) ** 2)
-    grids = {"src_transform": placed, "src_crs": crs, "dst_transform": target.transform, "dst_crs": mercator}
-    reproject(source, classes, **grids, init_dest_nodata=False)
+    source = scale.classes(cells.people * 1e4 / size_m**2)
+    grids = {"src_transform": cells.grid.transform, "src_crs": str(cells.grid.crs), "dst_transform": target.transform}
+    reproject(source, classes, **grids, dst_crs=mercator, init_dest_nodata=False)
     picture = Image.fromarray(classes)
     picture.putpalette(scale.palette.tobytes(), "RGBA")
     picture.save(png := io.BytesIO(), "PNG")
     west, south, east, north = bounds_in(target.boundingbox.bbox, mercator, LON_LAT)
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}", (west, south, east, north)
+
+
+def _cell_script(map_name: str, cells: _Cells, box: Bounds) -> str:
+    """Each cell's people, with a lattice by which the page finds the cell at a longitude and latitude."""
+    lon, lat = np.meshgrid(np.linspace(box[0], box[2], _NODES), np.linspace(box[1], box[3], _NODES))
+    cols, rows = np.round(pixel_coordinates(cells.grid, np.column_stack([lon.ravel(), lat.ravel()]), LON_LAT), 3)
+    tenths = np.nan_to_num(np.round(cells.people * 10), nan=-1).astype("<i4")
+    grid = {
+        "box": box,
+        "width": cells.grid.width,
+        "cols": cols.reshape(lon.shape).tolist(),
+        "rows": rows.reshape(lon.shape).tolist(),
+        "tenths": base64.b64encode(zlib.compress(tenths.tobytes(), 3)).decode(),
+        "line": _text(_("In this cell: {people}", people="#PEOPLE#")),
+    }
+    start = f"addEventListener('DOMContentLoaded', () => showCells({map_name}, {json.dumps(grid)}));"
+    return f"<script>{_SCRIPT.read_text('utf-8')}{start}</script>"
 
 
 def _units(run: Run, options: GridOptions, centre: float) -> gpd.GeoDataFrame:
@@ -149,14 +188,15 @@ def _units(run: Run, options: GridOptions, centre: float) -> gpd.GeoDataFrame:
 
 def _label(name: str, count: float, options: GridOptions) -> str:
     figure = f"< {options.min_people:,}" if 0 < count < (options.min_people or 0) else f"{count:,.0f}"
-    line = _("{term}: {meaning}", term=options.who or _("People"), meaning=figure)
-    return f"<b>{_text(name)}</b><br>{_text(line)}"
+    line = _("{term}: {meaning}", term=name, meaning=figure)
+    return f"<b>{_text(line)}</b>"
 
 
-def _panels(run: Run, options: GridOptions, scale: Scale) -> str:
+def _panels(run: Run, options: GridOptions, scale: Scale, total: float) -> str:
     known = facts(run)
     known["METHOD"] = known["METHOD"]._replace(in_byline=_("{size:,} m cells", size=cell_size_m(run, options)))
-    byline = " · ".join(fact.in_byline for fact in known.values() if fact.in_byline)
+    people = _("{term}: {meaning}", term=options.who or _("People"), meaning=f"{total:,.0f}")
+    byline = " · ".join([people, *(fact.in_byline for fact in known.values() if fact.in_byline)])
     title = " · ".join(filter(None, [run.record.region.name, options.who]))
     notes = "".join(f"<p>{_text(note)}</p>" for note in [byline, *options.notes])
     keys = "".join(
