@@ -66,7 +66,7 @@ def first_gaps(
     """
     (here, around), values = rows, training.sample.values
     totals, size_m2 = training.totals, training.sums(values[here].sum(axis=0))
-    people, people_per_m2 = totals.people * (totals.weight > 0), (totals.weight @ housed) / (totals.weight @ size_m2)
+    people, people_per_m2 = totals.people * (totals.weight > 0), float(totals.mean(housed) / totals.mean(size_m2))
     mapped_share = np.minimum(people, CROWDING * housed).sum() / people.sum()
     rates = FIRST_RATES + RATES_PER_MISSING * (1 - mapped_share) ** 3
     gaps = Gaps(

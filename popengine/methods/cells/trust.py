@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.from_vectors import PLACES, ROAD_LENGTH
@@ -80,8 +79,8 @@ def _agreement(training: TrainingData, covariates: Sequence[Covariate]) -> Float
     presence = np.array([each.presence for each in covariates])
     layers = np.array([each.layer for each in covariates])
     marks = np.flatnonzero([each.presence and not each.part for each in covariates])
-    ranks = rankdata(np.nan_to_num(training.sample.values[:, training.typical(TYPICAL_CELLS)]), axis=1)
-    ranks -= ranks.mean(axis=1, keepdims=True)
+    typical = pd.DataFrame(training.sample.values[:, training.typical(TYPICAL_CELLS)].T)
+    ranks = typical.fillna(0).rank().to_numpy().T - (len(typical) + 1) / 2
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
     return (ranks @ ranks[marks].T * (layers[:, None] != layers[marks])).max(axis=1, initial=0) * presence
 
