@@ -1,14 +1,13 @@
 """The Open data tab: the sources with their sizes and licences. Nothing is contacted until the planner asks."""
 
 import os
-from functools import partial
 from typing import BinaryIO
 
 import streamlit as st
 
 from dashboard import session
 from dashboard.pages.regions.editor import Editor
-from dashboard.state import recall, remember
+from dashboard.state import forget, recall, remember
 from dashboard.widgets import job_panel
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
@@ -36,9 +35,15 @@ def show(editor: Editor) -> None:
         with top:
             editor.offer_run()
         return
+
+    def start() -> None:
+        start_download(workspace, slug, region, names, mirror, proxy)
+        for name in names:
+            if sources[name].fetched:  # Fetching it again on the same day would not untick it.
+                forget(f"open-data/{name}/")
+
     with top.container(horizontal=True, vertical_alignment="center", wrap=False):
         is_busy = any(job.active and not job.out for job in workspace.queue.jobs(slug))
-        start = partial(start_download, workspace, slug, region, names, mirror, proxy)
         action(
             _("Get open data"),
             f"open-data:{slug}",
