@@ -30,7 +30,7 @@ class Review:
 
     @cached_property
     def outline(self) -> BaseGeometry:
-        return census_outline(self.region)
+        return census_outline(self.region, self.joined)
 
     @cached_property
     def download_area(self) -> DownloadArea:
