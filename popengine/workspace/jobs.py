@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +20,10 @@ from pydantic import BaseModel
 
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _, current_language, language
+from popengine.region import Region
 from popengine.runs.folders import name_file, staging_folder
 from popengine.storage import PARTIAL_PREFIX, cache_folder, remove, remove_abandoned, replacing
+from popengine.workspace.run_options import RunOptions
 
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
 
@@ -57,6 +59,7 @@ class Job(BaseModel, frozen=True):
     """The folder of the run that it makes."""
     inputs: tuple[Path, ...] = ()
     """The files that must stay until it has ended."""
+    options: RunOptions | None = None
     state: State = "waiting"
     steps: tuple[str, ...] = ()
     """The steps begun so far, as catalogue messages. `done` and `total` are the parts of the last."""
@@ -80,11 +83,12 @@ class Queue:
     read_only: bool = False
 
     def submit(
-        self, slug: str, title: str, task: Callable[..., object], out: Path | None = None, inputs: Iterable[Path] = ()
+        self, slug: str, title: str, task: Callable[..., object], out: Path | None = None, region: Region | None = None
     ) -> Job:
         """Call `task(progress=...)` in its turn. It must pickle: a `functools.partial` of a module's function does.
 
         The task reaches its process through a pipe and never touches the disk, so it may hold a password.
+        A task that makes a run gives its `out` and its `region`.
         """
         with self._lock_to_change():
             last = max((int(path.name) for path in self.folder.glob("[0-9]*")), default=0)
@@ -98,7 +102,8 @@ class Queue:
                     language=current_language(),
                     pid=pid,
                     out=out,
-                    inputs=tuple(inputs),
+                    inputs=tuple(region.files()) if region else (),
+                    options=RunOptions.of(region) if region else None,
                 )
             )
 

@@ -143,7 +143,7 @@ class Workspace:
         """Queue a run of `region`, which is the saved region or a changed copy. The job's `out` is its folder."""
         out = self.folder / "runs" / slug / f"{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
         region = region.without_zones()
-        return self.queue.submit(slug, name, partial(_run, region, out, name, validate), out, region.files())
+        return self.queue.submit(slug, name, partial(_run, region, out, name, validate), out, region)
 
     def delete_run(self, folder: Path) -> None:
         """Delete a run, whole or damaged."""

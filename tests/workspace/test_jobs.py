@@ -150,6 +150,7 @@ def test_a_killed_run_leaves_nothing_and_the_next_one_finishes(workspace, tasks,
     assert (wait(workspace)[0].error, files(workspace)) == (jobs.KILLED, [])
     workspace.start_run("small", region, "a/b 试验", validate=False)
     assert workspace.held_files("small") == set(region.files())
+    assert workspace.queue.jobs()[1].options.left_out == tuple(region.layers)
     assert wait(workspace)[1].state == "done"
     assert [run_name(run) for run in workspace.runs("small").values()] == ["a/b 试验"]
 
