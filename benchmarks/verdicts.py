@@ -22,7 +22,7 @@ def checked(run: Run, truth: Path) -> tuple[dict[str, object], pd.DataFrame]:
     hidden, finer = holdout_comparison(run), score_finer_counts(run, CensusLevel(boundaries=truth, population="pop"))
     claims = {rival: claim for rival, claim in (outcomes(hidden) if hidden else {}).items() if claim in ("won", "lost")}
     found = outcomes(finer)
-    wrong = [rival[0] for rival, claim in claims.items() if {claim, found[rival]} == {"won", "lost"}]
+    wrong = [rival[0] for rival, claim in claims.items() if {claim, found.get(rival)} == {"won", "lost"}]
     expected = expected_errors(run)
     measured = measured_errors(finer.areas, finer.estimates[finer.own], run.record.region.cell_size_m)
     row = {"claims": len(claims), "contradicted": ", ".join(wrong)}
