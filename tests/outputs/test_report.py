@@ -1,13 +1,16 @@
 import re
+import shutil
 from dataclasses import replace
 
 import docx
+import geopandas as gpd
 import numpy as np
 import pytest
 from exactextract import exact_extract
 from lxml import html
 from PIL import Image
 
+from popengine import pipeline, read_region
 from popengine.analysis.accuracy import geotiff_sums
 from popengine.analysis.accuracy.comparison import holdout_comparison
 from popengine.analysis.accuracy.rivals import outcomes
@@ -97,6 +100,18 @@ def test_a_long_list_of_decisions_is_summed_up_and_hides_none_of_another_kind(pl
 
     assert len(points.items) == 2
     assert "199 more like this" in points.items[0][1]
+
+
+def test_gaps_in_the_buildings_and_wild_values_are_named(small_region, tmp_path):
+    region = read_region(shutil.copytree(small_region.parent, tmp_path / "region"))
+    layer = region.layers["buildings"]
+    buildings = gpd.read_parquet(layer.path)
+    buildings.loc[buildings.bounds.minx.idxmax(), layer.floors] = 180
+    buildings[buildings.bounds.minx > buildings.bounds.minx.quantile(0.3)].to_parquet(layer.path)
+    text = text_of(pipeline.run(region, tmp_path / "run", validate=False).folder / REPORT)
+
+    assert "The building layer looks incomplete" in text
+    assert re.search(r"Buildings\s*floors\s*180", text)
 
 
 def test_a_run_without_a_hold_out_claims_no_accuracy(plain_run):
