@@ -78,7 +78,7 @@ def _clip(raster: DatasetReader, units: gpd.GeoSeries, path: Path) -> None:
 def _on_cells(raster: DatasetReader, areas: gpd.GeoSeries) -> tuple[Shapes, GeoBox]:
     """The areas and the raster measured in its cells, so that it may be flipped or turned."""
     grid = geobox_of(raster)
-    shapes = Shapes.of(areas, lambda xy: np.column_stack(NORTH_UP @ pixel_coordinates(grid, xy, areas.crs)))
+    shapes = Shapes.of(areas, lambda xy: np.column_stack(pixel_coordinates(grid, xy, areas.crs)) * (1, -1))
     return shapes, GeoBox(raster.shape, NORTH_UP, None)
 
 

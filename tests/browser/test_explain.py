@@ -34,12 +34,12 @@ def test_a_yuxi_run_shows_the_papers_figures(explain, settle, wander, go_to):
     expect(page.get_by_text("Those weights are nearly equal")).to_be_visible()
     for tab, text in {
         "What matters": "Which layers",
-        "In detail": "Density of points of interest",
+        "In detail": "Floor area of",
         "Learners": "on units that they never saw",
         "Points of interest": "Kernel radius, m",
         "Search": "Trees",
     }.items():
-        page.get_by_role("tab", name=tab).click()
+        settle(page).get_by_role("tab", name=tab).click()
         expect(page.get_by_role("tabpanel").get_by_text(text).filter(visible=True).first).to_be_visible()
 
     page.get_by_role("tab", name="In detail").click()

@@ -25,7 +25,7 @@ def show() -> None:
     with bar:
         test = kept(st.segmented_control, "accuracy/test")(
             _("Score against"),
-            [HIDDEN, FINER],
+            [HIDDEN] if session.is_viewer() and not has_finer_counts(run) else [HIDDEN, FINER],
             default=FINER if has_finer_counts(run) else HIDDEN,
             format_func=_,
             required=True,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from dashboard import session
 from dashboard.state import current_visit
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain
@@ -31,6 +32,8 @@ BOUNDARIES, TABLE = "survey_boundaries", "survey_table"
 
 def finer_comparison(run: Run) -> Comparison | None:
     """The run against the uploaded counts, or else against those that are kept with it."""
+    if session.is_viewer():
+        return kept_finer_counts(run)
     st.caption(
         _(
             "Do you have a survey or a register for areas smaller than the census units? It is the best test there is."
@@ -72,7 +75,7 @@ def _scored(run: Run, boundaries: Path | None, table: Path | None) -> Comparison
     column = kept(st.selectbox, choice_name(survey.counts_file, "population"))(
         _("The column that holds the population"),
         list(columns),
-        list(columns).index(suggested) if suggested in columns else None,
+        list(columns).index(suggested) if suggested and suggested in columns else None,
         format_func=lambda name: f"{name} · {columns[name]}",
         placeholder=_("Choose one"),
         width=520,
