@@ -14,7 +14,7 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -38,6 +38,9 @@ OLD_FOLDERS = ("covariates", "differences", "layers", "locks", "open-data", "pre
 
 Value = TypeVar("Value")
 
+_intact: dict[Path, tuple[int, ...]] = {}
+"""The `file_version` of each object that this process has written or checked."""
+
 
 def entry(*inputs: object, source: Path) -> Path:
     """The folder for what the engine makes from `inputs`, marked as just used.
@@ -48,7 +51,7 @@ def entry(*inputs: object, source: Path) -> Path:
     folder = _entry((_engine_hash(), inputs))
     note, text = folder / f"{_key(source.absolute())}.source", bytes(source.absolute())
     if not (note.exists() and note.read_bytes() == text):
-        with replacing(note, sweep=False) as partial:
+        with replacing(note, in_cache=True) as partial:
             partial.write_bytes(text)
     return folder
 
@@ -97,7 +100,10 @@ def cached_object(path: Path, compute: Callable[[], Value]) -> Value:
 def has_object(path: Path) -> bool:
     """Whether what `cached_object` saved is there and intact."""
     try:
-        return _has_its_checksum(path, file_version(path))
+        version = file_version(path)
+        if _intact.get(path) != version and _has_its_checksum(path):
+            _intact[path] = version
+        return _intact.get(path) == version
     except (OSError, ValueError):  # An empty file cannot be mapped.
         return False
 
@@ -172,7 +178,7 @@ def _save_object(path: Path, value: object) -> None:
     buffers: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
     header = pickle.dumps((pickled, [buffer.raw().nbytes for buffer in buffers]))
-    with replacing(path, sweep=False) as partial, partial.open("wb") as file:
+    with replacing(path, in_cache=True) as partial, partial.open("wb") as file:
         file.write(header)
         crc = zlib.crc32(header, _name_crc(path))
         for buffer in buffers:
@@ -180,10 +186,10 @@ def _save_object(path: Path, value: object) -> None:
                 file.write(part)
                 crc = zlib.crc32(part, crc)
         file.write(crc.to_bytes(CRC_BYTES))
+    _intact[path] = file_version(path)
 
 
-@lru_cache(maxsize=2**17)
-def _has_its_checksum(path: Path, version: tuple[int, ...]) -> bool:
+def _has_its_checksum(path: Path) -> bool:
     with path.open("rb") as file:
         mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     return zlib.crc32(mapped[:-CRC_BYTES], _name_crc(path)) == int.from_bytes(mapped[-CRC_BYTES:])

@@ -37,18 +37,23 @@ _PARTIAL = re.compile(re.escape(PARTIAL_PREFIX) + r"(?P<host>\w{8})-(?P<pid>\d+)
 
 
 @contextmanager
-def replacing(path: Path, *, sweep: bool = True) -> Iterator[Path]:
+def replacing(path: Path, *, in_cache: bool = False) -> Iterator[Path]:
     """A temporary name beside `path`. What is made there is flushed and renamed once the block succeeds.
 
-    With `sweep`, whatever killed processes left in the same folder is removed first.
+    Whatever killed processes left in the same folder is removed first. The cache's many small files skip that, since
+    pruning does it, and the flush of their folder, since one that loses its name is only made again.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    if sweep:
+    if not in_cache:
         remove_abandoned(path.parent.glob(f"{PARTIAL_PREFIX}*"))
     partial = partial_path(path)
     try:
         yield partial
-        publish(partial, path)
+        if in_cache:
+            _flush(partial)
+            rename(partial, path)
+        else:
+            publish(partial, path)
     except OSError as error:
         if error.errno and (error.filename is None or partial.name in str(error.filename)):
             error.filename = str(path)
