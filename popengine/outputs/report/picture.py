@@ -2,6 +2,7 @@
 
 import json
 import math
+import textwrap
 from pathlib import Path
 
 import geopandas as gpd
@@ -15,11 +16,12 @@ from numpy.typing import NDArray
 from rasterio.enums import Resampling
 from rasterio.features import rasterize
 
+from popengine.messages import _
 from popengine.outputs.maps import Scale, grid_scale
 from popengine.outputs.report.blocks import AreaMap, Bars, Curves, GridMap, Picture, Plots, length
 from popengine.outputs.report.charts import GREY, INK, WIDTH_IN, as_svg, bar_chart, drawing, line_chart, scatter_plots
 from popengine.outputs.report.typesetting import png_of
-from popengine.runs.provenance import byline
+from popengine.runs.provenance import byline, facts
 from popengine.runs.run import Run
 
 MAP_PX = 1300, 1000
@@ -27,14 +29,20 @@ MAP_PX = 1300, 1000
 PIXELS_PER_IN = 200
 LEGEND_HEIGHT_IN = 2.9
 TITLE_HEIGHT_IN = 0.6
+CREDIT_LETTERS, CREDIT_LINE_IN = 85, 0.12
+"""A line fits the page even when it is all Chinese."""
 SCALE_BAR_PX = 260
 MOST_SOLID_BORDERS, MOST_BORDERS = 300, 2000
 BORDER = np.array([70, 84, 98, 255])
 
 
 def write_map(run: Run, path: Path) -> None:
-    """Save a run's map as a PNG, with its title, legend and scale bar."""
-    path.write_bytes(png_of(_grid_map(run, title=run.record.region.name, subtitle=byline(run))))
+    """Save a run's map as a PNG, with its title, total, legend, scale bar and credits."""
+    subtitle = " · ".join([_("{people:,.0f} people", people=run.record.people), byline(run)])
+    credits = facts(run).get("CREDITS")
+    path.write_bytes(
+        png_of(_grid_map(run, title=run.record.region.name, subtitle=subtitle, credits=credits.text if credits else ""))
+    )
 
 
 def svg_of(block: Picture) -> str:
@@ -85,16 +93,19 @@ def _map(
     pixel_m: float,
     title: str = "",
     subtitle: str = "",
+    credits: str = "",
 ) -> str:
     pixels = scale.rgba(values)
     edged = np.pad(labels if labels.max() <= MOST_BORDERS else labels > 0, 1)
     border = (edged[1:-1, 1:-1] != edged[2:, 1:-1]) | (edged[1:-1, 1:-1] != edged[1:-1, 2:])
     pixels[border] = BORDER if labels.max() <= MOST_SOLID_BORDERS else (pixels[border] + BORDER) // 2
     body_in = max(len(pixels) / PIXELS_PER_IN, LEGEND_HEIGHT_IN) + 0.2
-    height_in = body_in + (TITLE_HEIGHT_IN if title else 0)
+    credit_lines = textwrap.wrap(credits, CREDIT_LETTERS)
+    foot_in = len(credit_lines) * CREDIT_LINE_IN
+    height_in = foot_in + body_in + (TITLE_HEIGHT_IN if title else 0)
     with drawing(height_in) as figure:
         # The axes measure in the map's pixels, from the middle of the map's left edge.
-        axes = figure.add_axes((0, 0, 1, body_in / height_in))
+        axes = figure.add_axes((0, foot_in / height_in, 1, body_in / height_in))
         middle, (half_height, half_width) = MAP_PX[0] / 2, np.divide(labels.shape, 2)
         extent = middle - half_width, middle + half_width, -half_height, half_height
         axes.imshow(pixels, extent=extent, interpolation="none", aspect="auto")
@@ -103,6 +114,7 @@ def _map(
         _legend(axes, scale, pixel_m, left=MAP_PX[0] + 40, top=LEGEND_HEIGHT_IN * PIXELS_PER_IN / 2)
         figure.text(0.015, 1 - 0.3 / height_in, title, size=15, weight="bold")
         figure.text(0.015, 1 - 0.52 / height_in, subtitle, color=GREY)
+        figure.text(0.015, 0.05 / height_in, "\n".join(credit_lines), size=6.5, color=GREY)
         return as_svg(figure)
 
 

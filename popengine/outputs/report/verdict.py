@@ -18,16 +18,15 @@ from popengine.outputs.report.blocks import (
     Bar,
     Bars,
     Block,
-    Curves,
     Lead,
     Points,
     Sections,
-    Table,
     Text,
     Tone,
     length,
     listed,
 )
+from popengine.outputs.report.error_curve import error_curve
 from popengine.outputs.report.estimators import BASELINES, estimator_label, rival_phrase
 from popengine.region import Area
 from popengine.runs.provenance import adjustment_notes
@@ -55,8 +54,6 @@ CLAUSES: dict[Outcome, str] = {
 }
 SHOWN_ADJUSTMENTS = 3
 NOTABLE_TOTAL_GAP = 0.1
-HIGHEST_ERROR_PCT = 100
-"""Larger errors are all shown as this, since such a figure tells nothing either way."""
 
 
 def summary(run: Run, comparison: Comparison | None) -> Sections:
@@ -77,7 +74,7 @@ def summary(run: Run, comparison: Comparison | None) -> Sections:
     errors = pd.concat([measured, expected]).drop_duplicates("side_m").sort_values("side_m")
     sections: Sections = {VERDICT: [Lead(_opening(comparison, errors)), *_adjustments(run), *contest(comparison)]}
     if len(errors):
-        sections[BY_SIZE] = _by_size(errors, expected, measured)
+        sections[BY_SIZE] = error_curve(errors, expected, measured)
     return sections
 
 
@@ -248,38 +245,3 @@ def _survey_setting(comparison: Comparison, survey: Survey) -> list[str]:
         within = areas.population.between(areas.low.round(), areas.high.round()).mean()
         sentences.append(_("{share:.0%} of the counts lie within the grid's 80% interval.", share=within))
     return sentences
-
-
-def _by_size(errors: pd.DataFrame, expected: pd.DataFrame, measured: pd.DataFrame) -> list[Block]:
-    lead = [_("Whole census units, and sums of them, are exact. Any other area has an error that falls as it grows.")]
-    if (smallest := smallest_quotable(errors)) is not None:
-        lead.append(
-            _(
-                "From about {side} × {side}, which holds some {people:,.0f} people here, 8 in 10 areas are within"
-                " {error}% of the grid's figure.",
-                side=length(smallest.side_m),
-                people=float(f"{smallest.people:.2g}"),
-                error=QUOTABLE_ERROR_PCT,
-            )
-        )
-    lines = {}
-    for source, message in ((expected, N_("{measure}, expected")), (measured, N_("{measure}, measured"))):
-        if len(source):
-            by_side = source.set_index("side_m").reindex(errors.side_m).clip(upper=HIGHEST_ERROR_PCT)
-            lines[_(message, measure=_("Largest error in 8 of 10 areas"))] = by_side.most_pct.to_numpy()
-            lines[_(message, measure=_("Typical error"))] = by_side.typical_pct.to_numpy()
-    sides = [length(side_m) for side_m in errors.side_m]
-    table = {_("Side of the square"): sides, _("People in it"): errors.people.to_numpy()}
-    table |= {title: [_percentage(error) for error in line] for title, line in lines.items()}
-    method = _(
-        "The squares lie where people live, and ignore census borders. Expected errors are extrapolated from the test"
-        " on hidden census counts, so take them as a guide. Measured ones need finer counts, and are preferred."
-    )
-    curves = Curves(_("Side of a square area"), _("Error"), sides, lines, QUOTABLE_ERROR_PCT)
-    return [Text(" ".join(lead)), curves, Table(pd.DataFrame(table), all_numeric=True), Text(method, small=True)]
-
-
-def _percentage(error_pct: float) -> str:
-    if np.isnan(error_pct):
-        return "–"
-    return f"≥ {HIGHEST_ERROR_PCT}%" if error_pct >= HIGHEST_ERROR_PCT else f"{error_pct:.0f}%"
