@@ -31,7 +31,7 @@ from popengine.outputs import report
 from popengine.parallel import in_background, workers_at
 from popengine.progress import Progress, Steps, silent
 from popengine.region import Region, read_region
-from popengine.runs.buildings import write_buildings
+from popengine.runs.buildings import writing_buildings
 from popengine.runs.cell_outputs import Grids
 from popengine.runs.covariates import covariate_table
 from popengine.runs.database import census_tables, create_database, write_tables
@@ -109,8 +109,8 @@ def _prepare_report(region: Region, census: Census, folder: Path) -> dict[str, s
 def _write_grid(grids: Grids) -> tuple[NDArray[np.float64], int]:
     """Write the GeoTIFF and the tables of cells and units. Returns the people placed in each unit, and the cells."""
     with create_database(grids.folder / DATABASE) as database:
-        placed, cells = grids.write_people(database)
-        write_buildings(database, grids.study, grids.allocation)
+        with writing_buildings(database, grids.study, grids.allocation):
+            placed, cells = grids.write_people(database)
         tables = census_tables(grids.census, grids.allocation, placed)
         write_tables(database, tables | {"covariates": covariate_table(grids.study)})
         grids.write_layer_faults(database)

@@ -66,6 +66,7 @@ def change_tables(
     _change_parents(database, original, (changed["population"] - units["population"]).to_numpy())
     if "buildings" in original.tables:
         _change_buildings(database, pieces, rows, len(units))
+        _keep_unmapped_shares(database)
 
 
 def _write_subunits(
@@ -163,6 +164,19 @@ def _change_buildings(database: Database, pieces: pd.DataFrame, rows: pd.DataFra
         UPDATE buildings SET people = coalesce(total, 0) FROM touched LEFT JOIN (
             SELECT building, sum(people) AS total FROM building_cells SEMI JOIN touched USING (building) GROUP BY ALL
         ) USING (building) WHERE buildings.building = touched.building
+    """)
+
+
+def _keep_unmapped_shares(database: Database) -> None:
+    """The people placed where buildings look missing stay the same share of their cell or unit."""
+    database.execute("""
+        UPDATE cells SET people_unmapped = people_unmapped * cells.people / moved.before FROM moved
+        WHERE cells.row = moved.row AND cells.col = moved.col AND moved.before > 0;
+        UPDATE cell_units c SET people_unmapped = people_unmapped * new.people / new.old FROM new_pieces new
+        WHERE c.row = new.row AND c.col = new.col AND c.unit = new.unit AND new.old > 0;
+        UPDATE units SET people_unmapped = total FROM (
+            SELECT unit, sum(people_unmapped) AS total FROM cell_units SEMI JOIN changed USING (unit) GROUP BY unit
+        ) sums WHERE units.unit = sums.unit
     """)
 
 

@@ -1,19 +1,22 @@
 """Writing the residents of each building to a run's database."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import duckdb
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import shapely
 from numpy.typing import NDArray
 
 from popengine.allocation import Allocation
+from popengine.allocation.housing import Housing
 from popengine.covariates.buildings import Buildings
 from popengine.covariates.cells import Cells
 from popengine.covariates.study import Study
-from popengine.grid.geometries import geometries
+from popengine.grid.geometries import well_known_binary
 from popengine.grid.tiles import window_of
 from popengine.inputs.files.transformers import reprojected
+from popengine.parallel import in_background
 from popengine.runs.database import ROW_GROUP, Appender
 
 OUTSIDE_BUILDINGS = """
@@ -25,10 +28,18 @@ OUTSIDE_BUILDINGS = """
 """
 
 
-def write_buildings(database: duckdb.DuckDBPyConnection, study: Study, allocation: Allocation) -> None:
-    """Write `building_cells`, `buildings` and `outside_buildings`, if people were placed in buildings."""
+@contextmanager
+def writing_buildings(database: duckdb.DuckDBPyConnection, study: Study, allocation: Allocation) -> Iterator[None]:
+    """Write `building_cells`, `buildings` and `outside_buildings`, while the block writes `cell_units`."""
     if (housing := allocation.weigher.housing) is None:
+        yield
         return
+    with database.cursor() as connection, in_background(_write, connection, study, allocation, housing):
+        yield
+    database.execute(OUTSIDE_BUILDINGS)
+
+
+def _write(database: duckdb.DuckDBPyConnection, study: Study, allocation: Allocation, housing: Housing) -> None:
     starts = np.cumsum([0, *(len(source.attributes) for source in housing.sources)])
     people, mapped = np.zeros(starts[-1]), np.zeros(starts[-1], bool)
     by_cell = Appender(database, "building_cells")
@@ -45,7 +56,6 @@ def write_buildings(database: duckdb.DuckDBPyConnection, study: Study, allocatio
             own = {"building": numbers, "people": people[numbers], "layer": pd.Series(layer.name, some, "str").array}
             by_building.add(own | _described(source, some, str(study.grid.crs)))
     by_building.flush()
-    database.execute(OUTSIDE_BUILDINGS)
 
 
 def _building_cells(cells: Cells, allocation: Allocation) -> dict[str, NDArray]:
@@ -64,7 +74,7 @@ def _building_cells(cells: Cells, allocation: Allocation) -> dict[str, NDArray]:
 
 
 def _described(source: Buildings, chosen: NDArray[np.int64], crs: str) -> dict[str, NDArray]:
-    footprints, attributes = geometries(source.shapes, chosen), source.attributes.iloc[chosen]
+    attributes = source.attributes.iloc[chosen]
     centres = source.shapes.bounds[chosen].reshape(-1, 2, 2).mean(axis=1)
     lon, lat = reprojected(centres, crs, "EPSG:4326").T
     return {
@@ -75,5 +85,5 @@ def _described(source: Buildings, chosen: NDArray[np.int64], crs: str) -> dict[s
         "y": centres[:, 1],
         "lon": lon,
         "lat": lat,
-        "footprint": pd.array(shapely.to_wkb(footprints), pd.ArrowDtype(pa.binary())),
+        "footprint": pd.arrays.ArrowExtensionArray(well_known_binary(source.shapes, chosen)),
     }

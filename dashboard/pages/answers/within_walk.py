@@ -115,4 +115,4 @@ def _show_map(walk: Walk, facilities: gpd.GeoDataFrame, sites: gpd.GeoDataFrame 
         height=420,
         title=_("Walk to the nearest of {facilities}", facilities=walk.source),
     )
-    st.caption(_("Black dots are the facilities. Homes in red are not served."))
+    st.caption(_("Black dots are the facilities. Homes in red are not served.") + " " + walk.method)

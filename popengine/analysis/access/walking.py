@@ -18,6 +18,7 @@ from popengine.analysis.zonal.counts import sum_by_group
 from popengine.analysis.zonal.exposure import Exposure, beside_rows, class_labels, tables_of, total_of
 from popengine.analysis.zonal.overlay import subunit_shapes
 from popengine.errors import PopEngineError
+from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.region import Region
 from popengine.runs.run import Run
@@ -41,7 +42,12 @@ class Walk(Exposure):
 
     @property
     def method(self) -> str:
-        return _("Walking at {speed:g} m a minute, on the region's streets where it has any.", speed=self.speed)
+        if _(NO_STREETS) in self.left_out:
+            return _("In a straight line, at {speed:g} m a minute.", speed=self.speed)
+        return _(
+            "Along the streets, at {speed:g} m a minute. Ranges allow for where people live, not for the route.",
+            speed=self.speed,
+        )
 
 
 def within_walk(
@@ -83,6 +89,14 @@ def within_walk(
     rows.insert(4, "covered_share", covered.round(4))
     tables["area"] = beside_rows(features, rows, buffered=True)
     cautions = uncounted(features, buffered=True) + ([_(NO_STREETS)] if router.network is None else [])
+    if len(far := np.flatnonzero(covered == 0)):
+        cautions.append(
+            _(
+                "Facilities too far from the mapped area to serve anyone: {count:,} (row {rows}).",
+                count=len(far),
+                rows=some_of(far + 1),
+            )
+        )
     zones = gpd.GeoSeries([], crs=run.record.crs)
     homes["minutes"] = nearest_m / speed
     return Walk(run, source, tables, zones, tuple(cautions), homes=homes, minutes=tuple(minutes), speed=speed)
