@@ -18,11 +18,6 @@ def region(served, small_region, small_run):
     Workspace(served.workspace).delete_region("answers")
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).first.click()
-
-
 def test_saved_zones_are_counted_exported_and_used_for_walks(
     served, region, small_run, visit, settle, wander, download, tmp_path
 ):
@@ -44,7 +39,6 @@ def test_saved_zones_are_counted_exported_and_used_for_walks(
     served_people = popengine.within_walk(small_run, clinics).tables["total"].people[0]
     expect(page.get_by_text(f"{served_people:,.0f} people, likely")).to_be_visible()
     page.get_by_text("By zone", exact=True).click()
-    choose(settle(page), "Zones", "School districts")
     settle(page).get_by_label("New sites to suggest").fill("2")
     sheets = pd.read_excel(download(page, "Download as Excel"), sheet_name=None, engine="openpyxl")
     assert sheets["By zone"]["Residents"][::3].tolist() == pytest.approx(zones.population.tolist(), rel=2e-3)

@@ -151,8 +151,8 @@ def _headline(exposure: Exposure) -> None:
             hint = _("The true figure should lie in this range 8 times in 10.")
             low, high = number(total["low"]), number(total["high"])
             st.metric(_("Likely range"), _("Exact") if low == high else f"{low} – {high}", help=hint, width="content")
-        if "change" in total:
-            hint = _("Since before the adjustment.")
+        if "change" in total and (adjustment := exposure.run.record.adjustment) and adjustment.parent:
+            hint = _("Since the run {name}.", name=plain(adjustment.parent))
             st.metric(_("Change"), format(total["change"], "+z,.0f"), help=hint, width="content")
         hint = _("{share}% of all who are mapped.", share=number(100 - 100 * total["people"] / max(everyone, 1), 1))
         st.metric(_("Everyone else"), number(everyone - total["people"]), help=hint, width="content")

@@ -19,6 +19,7 @@ from popengine.outputs.export import labelled, write_answer
 from popengine.runs import group_counts, group_label
 
 DISTRICTS, ZONES, GROUPS = N_("By district"), N_("By zone"), N_("By age group")
+UNITS = N_("By census unit")
 FACILITIES, SITES = N_("By facility"), N_("New sites")
 
 
@@ -42,7 +43,8 @@ def show_tables(walk: Walk, sites: gpd.GeoDataFrame | None) -> None:
         session.who(),
         [name for name, zones in session.need_region().zones.items() if not is_raster(zones.path)],
     )
-    tables = {DISTRICTS: by_district(walk, who)}
+    districts = DISTRICTS if len(walk.run.shapes("parents")) else UNITS
+    tables = {districts: by_district(walk, who)}
     if walk.run.record.counts:
         tables[GROUPS] = by_group(walk)
     tables[FACILITIES] = group_counts(walk.tables["area"], who)
@@ -51,32 +53,48 @@ def show_tables(walk: Walk, sites: gpd.GeoDataFrame | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = [*tables, ZONES]
         shown = kept(st.segmented_control, "answers/walk-table")(
-            _("Table"), names, default=DISTRICTS, format_func=_, required=True, label_visibility="collapsed"
+            _("Table"), names, default=districts, format_func=_, required=True, label_visibility="collapsed"
         )
         zones = (
             kept(st.selectbox, "answers/walk-zones")(
-                _("Zones"), saved, None, placeholder=_("Choose saved zones"), label_visibility="collapsed", width=220
+                _("Zones"),
+                saved,
+                0 if len(saved) == 1 else None,
+                placeholder=_("Choose saved zones"),
+                label_visibility="collapsed",
+                width=220,
             )
             if shown == ZONES
             else None
         )
         if zones:
             tables[ZONES] = _by_zone(walk, zones, who)
-        sheets = {_(name): rows for name, rows in tables.items()}
+        sheets = {_("Total"): by_group(walk)} | {_(name): rows for name, rows in tables.items() if name != GROUPS}
         notes = {
             _("Counted in"): walk.source,
             _("Who"): who or _("Everyone"),
             _("Notes"): " ".join([walk.method, *walk.left_out]),
         }
         download(
-            _("Download as Excel"), "within-a-walk.xlsx", partial(write_answer, walk.run, sheets, notes), primary=True
+            _("Download as Excel"),
+            f"{session.need_slug()}-within-a-walk.xlsx",
+            partial(write_answer, walk.run, sheets, notes),
+            primary=True,
         )
     if shown not in tables:
         st.caption(_("Choose zones that were saved under “People in your areas”."))
     elif shown in (FACILITIES, SITES):
+        st.caption(
+            _("People within {minutes:g} minutes of each.", minutes=walk.minutes[-1])
+            if shown == FACILITIES
+            else _("Best first.")
+        )
         whole = dict.fromkeys(["people", "low", "high", "people_gained", *walk.run.record.counts], 0)
         formats = {_(axis): st.column_config.NumberColumn(format="%.6f") for axis in ("Longitude", "Latitude")}
-        table(labelled(tables[shown].round(whole | {"covered_share": 2})), column_config=formats)
+        table(
+            labelled(tables[shown].round(whole).drop(columns=["extrapolated", "covered_share"], errors="ignore")),
+            column_config=formats,
+        )
     else:
         table(_side_by_side(tables[shown], len(walk.minutes)))
 

@@ -68,4 +68,4 @@ def _names(zones: gpd.GeoDataFrame, column: str | None) -> list[str]:
 def _show(exposure: Exposure, layer: MapLayer) -> None:
     units = shape_layer(exposure.run.shapes(), weight=0.1)
     key = f"exposure:{session.need_slug()}:{exposure.source}"
-    show_map(key, [layer, units], height=440, opacity=0.85, title=_("People in {zones}", zones=exposure.source))
+    show_map(key, [layer, units], height=440, opacity=0.6, title=_("People in {zones}", zones=exposure.source))
