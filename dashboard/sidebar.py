@@ -37,13 +37,13 @@ def show(regions: dict[str, Region], corner: DeltaGenerator) -> None:
         if run and (chosen := _selectbox(_("Run"), session.run_labels(slug), run.folder.name)) != run.folder.name:
             session.select(slug, chosen)
             st.rerun()
-        if run and run.record.counts:
-            _choose_who(run, corner)
         for place in (st.container(), corner):
             if regions[slug].simulated or (run and run.record.region.simulated):
                 place.badge(_("Simulated data"), icon=":material/science:", color="orange")
             if run and (status := facts(run).get("STATUS")):
                 place.badge(status.in_byline or status.text, icon=":material/edit_location_alt:", color="violet")
+        if run and run.record.counts:
+            _choose_who(run, corner)
     _choose_language()
     if session.is_viewer():
         st.caption(_("You can look, count and export. To change things, [sign in as an editor](./sign-in)."))

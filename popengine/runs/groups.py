@@ -1,5 +1,6 @@
 """A run's further counts, such as people over 65, each taken in the place of everyone."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ SCALED_COLUMNS = ("low", "high", "change")
 
 
 def group_label(who: str) -> str:
-    text = who.replace("_", " ")
+    text = re.sub(r"(?<=\d)_(?=\d)", "–", who).replace("_", " ")
     return _(text[:1].upper() + text[1:])
 
 

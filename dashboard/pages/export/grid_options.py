@@ -16,8 +16,7 @@ from popengine.inputs.files import crs_label, local_crs_codes
 from popengine.messages import N_, _
 from popengine.outputs.export import GridOptions, every_unit, file_name
 from popengine.outputs.maps import raster_bounds
-from popengine.runs import Run, group_counts, group_grid
-from popengine.runs.groups import group_total
+from popengine.runs import Run, group_counts, group_grid, group_total
 
 OWN_CRS, WGS84, ANOTHER = N_("The grid's own"), N_("WGS84 longitude and latitude"), N_("Another")
 COARSER_CELLS_M = (100, 200, 250, 500, 1000, 2000)

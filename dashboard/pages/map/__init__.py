@@ -14,8 +14,7 @@ from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.run_button import run_button
 from popengine.messages import _
-from popengine.runs import group_label, year_of
-from popengine.runs.groups import group_total
+from popengine.runs import group_label, group_total, year_of
 
 PANEL_PX = 290
 

@@ -27,8 +27,8 @@ from popengine.inputs.layers.vector_layers import read_features
 from popengine.outputs.maps.map_tiles import HALF_WORLD_M, LON_LAT, TILE_PX, tile_grid
 from popengine.region import Layer, Region
 
-MAX_FILE_BYTES = 500e6
-"""A larger layer is left out, since the dashboard's own process reads it."""
+MAX_FILE_BYTES = 100e6
+"""A larger layer is left out, since the dashboard's own process reads it. An OSM extract counts by its parts."""
 SEA_MARGIN_DEGREES = 0.1
 SUPERSAMPLING = 2
 WATER = re.compile(r"\b(water|river|lake|reservoir|pond|canal|sea)s?\b|水[域面体库系]|河流|湖泊|坑塘", re.IGNORECASE)
@@ -106,7 +106,7 @@ def _paths(shapes: Shapes, x: int, y: int, zoom: int) -> list[tuple[int, list[fl
 
 def _drawable(region: Region) -> list[Layer]:
     layers = [layer for layer in region.layers.values() if layer.kind in ("buildings", "roads", "areas", "osm")]
-    return [layer for layer in layers if layer.path.exists() and layer.path.stat().st_size <= MAX_FILE_BYTES]
+    return [layer for layer in layers if layer.path.exists()]
 
 
 def _changed(layer: Layer) -> int:
@@ -131,7 +131,8 @@ def _read(region: Region) -> Context:
 
 
 def _shapes_to_draw(layer: Layer, outline: shapely.Geometry) -> gpd.GeoSeries:
-    if layer.kind == "pois" or (layer.kind == "areas" and not layer.category):
+    has_nothing = layer.kind == "pois" or (layer.kind == "areas" and not layer.category)
+    if has_nothing or layer.path.stat().st_size > MAX_FILE_BYTES:
         return gpd.GeoSeries()
     features = read_features(layer, CRS(LON_LAT), outline.bounds)
     if layer.kind != "areas":
