@@ -9,4 +9,6 @@ from popengine.runs.run import Run
 
 def geotiff_sums(run: Run) -> NDArray[np.float64]:
     """Each census unit's sum, in which a cell counts by the fraction that the unit covers, as in exactextract."""
-    return people_in(run.grid, run.shapes().geometry)
+    if run.original.record.format == 1:  # Its column holds another figure.
+        return people_in(run.grid, run.shapes().geometry)
+    return run.sql("SELECT grid_people FROM units ORDER BY unit").grid_people.to_numpy()

@@ -29,31 +29,41 @@ CURVES_HEIGHT_IN = 2.3
 TITLE_LETTERS, LABEL_LETTERS = 30, 58
 DOT_STEPS = 200
 """Dots closer than one part in this many of an axis are drawn once, which bounds the size of the file."""
-INK, GREY, ACCENT, ORANGE = "#1d2b36", "#5b6b78", "#0b6e8a", "#e69f00"
+GREY, ACCENT, ORANGE = "#5b6b78", "#0b6e8a", "#e69f00"
 MUTED, PALE, WITHIN = "#93a3af", "#d5dde3", "#e6f3ec"
 DOT_COLOURS = (ACCENT, ORANGE, "#2a9d6f")
 
-_drawing = threading.Lock()  # matplotlib's settings are global.
+_lock = threading.Lock()  # matplotlib's settings are global.
 warnings.filterwarnings("ignore", "Glyph .* missing from font")  # Its own fonts only measure the text.
 
 
+def chart(block: Bars | Curves | Plots) -> str:
+    match block:
+        case Bars():
+            return _bar_chart(block)
+        case Curves():
+            return _line_chart(block)
+        case Plots():
+            return _scatter_plots(block)
+
+
 @contextmanager
-def drawing(height_in: float) -> Iterator[Figure]:
+def _drawing(height_in: float) -> Iterator[Figure]:
     """A figure as wide as the page. Callers place their axes, since automatic layout would draw it all twice."""
-    with _drawing, mpl.rc_context({"font.sans-serif": FONTS}, TEMPLATES / "charts.mplstyle"):
+    with _lock, mpl.rc_context({"font.sans-serif": FONTS}, TEMPLATES / "charts.mplstyle"):
         yield Figure((WIDTH_IN, height_in))
 
 
-def as_svg(figure: Figure) -> str:
+def _as_svg(figure: Figure) -> str:
     text = io.StringIO()
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return CONTROL_CHARACTERS.sub("", text.getvalue()[text.getvalue().index("<svg") :])
 
 
-def bar_chart(block: Bars) -> str:
+def _bar_chart(block: Bars) -> str:
     rows = len(block.bars) + 1  # The title takes the first.
     longest = max(bar.per_cent for bar in block.bars) or 1
-    with drawing(rows * BAR_HEIGHT_IN + 0.1) as figure:
+    with _drawing(rows * BAR_HEIGHT_IN + 0.1) as figure:
         # The labels stand left of zero, in a space as wide as the longest bar.
         axes = figure.add_axes((0, 0, 1, 1), xlim=(-1.15 * longest, 1.6 * longest), ylim=(rows - 0.4, -0.6))
         axes.set_axis_off()
@@ -66,11 +76,11 @@ def bar_chart(block: Bars) -> str:
             axes.text(-0.02 * longest, row, label, font, ha="right")
             value = f"{bar.per_cent:.1f}%"
             axes.text(bar.per_cent + 0.02 * longest, row, f"{value} · {bar.note}" if bar.note else value, font)
-        return as_svg(figure)
+        return _as_svg(figure)
 
 
-def line_chart(block: Curves) -> str:
-    with drawing(CURVES_HEIGHT_IN) as figure:
+def _line_chart(block: Curves) -> str:
+    with _drawing(CURVES_HEIGHT_IN) as figure:
         axes = figure.add_axes((0.08, 0.19, 0.91, 0.77), ylim=(0, 104), xlim=(-0.4, len(block.ticks) - 0.6))
         axes.axhspan(0, block.mark_pct, color=WITHIN, lw=0, zorder=0)
         for (label, line), (colour, style) in zip(
@@ -82,19 +92,19 @@ def line_chart(block: Curves) -> str:
         axes.yaxis.set_major_formatter("{x}%")
         axes.yaxis.grid()
         axes.legend(loc="upper right")
-        return as_svg(figure)
+        return _as_svg(figure)
 
 
-def scatter_plots(block: Plots) -> str:
+def _scatter_plots(block: Plots) -> str:
     rows = math.ceil(len(block.plots) / PLOTS_ACROSS)
     people = np.concatenate([values for plot in block.plots for values in (plot.counted, plot.estimated)])
     ends = (people.min() / 1.2, people.max() * 1.2) if block.logarithmic else (0, people.max() * 1.04)
-    with drawing(rows * PLOT_HEIGHT_IN) as figure:
+    with _drawing(rows * PLOT_HEIGHT_IN) as figure:
         for number, plot in enumerate(block.plots):
             row, column = divmod(number, PLOTS_ACROSS)
             place = ((column + 0.23) / PLOTS_ACROSS, 1 - (row + 0.84) / rows, 0.7 / PLOTS_ACROSS, 0.69 / rows)
             _scatter(figure.add_axes(place), plot, ends, block.logarithmic)
-        return as_svg(figure)
+        return _as_svg(figure)
 
 
 def _scatter(axes: Axes, plot: Plot, ends: tuple[float, float], logarithmic: bool) -> None:
