@@ -11,6 +11,9 @@ from popengine.region import read_region, write_region
 from popengine.workspace.store import Workspace
 from tests.inputs.open_data import publishers
 
+JOB_MS = 240_000
+"""Jobs run at low priority, so on a busy machine they take longer than a page does."""
+
 
 @pytest.fixture
 def bare(served, small_region):
@@ -125,11 +128,11 @@ def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, w
         expect(page.get_by_text("Mirror: http")).to_be_visible()
         assert settle(page) and not server.requests
         page.get_by_role("button", name="Get open data").click()
-        expect(page.get_by_text("Building height (GHSL) was not fetched")).to_be_visible()
+        expect(page.get_by_text("Building height (GHSL) was not fetched")).to_be_visible(timeout=JOB_MS)
         assert "\u2060" not in page.get_by_role("link", name="GHS_BUILT_H").first.inner_text()
         server.faults = {}
         settle(page).get_by_role("button", name="Get open data").click()
-        expect(page.get_by_role("button", name="Make the grid")).to_be_visible()
+        expect(page.get_by_role("button", name="Make the grid")).to_be_visible(timeout=JOB_MS)
         expect(page.get_by_text("was not fetched")).to_have_count(0)
         settle(page)
 
@@ -137,7 +140,7 @@ def test_from_a_census_alone_to_a_grid_compared_with_references(visit, settle, w
     assert not [file for file in served.workspace.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
     page.get_by_role("button", name="Make the grid").click()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
-    expect(page.get_by_role("button", name="Cancel")).to_be_hidden(timeout=180_000)
+    expect(page.get_by_role("button", name="Cancel")).to_be_hidden(timeout=JOB_MS)
     queue = Workspace(served.workspace).queue
     assert [queue.log(job.id) for job in queue.jobs("bare") if job.out and job.state != "done"] == []
     [run] = Workspace(served.workspace).runs("bare").values()
