@@ -21,7 +21,7 @@ LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 HEALTH_PATH = "/_stcore/health"
 SIGN_IN_PAGE = "sign-in"
-"""Where a viewer can give the other password."""
+"""Where a viewer can give the other password. `?next=` names the page to go on to."""
 MAX_FORM_BYTES = 4096
 MAX_CONNECTIONS = 256
 WRONG_PASSWORD_DELAY_S = 1
@@ -113,9 +113,7 @@ class Gate:
         if request.method == "POST" and 0 < int(request.headers.get("content-length", 0)) <= MAX_FORM_BYTES:
             guess = str((await request.form()).get("token", ""))
         if guess and (role := await self._role_of(guess)):
-            query = urlencode([(key, value) for key, value in request.query_params.multi_items() if key != "token"])
-            page = quote(request.scope["path"].rpartition("/")[2])  # Relative, so that it holds behind a proxy.
-            response = RedirectResponse(f"./{'' if page == SIGN_IN_PAGE else page}?{query}".removesuffix("?"), 303)
+            response = RedirectResponse(_address_after_signing_in(request), 303)
             response.set_cookie(self.cookie, self.tickets[role], httponly=True, secure=self.public.scheme == "https")
             return response
         chosen = language.set(language_of(request.cookies.get("language") or request.headers.get("accept-language")))
@@ -144,6 +142,15 @@ def guard(
     hosts = (*LOOPBACK_NAMES, address, public.hostname or address) if local else None
     cookie = f"popengine-{port}"  # A host's ports share their cookies.
     return Gate(app, password, viewer_password, hosts, public, cookie)
+
+
+def _address_after_signing_in(request: Request) -> str:
+    """The one that was asked for, less the token. It is relative, so that it holds behind a proxy."""
+    page = request.scope["path"].rpartition("/")[2]
+    if page == SIGN_IN_PAGE:
+        page = request.query_params.get("next", "")
+    query = urlencode([item for item in request.query_params.multi_items() if item[0] not in ("token", "next")])
+    return f"./{quote(page, safe='')}?{query}".removesuffix("?")
 
 
 def _same(given: str, secret: str) -> bool:

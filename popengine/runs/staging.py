@@ -136,7 +136,7 @@ def record_of(
         basis=census.basis,
         decisions=census.decisions,
         ledger=tuple(
-            LedgerEntry(**asdict(line) | {"people": None if math.isnan(line.people) else line.people})
+            LedgerEntry.model_validate(asdict(line) | {"people": None if math.isnan(line.people) else line.people})
             for line in census.ledger
         ),
         mismatch_pct=mismatch_pct,

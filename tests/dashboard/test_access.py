@@ -121,7 +121,7 @@ def test_each_password_gives_its_own_role_whatever_the_browser_claims():
     visitor = client("edit", "0.0.0.0", viewer_password="look")
     assert visitor.post("/role", data={"token": "look"}).text == "viewer"
     assert visitor.get("/role", headers={"X-PopEngine-Role": "editor"}).text == "viewer"
-    assert visitor.post("/sign-in", data={"token": "edit"}).text == "secret /"
+    assert visitor.post("/sign-in?next=export", data={"token": "edit"}).text == "secret /export"
     assert visitor.get("/role").text == "editor"
     with pytest.raises(PopEngineError, match="must differ"):
         client("same", viewer_password="same")
