@@ -1,5 +1,8 @@
 """The square tiles in which a grid is processed."""
 
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
 from odc.geo.geobox import GeoBox
 from rasterio.windows import Window
 
@@ -14,6 +17,16 @@ def tiles(grid: GeoBox, size: int | None = None) -> list[GeoBox]:
         for row in range(0, grid.height, size)
         for col in range(0, grid.width, size)
     ]
+
+
+def tiles_meeting(grid: GeoBox, shapes: ArrayLike, size: int | None = None) -> list[GeoBox]:
+    """The `tiles` of a north-up grid that some geometries meet, at no cost for the others."""
+    size = size or TILE_CELLS
+    rows, cols = (axis.ravel() for axis in np.mgrid[0 : grid.height : size, 0 : grid.width : size])
+    ends = np.minimum(cols + size, grid.width), np.minimum(rows + size, grid.height)
+    boxes = shapely.box(*(grid.transform @ (cols, rows)), *(grid.transform @ ends))
+    met = np.unique(shapely.STRtree(np.asarray(shapes)).query(boxes, predicate="intersects")[0])
+    return [grid[int(rows[i]) : int(ends[1][i]), int(cols[i]) : int(ends[0][i])] for i in met]
 
 
 def window_of(tile: GeoBox, grid: GeoBox) -> Window:

@@ -26,13 +26,15 @@ def square_number(west: int, south: int) -> int:
     return (south + 90) * 360 + (west + 180) % 360
 
 
-def sea_in(bounds: Bounds) -> Geometries:
-    """The polygons of sea within a box in longitude and latitude."""
+def sea_in(area: shapely.Geometry) -> Geometries:
+    """The polygons of sea within an area in longitude and latitude."""
     from pyarrow import parquet
 
-    west, south, east, north = bounds
-    squares = product(range(math.floor(west), math.ceil(east)), range(math.floor(south), math.ceil(north)))
-    corners = {square_number(*corner): corner for corner in squares}
+    corners = {
+        square_number(*corner): corner
+        for west, south, east, north in shapely.bounds(shapely.get_parts(area))
+        for corner in product(range(math.floor(west), math.ceil(east)), range(math.floor(south), math.ceil(north)))
+    }
     with parquet.ParquetFile(SEA) as file:
         ranges = [file.metadata.row_group(group).column(0).statistics for group in range(file.num_row_groups)]
         groups = [group for group, held in enumerate(ranges) if any(held.min <= key <= held.max for key in corners)]
@@ -45,7 +47,7 @@ def sea_in(bounds: Bounds) -> Geometries:
         for row in rows
     ]
     polygons = shapely.polygons(rings, indices=np.cumsum([not row["is_hole"] for row in rows]) - 1)
-    parts = shapely.get_parts(shapely.intersection(polygons, shapely.box(*bounds)))
+    parts = shapely.get_parts(shapely.intersection(polygons, area))
     return parts[shapely.area(parts) > 0]
 
 
@@ -53,7 +55,7 @@ def land_points(bounds: Bounds) -> NDArray[np.float64]:
     """Evenly spread points on the land in a box, too far from the coast to be in doubt."""
     west, south, east, north = bounds
     x, y = (axis.ravel() for axis in np.meshgrid(np.linspace(west, east, 200), np.linspace(south, north, 200)))
-    sea = sea_in((west - _DOUBT, south - _DOUBT, east + _DOUBT, north + _DOUBT))
+    sea = sea_in(shapely.box(*bounds).buffer(_DOUBT))
     on_land = (LATITUDES.start < y) & (y < LATITUDES.stop)
     on_land[shapely.STRtree(shapely.points(x, y)).query(sea, "dwithin", _DOUBT)[1]] = False
     return np.column_stack([wrapped(x), y])[on_land]

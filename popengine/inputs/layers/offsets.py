@@ -37,7 +37,7 @@ BLOCK_M = 500
 """Points within a block are not independent, so each block is one observation."""
 CLEAR = 3
 """Standard errors by which undoing the offset must beat each other move."""
-MOST_TESTED, MOST_INDEXED = 15_000, 200_000
+MOST_TESTED, MOST_INDEXED = 8000, 200_000
 _OTHER_MOVES = (0, *np.exp(1j * np.radians([60, 120, 180, 240, 300])), 2)
 """Of the offset, as complex numbers: none, five turns, and twice as far."""
 

@@ -23,7 +23,7 @@ from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.projection import snapped_grid
 from popengine.grid.regridding import summed_onto
-from popengine.grid.tiles import TILE_CELLS, tiles, window_of
+from popengine.grid.tiles import TILE_CELLS, tiles, tiles_meeting, window_of
 from popengine.inputs.files.crs import parse_crs
 from popengine.inputs.files.transformers import bounds_in
 from popengine.inputs.questions import some_of
@@ -85,7 +85,8 @@ def write_change(run: Run, path: Path) -> None:
     """An adjusted run's grid minus its parent's."""
     assert run.parent is not None
     grid = grid_of(run)
-    pairs = zip(_copied(run.grid, grid), _copied(run.parent.grid, grid), strict=True)
+    parts = tiles_meeting(grid, run.shapes().geometry)
+    pairs = zip(_copied(run.grid, grid, parts), _copied(run.parent.grid, grid, parts), strict=True)
     _write(run, path, grid, ((tile, after - before) for (tile, after), (_tile, before) in pairs), GridOptions())
 
 
@@ -228,15 +229,15 @@ def _write(run: Run, path: Path, grid: GeoBox, by_tile: Iterator[TileBands], opt
 def _own_cells(run: Run, options: GridOptions) -> tuple[GeoBox, Iterator[TileBands]]:
     grid = grid_of(run)
     if options.clip is None and not options.whole_numbers:
-        return grid, _copied(run.grid, grid)
+        return grid, _copied(run.grid, grid, tiles_meeting(grid, run.shapes().geometry))
     pieces = clipped_pieces(run, options.clip)
     part = grid if options.clip is None else subgrid_around(pieces["shape"].to_numpy(), grid)
     return part, _from_units(run, pieces, options.whole_numbers)
 
 
-def _copied(source: Path, grid: GeoBox) -> Iterator[TileBands]:
+def _copied(source: Path, grid: GeoBox, parts: list[GeoBox]) -> Iterator[TileBands]:
     with rasterio.open(source) as raster:
-        for tile in tiles(grid):
+        for tile in parts:
             yield tile, raster.read(window=window_of(tile, grid), masked=True).filled(np.nan)
 
 
