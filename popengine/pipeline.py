@@ -31,7 +31,7 @@ from popengine.outputs import report
 from popengine.parallel import in_background, workers_at
 from popengine.progress import Progress, Steps, silent
 from popengine.region import Region, read_region
-from popengine.runs.buildings import writing_buildings
+from popengine.runs.building_tables import writing_buildings
 from popengine.runs.cell_outputs import Grids
 from popengine.runs.covariates import covariate_table
 from popengine.runs.database import census_tables, create_database, write_tables

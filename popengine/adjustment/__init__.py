@@ -1,10 +1,10 @@
 """Runs derived from another with no training: corrected by the planner, rescaled to newer totals, or a scenario."""
 
 from popengine.adjustment.adjusting import adjust, amend, unseen, write_adjusted
-from popengine.adjustment.corrections import corrections_of, read_corrections, site_shapes
+from popengine.adjustment.field_checks import suggest_checks
 from popengine.adjustment.newer_totals import newer_populations
+from popengine.adjustment.site_files import corrections_of, read_corrections, site_shapes
 from popengine.adjustment.subunits import TooManyPeopleError
-from popengine.adjustment.suggestions import suggest_checks
 from popengine.region.corrections import CORRECTION_KINDS, Correction, CorrectionKind
 
 __all__ = [

@@ -14,10 +14,10 @@ import pandas as pd
 import rasterio
 from numpy.typing import NDArray
 
-from popengine.adjustment.corrections import corrections_of, read_corrections
+from popengine.adjustment.database_changes import change_tables
 from popengine.adjustment.newer_totals import growth_from
+from popengine.adjustment.site_files import corrections_of, read_corrections
 from popengine.adjustment.subunits import divided_units
-from popengine.adjustment.tables import change_tables
 from popengine.analysis.zonal.overlay import IN_WINDOW, grid_of
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog

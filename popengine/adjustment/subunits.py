@@ -11,7 +11,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from popengine.adjustment.corrections import site_shapes
+from popengine.adjustment.site_files import site_shapes
 from popengine.analysis.zonal.areas import projected_onto
 from popengine.analysis.zonal.cell_shares import NO_BUILDING, cell_parts
 from popengine.analysis.zonal.overlay import cut, grid_of, is_sliver, subunit_shapes, subunits

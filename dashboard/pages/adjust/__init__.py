@@ -3,17 +3,17 @@
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.adjust import canvas, later_year, site_list, sites, where_to_check
+from dashboard.pages.adjust import canvas, later_year, site_form, site_list, where_to_check
 from dashboard.widgets.display import heading, problem
 from dashboard.widgets.inputs import kept
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
 
 TASKS = {
-    N_("Correct a site"): sites.show_correcting,
+    N_("Correct a site"): site_form.show_correcting,
     N_("Where to check"): where_to_check.show,
     N_("Newer totals"): later_year.show,
-    N_("Add residents"): sites.show_adding,
+    N_("Add residents"): site_form.show_adding,
 }
 
 

@@ -10,7 +10,7 @@ from shapely.geometry import mapping
 from dashboard import session
 from dashboard.maps import ACCENT, shape_layer
 from dashboard.pages.adjust.canvas import Marks, state_of
-from dashboard.pages.adjust.sites import SITE
+from dashboard.pages.adjust.site_form import SITE
 from dashboard.state import forget, remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, table
@@ -60,7 +60,7 @@ def show(slug: str, run: Run) -> Marks:
             _("People"): places["people"].round(),
             _("Why"): places["reason"],
         }
-        table(pd.DataFrame(rows).set_axis(places.index + 1), hide_index=False, height=250)
+        table(pd.DataFrame({"": places.index + 1} | rows), height=250)
     download(_("Download the list for a GIS"), f"{slug}-places-to-check.gpkg", partial(write_places, run, places))
     return Marks([every], focus=focus)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from popengine.analysis.access.network import Floats, Indices
+from popengine.analysis.access.street_network import Floats, Indices
 from popengine.analysis.zonal.cell_shares import building_cell_table
 from popengine.analysis.zonal.overlay import cell_subunit_table, grid_of
 from popengine.inputs.files.transformers import reprojected

@@ -7,8 +7,8 @@ import shapely
 from scipy.spatial import KDTree
 
 from popengine.analysis.access.homes import entrances, homes_of
-from popengine.analysis.access.network import Floats, Indices
 from popengine.analysis.access.routing import Router
+from popengine.analysis.access.street_network import Floats, Indices
 from popengine.analysis.access.streets import router_for
 from popengine.analysis.access.walking import NO_STREETS, SPEED_M_PER_MIN, walk_m
 from popengine.analysis.zonal.counts import further_counts_per_person

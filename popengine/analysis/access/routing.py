@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from popengine.analysis.access.network import EDGE_M, Floats, Indices, Network, nearest_on
+from popengine.analysis.access.street_network import EDGE_M, Floats, Indices, Network, nearest_on
 
 NEAR_EDGES = 4
 """How many of the edges with the nearest middles are measured, to find the nearest."""

@@ -8,8 +8,8 @@ import shapely
 from odc.geo.geobox import GeoBox
 from pyproj import CRS
 
-from popengine.analysis.access.network import Floats, Network, build_network
 from popengine.analysis.access.routing import Router
+from popengine.analysis.access.street_network import Floats, Network, build_network
 from popengine.analysis.zonal.overlay import grid_of
 from popengine.cache import cached_object, entry, load_object
 from popengine.errors import PopEngineError

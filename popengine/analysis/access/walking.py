@@ -10,8 +10,8 @@ import shapely
 from numpy.typing import NDArray
 
 from popengine.analysis.access.homes import entrances, homes_of
-from popengine.analysis.access.network import Floats, Indices
 from popengine.analysis.access.routing import Router
+from popengine.analysis.access.street_network import Floats, Indices
 from popengine.analysis.access.streets import router_for
 from popengine.analysis.zonal.areas import countable, uncounted
 from popengine.analysis.zonal.counts import sum_by_group

@@ -6,7 +6,7 @@ from popengine.analysis.zonal.even_spread import people_if_even
 from popengine.analysis.zonal.exposure import FULLY_COVERED, OVERLAP_NOTE, TABLES, Exposure, in_areas, in_raster
 from popengine.analysis.zonal.hazard import Hazard, read_hazard
 from popengine.analysis.zonal.residents import building_at, why_no_residents
-from popengine.analysis.zonal.zones import counted_zones, name_column
+from popengine.analysis.zonal.zone_layer import counted_zones, name_column
 
 __all__ = [
     "FULLY_COVERED",

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from popengine.analysis.access.network import build_network
 from popengine.analysis.access.routing import Router
+from popengine.analysis.access.street_network import build_network
 
 
 def router(*lines):

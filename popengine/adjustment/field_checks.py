@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from popengine.adjustment.corrections import site_shapes
+from popengine.adjustment.site_files import site_shapes
 from popengine.analysis.zonal.counts import count_people
 from popengine.analysis.zonal.overlay import grid_of
 from popengine.inputs.files.polygons import polygons_in
