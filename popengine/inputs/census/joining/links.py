@@ -2,8 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from popengine.inputs.census.keys import labels_of, references
 from popengine.inputs.questions import some_of
@@ -46,9 +44,15 @@ def connected(links: Links, rows: pd.Index, places: pd.Index) -> tuple[pd.Series
     """A number for each row and place that is shared by all those linked to it, or -1 if it has no link."""
     starts = rows.get_indexer([row for row, linked in links.items() for _place in linked])
     ends = len(rows) + places.get_indexer([place for linked in links.values() for place in linked])
-    size = len(rows) + len(places)
-    graph = coo_array((np.ones(len(starts)), (starts, ends)), shape=(size, size))
-    units = np.where(np.isin(np.arange(size), [starts, ends]), connected_components(graph, directed=False)[1], -1)
+    units = np.full(len(rows) + len(places), -1)
+    linked = np.concatenate([starts, ends])
+    if len(np.unique(linked)) == len(linked):  # one to one, as in most censuses, which need not wait for SciPy to load
+        units[starts] = units[ends] = starts
+    else:
+        from scipy.sparse import coo_array, csgraph
+
+        graph = coo_array((np.ones(len(starts)), (starts, ends)), shape=(len(units), len(units)))
+        units[linked] = csgraph.connected_components(graph, directed=False)[1][linked]
     return pd.Series(units[: len(rows)], index=rows), pd.Series(units[len(rows) :], index=places)
 
 
