@@ -8,7 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popengine.inputs.census.reading import vocabulary
-from popengine.inputs.census.reading.quantities import THROUGH, declared_unit, has_undeclared_unit, sample_numbers
+from popengine.inputs.census.reading.quantities import (
+    THROUGH,
+    are_fractional,
+    declared_unit,
+    has_undeclared_unit,
+    sample_numbers,
+)
 from popengine.inputs.census.reading.vocabulary import is_plain, says, years_in
 from popengine.region.census import JOINED
 
@@ -189,7 +195,7 @@ class _Columns:
         """Whether the other counts fit within this one, and the table gives a reason to take it for people."""
         values = self.counts[label]
         is_people = says(vocabulary.PEOPLE, f"{label} {self.title}")
-        has_decimals = (values.dropna() % 1 > 0).mean() > 0.5
+        has_decimals = are_fractional(values)
         if not self.needs_no_label or says(vocabulary.NOT_PEOPLE, label if is_people else f"{label} {self.title}"):
             return False
         if has_decimals and not is_people and not has_undeclared_unit(values):

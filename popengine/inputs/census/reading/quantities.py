@@ -37,6 +37,8 @@ def sample_numbers(table: pd.DataFrame, taken: Iterable[str | None] = ()) -> pd.
 
 def rough_numbers(column: pd.Series) -> pd.Series:
     """A column as numbers, with no question on its decimal mark. Enough to compare or preview it."""
+    if _are_bare_digits(column):
+        return column.astype(float)
     text = _digits(column)
     return parse_numbers(text, _decimal_marks(text)[0])
 
@@ -73,10 +75,15 @@ def population_of(table: pd.DataFrame, level: CensusLevel) -> tuple[pd.Series, p
     return people, cells
 
 
+def are_fractional(values: pd.Series) -> bool:
+    """Whether most of the values have decimals."""
+    return bool(2 * (values.to_numpy() % 1 > 0).sum() > values.count())
+
+
 def has_undeclared_unit(people: pd.Series) -> bool:
     """Counts with a few decimals are usually thousands. A model's estimates have many, and are larger."""
     has_few_decimals = (people.round(3) == people).sum() == people.count()
-    return bool((people.dropna() % 1 > 0).mean() > 0.5 and (has_few_decimals or people.median() < 1000))
+    return are_fractional(people) and bool(has_few_decimals or people.median() < 1000)
 
 
 def unit_question(problem: str, total_as_written: float, units: Iterable[int] = UNITS) -> Question:
@@ -104,13 +111,15 @@ def _count(table: pd.DataFrame, label: str, people: pd.Series, level: CensusLeve
     if is_per_cent and written.max() <= 100:
         notes.append(_("{column} is in per cent, and was converted as a share of the population.", column=label))
         return written * people / (1 if written.max() <= 1 and not says("%", label) else 100)
-    has_decimals, population_has_decimals = ((values.dropna() % 1 > 0).mean() > 0.5 for values in (written, everyone))
+    has_decimals, population_has_decimals = map(are_fractional, (written, everyone))
     may_have_decimals = population_has_decimals or max(level.unit or 1, label_unit(label) or 1) > 1
     is_rate = has_decimals and not label_unit(label) and says(vocabulary.RATE, label)
     if is_per_cent or is_rate or (has_decimals and not may_have_decimals):
         raise _rate_question(label, level, "counts" if label in level.counts else "groups")
     is_alike = written.sum() <= 2 * everyone.sum() and (has_decimals or not population_has_decimals)
     values = _values(table, label, label_unit(label) or (level.unit if is_alike else None) or 1, level)
+    if values.notna().all():
+        return values
     for row in table.index[values.isna() & is_spoilt(cells)]:
         raise PopEngineError(not_a_count(level.counts_file, row, cells[row], label))
     return values.mask(cells.str.fullmatch("[-–—－]"), 0)
@@ -147,6 +156,8 @@ def not_a_count(path: Path, row: int, value: str, column: str) -> str:
 
 
 def _values(table: pd.DataFrame, label: str, unit: int, level: CensusLevel) -> pd.Series:
+    if _are_bare_digits(table[label]):
+        return table[label].astype(float) * unit
     text = _digits(table[label].mask(table[label].isin(level.zero_marks), "0"))
     marks = [level.decimal] if level.decimal else _decimal_marks(text)
     # 1,234 people and 1.234 thousand are plain enough. The other two pairings could be read either way.
@@ -166,6 +177,11 @@ def _values(table: pd.DataFrame, label: str, unit: int, level: CensusLevel) -> p
     values = parse_numbers(text, marks[0])
     values = values.where(values.between(0, _MOST_PEOPLE))
     return values if unit == 1 else (values * unit).round(4)
+
+
+def _are_bare_digits(cells: pd.Series) -> bool:
+    """Most columns are, and then need none of the patterns that make hundreds of columns slow."""
+    return bool(cells.str.fullmatch("[0-9]{1,11}").all())
 
 
 def _digits(cells: pd.Series) -> pd.Series:
