@@ -15,6 +15,7 @@ _FOOTNOTE = re.compile(r"[①-⑳¹²³⁰-⁹*†]+$|\s*[(\[（【]\s*注?\d{1,
 _OFFICE = {"(?<=[^村])村?(村委会|村民委员会)$": "村", "(社区)?(居委会|居民委员会)$": "社区", "(街道)?办事处$": "街道"}
 _NUMERAL = re.compile("([二三四五六七八九]?)(十)([一二三四五六七八九]?)|[一二三四五六七八九]")
 _DIGITS = str.maketrans("一二三四五六七八九", "123456789")
+_LATIN_GLOSS = re.compile("(?<=[\u3400-\u9fff])[a-z]{4,}$")  # 南京 Nanjing
 _LAST_LATIN_LETTER = "\u024f"
 _RANK = re.compile(
     "(?<=..)(省|市|(壮族|回族|维吾尔)?自治区|特别行政区|自治[州县旗]|地区|盟|县|縣|旗|街道|社区|区|區|镇|鎮|乡|鄉|村"
@@ -54,6 +55,7 @@ def name_key(name: str) -> str:
     key = re.sub(r"\W", "", unicodedata.normalize("NFKD", folded(_FOOTNOTE.sub("", name))))
     if max(key, default="") <= _LAST_LATIN_LETTER:
         return anyascii(key)  # for letters such as đ and ø, which are not a letter and an accent
+    key = _LATIN_GLOSS.sub("", key)
     for office, place in _OFFICE.items():
         key = re.sub(office, place, key)
     return _NUMERAL.sub(_in_digits, key)

@@ -200,8 +200,10 @@ def _are_same_coding(rows: Side, places: Side, pair: tuple[str, str]) -> bool:
     is_short = sides[1]["id"].str.len().max() < 5
     if len(agreements) > 1:
         return sum(agreements) >= (0.8 if is_short else 0.5) * len(agreements)
+    if len(by_name) > 1 and not by_code:
+        return False
     is_labelled = all(says(vocabulary.CODE, label) for label in pair) or folded(pair[0]) == folded(pair[1])
-    return is_labelled or not _counts_from_one(places.distinct(pair[1]))
+    return is_labelled or not any(map(_counts_from_one, (rows.distinct(pair[0]), places.distinct(pair[1]))))
 
 
 def _counts_from_one(codes: pd.Series) -> bool:

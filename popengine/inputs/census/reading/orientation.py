@@ -5,7 +5,7 @@ import pandas as pd
 from popengine.inputs.census.keys import name_stem
 from popengine.inputs.census.reading.quantities import sample_numbers
 from popengine.inputs.census.reading.vocabulary import says
-from popengine.inputs.files.headers import numbered, tidy
+from popengine.inputs.files.headers import YEAR, numbered, tidy
 
 _MOST_INDICATORS = 1000
 _MOST_PLACES = 5000
@@ -31,7 +31,8 @@ def upright(table: pd.DataFrame, fields: pd.DataFrame) -> pd.DataFrame:
     cells = [headings.iloc[first:], pd.DataFrame(table.iloc[:, first:].to_numpy().T, index=headings.index[first:])]
     labels = numbered([*(f"#{depth + 1}" for depth in headings), *indicators])
     turned = pd.concat(cells, axis=1).astype("str").set_axis(labels, axis=1).set_axis(headings.index[first:] + 1)
-    turned = turned[[not says("%", label) for label in table.columns[first:]]]  # the change on last year is no place
+    # Beside the places stand the whole area's figures for each year, and their change.
+    turned = turned[[not says(f"%|^{YEAR}年?$", label) for label in table.columns[first:]]]
     turned.attrs = table.attrs
     return turned
 
