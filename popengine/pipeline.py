@@ -72,7 +72,10 @@ def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None,
         with step(N_("Reading the census")), in_background(input_hashes, region) as hashes:
             census = projected(read_census(region), region.crs)
             area, counts = mapped_area(region, census), visible_counts(census)
-        with step(N_("Measuring the layers")), in_background(_prepare_report, region, census, folder) as clipped:
+        with (
+            step(N_("Measuring the layers")),
+            in_background(_prepare_report, region, census, folder, validate) as clipped,
+        ):
             with in_background(require_answers, region, outline_of(area.grid)):
                 study = study_region(region, census.units, workers, step.advance)
             method = METHODS[region.model.method].load()(study, region.model)
@@ -100,9 +103,11 @@ def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None,
     return open_run(out)
 
 
-def _prepare_report(region: Region, census: Census, folder: Path) -> dict[str, str]:
-    """Load matplotlib and clip the reference grids, which is done while the layers are measured."""
+def _prepare_report(region: Region, census: Census, folder: Path, validate: bool) -> dict[str, str]:
+    """Load what the report needs and clip the reference grids, which is done while the layers are measured."""
     import_module("popengine.outputs.report.formats")
+    if validate:
+        import_module("popengine.outputs.report.charts")
     return clip_references(region, census.units, folder)
 
 
@@ -158,5 +163,5 @@ def _record(
         inputs=hashes,
         seconds={},
     )
-    uses_coastline = not grids.region.simulated and len(sea_near(grids.study.grid)) > 0
+    uses_coastline = not grids.region.simulated and len(sea_near(grids.study.grid, grids.study.tiles)) > 0
     return record.model_copy(update={"credits": (coastline.CREDIT,) if uses_coastline else ()})

@@ -21,7 +21,7 @@ from popengine.adjustment.subunits import divided_units
 from popengine.analysis.zonal.overlay import IN_WINDOW, grid_of
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
-from popengine.grid.tiles import tiles, window_of
+from popengine.grid.tiles import tiles_meeting, window_of
 from popengine.messages import _
 from popengine.outputs import report
 from popengine.region.corrections import Correction, CorrectionKind
@@ -161,7 +161,7 @@ def _write_grid(database: duckdb.DuckDBPyConnection, original: Run, run: Run) ->
     tags = {key: fact.text for key, fact in facts(run).items()}
     query = f"FROM cells SEMI JOIN moved USING (row, col) WHERE {IN_WINDOW}"
     with rasterio.open(original.grid) as raster, writing_cog(run.grid, grid, bands, tags) as paint:
-        for tile in tiles(grid):
+        for tile in tiles_meeting(grid, original.shapes().envelope):
             window = window_of(tile, grid)
             values = raster.read(window=window, masked=True).filled(np.nan)
             cells: pd.DataFrame = database.execute(query, np.ravel(window.toranges()).tolist()).df()

@@ -19,7 +19,7 @@ from popengine.allocation.housing import WHOLE_CELL, clipped_footprints
 from popengine.analysis.zonal.overlay import IN_WINDOW, cell_subunit_table, grid_of, subgrid_around
 from popengine.grid.coverage import Shapes, cover
 from popengine.grid.geometries import slices
-from popengine.grid.tiles import tiles, window_of
+from popengine.grid.tiles import tiles_meeting, window_of
 from popengine.runs.run import Run
 
 BATCH_CELLS = 2_000_000
@@ -104,7 +104,7 @@ def cell_parts(
     """
     grid, shapes = grid_of(run), Shapes.of(pieces["shape"])
     with run.kept_open():
-        for tile in tiles(subgrid_around(pieces["shape"].to_numpy(), grid)):
+        for tile in tiles_meeting(subgrid_around(pieces["shape"].to_numpy(), grid), shapely.box(*shapes.bounds.T)):
             if len(chosen := shapes.meeting(tile)):
                 yield tile, _batches(pieces, shapes, chosen, TileRows(run, tile, grid), every_building)
 
