@@ -83,5 +83,5 @@ def _levels(run: Run, path: Path, answers: Mapping[str, object]) -> list[gpd.Geo
 
 
 def _read(run: Run, year: int | None, level: Mapping[str, object]) -> Census:
-    region = run.record.region
-    return read_census(Region(name=region.name, simulated=region.simulated, year=year, census=[level]))
+    region, keys = run.record.region, CensusLevel.model_validate(level)
+    return read_census(Region(name=region.name, simulated=region.simulated, year=year, census=(keys,)))

@@ -65,7 +65,7 @@ def _pieces(run: Run, corrections: Sequence[Correction]) -> pd.DataFrame:
     shapes = np.append(shapes, shapely.union_all(shapes[kinds[:-1] == "empty"]))
     shapes[:-1][kinds[:-1] == "empty"] = shapely.Polygon()
     known = np.flatnonzero(kinds == "known")
-    shapes[known] = _apart(shapely.difference(shapes[known], shapes[-1]), [corrections[i] for i in known])
+    shapes[known] = _apart(shapely.difference(shapes[known], shapes[-1]), [corrections[i] for i in known.tolist()])
     sites = cut(run, shapes)
     sites = sites.assign(kind=kinds[sites["area"]], correction=sites["area"].replace(len(corrections), -1))
     units = np.unique(sites["unit"])
@@ -124,8 +124,8 @@ def _totals(run: Run, pieces: pd.DataFrame, corrections: Sequence[Correction], u
     estimate = pieces["estimate"].to_numpy() * (known & ~fills_unit)
     by_area = np.bincount(site, estimate)[site] < NEXT_TO_NOBODY
     people += share_by_weight(np.where(by_area, pieces["area_m2"] * ~fills_unit, estimate), site, left)
-    _refuse_too_few(corrections, given, np.bincount(site, people, len(given)))
-    in_sites = np.bincount(unit, people * known, len(unit_people))
+    _refuse_too_few(corrections, given, np.bincount(site, people, len(given)).astype(float))
+    in_sites = np.bincount(unit, people * known, len(unit_people)).astype(float)
     has_rest = np.bincount(unit, is_rest, len(unit_people)) > 0
     _refuse_impossible(run, np.unique(unit), in_sites, unit_people, has_rest)
     filled = known & (~has_rest | (in_sites > unit_people))[unit]
@@ -155,7 +155,7 @@ def _refuse_hidden(run: Run, corrections: Sequence[Correction], given: Floats, s
 
 
 def _refuse_too_few(corrections: Sequence[Correction], given: Floats, placed: Floats) -> None:
-    for number in np.flatnonzero(placed > given + TOLERANCE):
+    for number in np.flatnonzero(placed > given + TOLERANCE).tolist():
         problem = _(
             "The site {site} holds whole census units, which have {people:,.0f} people already.",
             site=_label(corrections[number]),

@@ -283,7 +283,7 @@ def _weigh(cells: Cells, weigher: Weigher) -> tuple[Floats, Floats, Pieces]:
     shared = pieces.shared
     inner_fraction = pieces.fraction * ~shared
     inner_zonal = np.stack([np.bincount(pieces.unit, row * inner_fraction, units) for row in pieces.weights])
-    return pieces.masses(units), inner_zonal, pieces.where(shared)
+    return pieces.masses(units), inner_zonal.astype(float), pieces.where(shared)
 
 
 def _within_shape(study: Study, allocation: Allocation) -> Allocation:

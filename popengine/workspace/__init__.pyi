@@ -1,3 +1,5 @@
+from .adjusted_runs import correct_run as correct_run
+from .adjusted_runs import update_run as update_run
 from .duration import last_duration as last_duration
 from .jobs import CRASHED as CRASHED
 from .jobs import Job as Job
@@ -5,12 +7,10 @@ from .jobs import Queue as Queue
 from .region_archive import open_archive as open_archive
 from .region_archive import write_archive as write_archive
 from .run_options import RunOptions as RunOptions
+from .saved_zones import delete_zones as delete_zones
+from .saved_zones import save_zones as save_zones
 from .store import Workspace as Workspace
 from .store import rename_run as rename_run
 from .store import run_name as run_name
 from .store import usual_run_name as usual_run_name
 from .visitors import Visitor as Visitor
-from .adjusted_runs import correct_run as correct_run
-from .adjusted_runs import update_run as update_run
-from .saved_zones import delete_zones as delete_zones
-from .saved_zones import save_zones as save_zones

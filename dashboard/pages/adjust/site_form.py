@@ -27,9 +27,10 @@ SITE = "adjust/site/"
 
 
 def show_correcting(slug: str, run: Run) -> Marks:
+    kinds: list[CorrectionKind] = ["empty", "known"]
     kind = kept(st.radio, "adjust/kind")(
         _("What do you know?"),
-        ["empty", "known"],
+        kinds,
         format_func=lambda kind: _(CORRECTION_KINDS[kind]),
         horizontal=True,
         help=_("The rest of the site's census unit shares what is left. No other unit changes."),

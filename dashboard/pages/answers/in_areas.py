@@ -98,7 +98,7 @@ def _from_shapes(run: Run, file: OwnFile) -> Answer | None:
     label = name_column(features)
     if len(columns) > 1 and not classes:
         label = kept(st.selectbox, choice_name(file.path, "label"))(
-            _("Label with"), columns, label and columns.index(label)
+            _("Label with"), columns, columns.index(label) if label else 0
         )
     has_areas = (shapely.get_dimensions(features.geometry) == 2).any()
     within_m = _numbers(

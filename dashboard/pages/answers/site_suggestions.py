@@ -32,8 +32,17 @@ def choose(walk: Walk, facilities: gpd.GeoDataFrame, inputs: tuple[object, ...])
         if file is None or isinstance(file.content, Hazard):
             return None
         candidates, key = file.content, file.key
-    options = {"candidates": candidates, "speed": walk.speed, "region": session.need_region(), "who": session.who()}
-    find = partial(suggest_sites, walk.run, facilities, walk.minutes[-1], count, **options)
+    find = partial(
+        suggest_sites,
+        walk.run,
+        facilities,
+        walk.minutes[-1],
+        count,
+        candidates=candidates,
+        speed=walk.speed,
+        region=session.need_region(),
+        who=session.who(),
+    )
     return last_result("sites", (*inputs, count, key, session.who()), find, _("Looking for sites"))
 
 
