@@ -59,5 +59,6 @@ def is_density(
         problem = _("Are the values of {file} people per km², or people per cell?", file=file.path.name)
         if people:
             problem += " " + _("The census has {people:,.0f}.", people=people)
-        raise Question(problem, "density", [True, False], {True: Preview(as_density), False: Preview(as_counts)})
+        previews: dict[int, Preview] = {True: Preview(as_density), False: Preview(as_counts)}
+        raise Question(problem, "density", [True, False], previews)
     return False
