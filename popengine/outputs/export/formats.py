@@ -70,7 +70,9 @@ def file_name(run: Run, kind: str, options: grids.GridOptions) -> str:
             parts.append("whole-numbers")
         if options.crs and kind != "map.html":
             parts.append(options.crs)
-    words = (re.sub(r"\W+", "-", part.encode()[:MAX_PART_BYTES].decode(errors="ignore")).strip("-") for part in parts)
+    words = (
+        re.sub(r"[^\w+]+", "-", part.encode()[:MAX_PART_BYTES].decode(errors="ignore")).strip("-") for part in parts
+    )
     return "-".join([*filter(None, words), kind])
 
 
