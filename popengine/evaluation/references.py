@@ -7,6 +7,7 @@ from pathlib import Path
 import geopandas as gpd
 import numpy as np
 import rasterio
+import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.io import DatasetReader
@@ -15,7 +16,7 @@ from scipy import sparse
 
 from popengine.grid.coverage import NORTH_UP, Shapes
 from popengine.grid.geotiff import writing_cog
-from popengine.grid.tiles import tiles, window_of
+from popengine.grid.tiles import tiles_meeting, window_of
 from popengine.inputs.files.file_names import year_in
 from popengine.inputs.files.polygons import polygons_in
 from popengine.inputs.files.rasters import geobox_of, open_raster, pixel_coordinates, read_values
@@ -86,6 +87,6 @@ def _covered(
     shapes: Shapes, cells: GeoBox, part: GeoBox | None = None
 ) -> Iterator[tuple[Window, NDArray[np.int64], sparse.csr_array]]:
     """Each tile that some shapes meet: its window, those shapes, and the fractions of its cells that they cover."""
-    for tile in tiles(cells if part is None else part):
+    for tile in tiles_meeting(cells if part is None else part, shapely.box(*shapes.bounds.T)):
         if len(meeting := shapes.meeting(tile)):
             yield window_of(tile, cells), meeting, shapes.cover(tile, meeting)

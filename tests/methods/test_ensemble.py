@@ -56,7 +56,10 @@ def test_prediction_loads_none_of_the_learners_libraries():
 
 def test_our_forest_is_as_good_as_scikit_learns():
     (values, target), (cells, truth) = table(200, 0), table(2000, 1)
-    ours, theirs = grow_forest(values, target, 150, 0), RandomForestRegressor(150, random_state=0).fit(values.T, target)
+    ours, theirs = (
+        grow_forest(values, target, 150, 0, out_of_bag=True),
+        RandomForestRegressor(150, random_state=0).fit(values.T, target),
+    )
     predicted, expected = ours.trees.predict(cells), theirs.predict(cells.T)
     assert np.std(predicted - expected) < 0.05 * truth.std()
     assert np.std(predicted - truth) == pytest.approx(np.std(expected - truth), rel=0.05)

@@ -25,8 +25,8 @@ class Bagged:
     """%IncMSE: how much the error on a tree's left-out rows grows when the covariate is shuffled among them."""
 
 
-def grow_forest(values: NDArray, target: NDArray, trees: int, seed: int) -> Bagged:
-    """A forest on `values`, which are covariates by rows."""
+def grow_forest(values: NDArray, target: NDArray, trees: int, seed: int, *, out_of_bag: bool = False) -> Bagged:
+    """A forest on `values`, which are covariates by rows. Only `out_of_bag` gives `error_increases`, which is slow."""
     values, medians = filled(values)
     ranked = np.argsort(values, axis=1, kind="stable")
     random = np.random.default_rng(seed)
@@ -37,7 +37,9 @@ def grow_forest(values: NDArray, target: NDArray, trees: int, seed: int) -> Bagg
         nodes = np.zeros(2 * np.count_nonzero(draws), NODE)
         order = ranked[draws[ranked] > 0].reshape(len(values), -1)
         size = _grow(nodes, values, target, draws, order, random.permutation(len(values)), gains)
-        _add_errors(nodes, values, target, random.permutation(np.flatnonzero(draws == 0)[:MAX_ROWS_PER_TREE]), errors)
+        left_out = random.permutation(np.flatnonzero(draws == 0)[:MAX_ROWS_PER_TREE])
+        if out_of_bag:
+            _add_errors(nodes, values, target, left_out, errors)
         grown.append(nodes[:size])
     forest = with_medians(replace(Ensemble.of(grown), rule="mean"), medians)
     return Bagged(forest, gains / (gains.sum() or 1), 100 * (errors[:-1] - errors[-1]) / (errors[-1] or 1))

@@ -52,7 +52,7 @@ def select_places(
 
 def _mix(density: NDArray, kept: NDArray, target: NDArray, seed: int) -> NDArray[np.float64]:
     """Weights in proportion to %IncMSE, or equal ones where no category helps."""
-    increases = grow_forest(density[kept], target, TREES, seed).error_increases.clip(min=0)
+    increases = grow_forest(density[kept], target, TREES, seed, out_of_bag=True).error_increases.clip(min=0)
     mix = np.zeros(len(density))
     mix[kept] = increases if increases.any() else 1
     return mix / mix.sum()

@@ -64,7 +64,9 @@ def _grid_map(run: Run, **titles: str) -> str:
         resampling = Resampling.average if shape[1] < grid.width else Resampling.nearest
         people = grid.read(1, out_shape=shape, resampling=resampling)
         people[people == grid.nodata] = np.nan
-    labels = _labels(run.shapes().geometry, shape, transform) * ~np.isnan(people)
+    labels = (~np.isnan(people)).astype(np.int32)
+    if run.sql("SELECT count(*) FROM units").iat[0, 0] <= MOST_BORDERS:
+        labels *= _labels(run.shapes().geometry, shape, transform)
     return _map(people * 1e4 / run.record.region.cell_size_m**2, labels, grid_scale(run.grid), transform.a, **titles)
 
 
