@@ -69,6 +69,8 @@ def _show_frame(visit: Visit, page_name: str) -> None:
     corner = st.container(key="corner", horizontal=True)
     with st.sidebar:
         sidebar.show(regions, corner)
+        if session.is_viewer():
+            sidebar.offer_sign_in(page_name, browser.address(page_name))
     with st.container(key="browser-bridge"):
         browser.update(page_name)
 

@@ -1,5 +1,8 @@
 """The choice of region, run and language, which every page shares."""
 
+from html import escape
+from urllib.parse import urlencode
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -45,8 +48,14 @@ def show(regions: dict[str, Region], corner: DeltaGenerator) -> None:
         if run and run.record.counts:
             _choose_who(run, corner)
     _choose_language()
-    if session.is_viewer():
-        st.caption(_("You can look, count and export. To change things, [sign in as an editor](./sign-in)."))
+
+
+def offer_sign_in(page_name: str, address: dict[str, str]) -> None:
+    """For a viewer. It is HTML because Markdown's links open a new tab."""
+    query = urlencode({"next": "" if page_name == "map" else page_name, **address})
+    st.caption(_("You can look, count and export, but not change anything."))
+    text = escape(_("Sign in as an editor"))
+    st.html(f'<a href="./sign-in?{escape(query)}" target="_self" style="color: inherit">{text}</a>')
 
 
 def _choose_region(regions: dict[str, Region], slug: str) -> None:

@@ -45,6 +45,7 @@ class MapLayer:
     weight: float = 1
     credit: str | None = None
     first_zoom: int = 0
+    in_picture: bool = True
 
 
 _rasters = Published[tuple[Path, Scale, bool]](size=512)

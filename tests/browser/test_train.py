@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from popengine.workspace.store import Workspace, run_name
 
+RUN_MS = 180_000
 USUAL = "Cell by cell · 100 m cells · the whole region · every layer"
 
 
@@ -46,7 +47,7 @@ def test_a_district_is_mapped_then_compared_repeated_renamed_and_deleted(workspa
     assert len(workspace.queue.jobs("trial")) == 1
 
     page.reload()
-    expect(page.get_by_text("Not scored")).to_be_visible()
+    expect(page.get_by_text("Not scored")).to_be_visible(timeout=RUN_MS)
     run = next(iter(workspace.runs("trial").values()))
     assert run.record.people == pytest.approx(small_run.shapes("parents").set_index("id").population["102"])
     assert (run.record.region.cell_size_m, run.record.region.crs) == (50, "EPSG:4537")

@@ -122,7 +122,8 @@ class Layers {
         const width = name.length * (/[^\0-\u2e7f]/.test(name) ? 12 : 6.5) * this.nameScale;
         const room = map.project(shape.getBounds().getNorthEast()).x - map.project(shape.getBounds().getSouthWest()).x;
         const at = map.project(centre);
-        const box = L.bounds(at.subtract([width / 2 + 22, 20]), at.add([width / 2 + 22, 20]));
+        const reach = [width / 2 + 22 * this.nameScale ** 2, 20 * this.nameScale ** 2];
+        const box = L.bounds(at.subtract(reach), at.add(reach));
         if (room < (name.length > 2 ? width + 30 : 0) || taken.some((other) => other.overlaps(box))) return;
         taken.push(box);
         const major = shape.options.weight > 1;

@@ -16,14 +16,14 @@ async function savePicture(bounds, data, divider) {
     Object.keys(PANES).forEach((name) => map.getPane(name) ?? map.createPane(name));
     map.fitBounds(bounds, { animate: false, padding: [12, 12] });
     const layers = new Layers(map, { crossOrigin: true, nameScale: 1.5 });
-    layers.show(data);
+    layers.show({ ...data, point: null, layers: data.layers.filter((layer) => layer.in_picture) });
     await Promise.race([layers.loaded(), new Promise((resolve) => setTimeout(resolve, PATIENCE_MS))]);
     await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
     const slide = new Slide(box);
     slide.drawMap(map, layers, data, divider);
     slide.writeAround(data.picture, layers.credits());
     const blob = await new Promise((resolve) => slide.canvas.toBlob(resolve));
-    const download = `${data.picture.title.replace(/[^\p{L}\p{N}]+/gu, "-")}.png`;
+    const download = `${data.picture.title.match(/[\p{L}\p{N}+]+/gu)?.join("-") ?? "map"}.png`;
     Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download }).click();
   } finally {
     map.remove();
@@ -79,7 +79,8 @@ class Slide {
     }
     this.within(0, width, () => {
       for (const { name, at, major } of layers.written) {
-        this.write(name, at.x, at.y, { size: 17, bold: major, align: "center", halo: true });
+        const isCode = !/\p{L}/u.test(name);
+        if (!isCode) this.write(name, at.x, at.y, { size: 17, bold: major, align: "center", halo: true });
       }
       if (split !== null) this.drawDivider(split, sides);
       data.legends.reduce((bottom, legend) => this.drawLegend(legend, bottom), height - 16);
@@ -99,9 +100,13 @@ class Slide {
   }
 
   drawDivider(x, [left, right]) {
-    this.fill(INK, x - 1, 0, 2, this.box.height);
-    this.write(left.label ?? "", x - 16, 30, { size: 24, bold: true, align: "right", halo: true });
-    this.write(right.label ?? "", x + 16, 30, { size: 24, bold: true, halo: true });
+    this.fill(INK, x - 4, 0, 8, this.box.height);
+    this.fill("#fff", x - 2, 0, 4, this.box.height);
+    const [leftWidth, rightWidth] = [left, right].map(({ label }) => this.measure(label, 24) + 24);
+    for (const [{ label }, start, width] of [[left, x - 16 - leftWidth, leftWidth], [right, x + 16, rightWidth]]) {
+      this.fill("#fff", start, 12, width, 44);
+      this.write(label, start + 12, 35, { size: 24, bold: true });
+    }
   }
 
   // Gives the height at which the next legend ends.

@@ -40,7 +40,8 @@ def show() -> None:
         with st.container(key="map-notes"):
             welcome.show_answer(subject, state)
             _show_notes(left, right, subtract, basemap)
-            marks = side_panel.show_point(subject, views.values(), state) + side_panel.show_drawings(subject, state)
+            clicked = side_panel.show_point(subject, views.values(), state)
+            marks = [replace(layer, in_picture=False) for layer in clicked] + side_panel.show_drawings(subject, state)
         welcome.show(subject, state, in_full=not marks)
         job_panel.show(slug)
     with canvas.container(key="map-busy"), st.spinner(_("Preparing the layer…")):
@@ -56,6 +57,7 @@ def show() -> None:
             opacity=opacity / 100,
             focus=found[0].bounds if found else None,
             in_address=True,
+            title=_("{first}, less {second}", first=left.label, second=right.label) if right and subtract else "",
             source=subject.run or subject.region,
         )
 

@@ -8,13 +8,15 @@ from dashboard.pages.map.subject import Subject
 from dashboard.widgets.display import number
 from dashboard.widgets.inputs import kept
 from popengine.messages import _
+from popengine.runs import group_label
 
 
 def boundaries(subject: Subject, names: bool) -> list[MapLayer]:
     units, parents = subject.units, subject.parents
     sentence = _("{people} people in the census") if subject.is_census else _("{people} people")
+    group = f"{group_label(subject.who)}\n" if subject.who else ""
     tooltips = [
-        title + "\n" + sentence.format(people=number(people))
+        f"{title}\n{group}" + sentence.format(people=number(people))
         for title, people in zip(units["title"], units["population"], strict=True)
     ]
     return [

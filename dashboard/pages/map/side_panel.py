@@ -30,6 +30,8 @@ def show_point(subject: Subject, views: Iterable[View], state: MapState) -> list
     with st.container(border=True, key="clicked", gap="xsmall"):
         title = plain(clicked["title"].iloc[0]) if len(clicked) else _("Outside the census")
         _heading(title, "remove-point", partial(setattr, state, "point", None))
+        if subject.who:
+            st.badge(plain(group_label(subject.who)), icon=":material/group:")
         building = _show_building(subject.run, point, subject.who) if subject.run else []
         st.caption(_("Latitude {lat:.4f}, longitude {lon:.4f}", lon=point[0], lat=point[1]))
         if rows:
