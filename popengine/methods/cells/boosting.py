@@ -2,10 +2,10 @@
 
 A piece's gradient is its unit's error times its share of the unit's estimate, and that share is its Hessian. Each node
 draws one threshold for every covariate, so that one pass with SIMD scores them all. LightGBM, given the same objective,
-takes four to six times as long to fit.
+takes about three times as long to fit.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
@@ -17,7 +17,10 @@ from popengine.methods.cells.trees import BINS_PER_STEP, Bins, Trees, binned, sp
 from popengine.methods.trees.masks import LANES, add_above
 
 RIDGE = 0.1
+MIN_HESSIAN = 1e-3
 MAX_DEPTH = 6
+NO_SPLIT = 255
+"""A cut that no bin lies above."""
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.int64]
@@ -49,128 +52,84 @@ def fit_trees(
     rows = np.flatnonzero(used)
     bins = np.zeros((ranks.shape[1], -(-(len(rows) or 1) // LANES) * LANES), np.uint8)
     bins[:, : len(rows)] = binned(ranks[rows]).T
-    trees, depth, *rates = astuple(boosting)
-    census = (totals.people, totals.weight, totals.floor)
-    columns, cuts, leaves, sums = _boost(
-        bins,
-        rising[rows],
-        starts,
-        mass.astype(np.float32),
-        census,
-        trees,
-        depth,
-        tuple(map(float, rates)),
-        np.random.default_rng(seed),
-    )
-    return Trees(np.append(rows, 0)[columns], cuts, leaves.astype(np.float32)), sums
-
-
-@njit(cache=True, nogil=True)
-def _boost(
-    bins: Bins,
-    rising: Mask,
-    starts: Indices,
-    mass: Floats32,
-    census: tuple[Floats, Floats, float],
-    trees: int,
-    depth: int,
-    rates: tuple[float, ...],
-    random: np.random.Generator,
-) -> tuple[Indices, Bins, Floats, Floats]:
-    (people, weight, floor), (learning_rate, row_share, covariate_share) = census, rates
-    size, units = 2 ** (depth + 1) - 1, len(people)
-    columns, cuts, leaves = (
-        np.zeros((trees, size), np.int64),
-        np.zeros((trees, size), np.uint8),
-        np.zeros((trees, size)),
-    )
-    by_column = bins.T.copy()
-    node, history = np.zeros(len(mass), np.uint8), np.empty((trees, units))
-    sums = np.array([np.float64(mass[starts[unit] : starts[unit + 1]].sum()) for unit in range(units)])
-    for tree in range(trees):
-        errors = np.log((people + floor) / (sums + floor))
-        pull = weight * (random.random(units) < row_share) / (sums + floor)
-        errors = np.minimum(np.maximum(errors, -1), 1)
+    by_column, rising, random = bins.T.copy(), rising[rows], np.random.default_rng(seed)
+    size, mass32 = 2 ** (boosting.depth + 1) - 1, mass.astype(np.float32)
+    columns, cuts, leaves = (np.zeros((boosting.trees, size), kind) for kind in (np.int64, np.uint8, np.float32))
+    node, history = np.zeros(len(mass), np.uint8), np.empty((boosting.trees, len(totals.people)))
+    sums = _leaf_masses(node, starts, mass32, 1)[:, 0]
+    for tree in range(boosting.trees):
+        hessian = totals.weight * (random.random(len(sums)) < boosting.row_share) / (sums + totals.floor)
+        gradient = hessian * np.clip(totals.errors(sums), -1, 1)
         node[:] = 0
-        for level in range(depth):
-            nodes = slice(2**level - 1, 2 ** (level + 1) - 1)
+        for level in range(boosting.depth):
+            nodes = np.arange(2**level - 1, 2 ** (level + 1) - 1)
             tried = (random.random((size, bins.shape[1])) * (STEPS * BINS_PER_STEP)).astype(np.uint8)
-            above, whole = _split_sums(bins, tried, node, starts, mass, pull, errors, nodes)
-            for parent in range(nodes.start, nodes.stop):
-                offered = random.random(len(rising)) < covariate_share
-                column = _best_split(above[parent], whole[parent], offered, rising)
-                columns[tree, parent], cuts[tree, parent] = (
-                    max(column, 0),
-                    tried[parent, column] if column >= 0 else 255,
-                )
+            above, whole = np.zeros((2, *tried.shape), np.float32), np.zeros((2, size, 1))
+            _sum_sides(
+                bins, tried, node, starts, mass32, gradient, hessian, nodes, above, whole, np.zeros_like(above[0])
+            )
+            offered = random.random((len(nodes), len(rows))) < boosting.covariate_share
+            best = _best_splits(above[:, nodes, : len(rows)], whole[:, nodes], offered, rising)
+            columns[tree, nodes] = np.maximum(best, 0)
+            cuts[tree, nodes] = np.where(best >= 0, tried[nodes, best], NO_SPLIT)
+            for parent in nodes:
                 split(node, parent, by_column[columns[tree, parent]], cuts[tree, parent])
-        leaves[tree] = _step(node, starts, mass, pull, errors, size, learning_rate, sums)
-        history[tree] = sums
-    return columns, cuts, leaves, history
+        masses = _leaf_masses(node, starts, mass32, size)
+        leaves[tree] = boosting.learning_rate * (gradient @ masses) / (hessian @ masses + RIDGE)
+        factors = np.exp(leaves[tree])
+        mass32 *= factors.take(node)
+        history[tree] = sums = masses @ factors
+    return Trees(np.append(rows, 0)[columns], cuts, leaves), history
 
 
+def _best_splits(above: Floats32, whole: Floats, offered: Mask, rising: Mask) -> Indices:
+    """Each node's best column, or -1, from gradients and Hessians by nodes by columns."""
+    below = whole - above
+    upper, lower = (side[0] / (side[1] + RIDGE) for side in (above, below))
+    gain = above[0] * upper + below[0] * lower - whole[0] ** 2 / (whole[1] + RIDGE)
+    allowed = offered & (np.minimum(above[1], below[1]) > MIN_HESSIAN) & ((upper >= lower) | ~rising)
+    return np.column_stack([np.zeros(len(gain)), gain * allowed]).argmax(axis=1) - 1
+
+
+# The kernels are plain loops, because Numba takes seconds to compile array expressions.
 @njit(cache=True, nogil=True, fastmath=True)
-def _split_sums(
-    bins: Bins, tried: Bins, node: Bins, starts: Indices, mass: Floats32, pull: Floats, errors: Floats, nodes: slice
-) -> tuple[Floats32, Floats]:
-    """Each node's gradient and Hessian above each of its tried cuts, and in all."""
-    above, whole = np.zeros((len(tried), 2, bins.shape[1]), np.float32), np.zeros((len(tried), 2))
-    unit_above, unit_whole = np.zeros(tried.shape, np.float32), np.zeros(len(tried), np.float32)
-    for unit in np.flatnonzero(pull):
-        for piece in range(np.uint64(starts[unit]), np.uint64(starts[unit + 1])):
-            at, amount = node[piece], mass[piece]
-            unit_whole[at] += amount
-            for first in range(0, bins.shape[1], LANES):
-                add_above(unit_above, tried, at * bins.shape[1] + first, bins, piece * bins.shape[1] + first, amount)
-        hessian, gradient = np.float32(pull[unit]), np.float32(pull[unit] * errors[unit])
-        for at in range(nodes.start, nodes.stop):
-            if unit_whole[at]:
-                whole[at, 0] += gradient * unit_whole[at]
-                whole[at, 1] += hessian * unit_whole[at]
-                for column in range(bins.shape[1]):
-                    above[at, 0, column] += gradient * unit_above[at, column]
-                    above[at, 1, column] += hessian * unit_above[at, column]
-                unit_above[at], unit_whole[at] = 0, 0
-    return above, whole
-
-
-@njit(cache=True, nogil=True)
-def _best_split(above: Floats32, whole: Floats, offered: Mask, rising: Mask) -> int:
-    best, chosen = whole[0] ** 2 / (whole[1] + RIDGE), -1
-    for column in np.flatnonzero(offered):
-        upper, lower = above[0, column], whole[0] - above[0, column]
-        upper_size, lower_size = above[1, column], whole[1] - above[1, column]
-        if min(upper_size, lower_size) > 1e-3:
-            upper_value, lower_value = upper / (upper_size + RIDGE), lower / (lower_size + RIDGE)
-            gain = upper * upper_value + lower * lower_value
-            if gain > best and (upper_value >= lower_value or not rising[column]):
-                best, chosen = gain, int(column)
-    return chosen
-
-
-@njit(cache=True, nogil=True)
-def _step(
+def _sum_sides(
+    bins: Bins,
+    tried: Bins,
     node: Bins,
     starts: Indices,
     mass: Floats32,
-    pull: Floats,
-    errors: Floats,
-    size: int,
-    learning_rate: float,
-    sums: Floats,
-) -> Floats:
-    """Give each leaf its value, and apply it to the pieces' mass and the units' sums."""
-    shares = np.zeros((len(sums), size))
-    gradient, hessian = np.zeros(size), np.zeros(size)
-    for unit in range(len(sums)):
+    gradient: Floats,
+    hessian: Floats,
+    nodes: Indices,
+    above: Floats32,
+    whole: Floats,
+    unit_above: Floats32,
+) -> None:
+    """Add up each node's gradient and Hessian: `above` each of its tried cuts, and as a `whole`."""
+    width = bins.shape[1]
+    for unit in range(len(hessian)):
+        if not hessian[unit]:
+            continue
         for piece in range(np.uint64(starts[unit]), np.uint64(starts[unit + 1])):
-            shares[unit, node[piece]] += mass[piece]
-        for leaf in range(size // 2, size):
-            gradient[leaf] += pull[unit] * errors[unit] * shares[unit, leaf]
-            hessian[leaf] += pull[unit] * shares[unit, leaf]
-    values = learning_rate * gradient / (hessian + RIDGE)
-    factors = np.exp(values)
-    for piece in range(len(node)):
-        mass[piece] *= factors[node[piece]]
-    sums[:] = (shares * factors).sum(axis=1)
-    return values
+            at, amount = node[piece], mass[piece]
+            whole[0, at, 0] += gradient[unit] * amount
+            whole[1, at, 0] += hessian[unit] * amount
+            for first in range(0, width, LANES):
+                add_above(unit_above, tried, at * width + first, bins, piece * width + first, amount)
+        unit_gradient, unit_hessian = np.float32(gradient[unit]), np.float32(hessian[unit])
+        for at in nodes:
+            for column in range(width):
+                above[0, at, column] += unit_gradient * unit_above[at, column]
+                above[1, at, column] += unit_hessian * unit_above[at, column]
+                unit_above[at, column] = 0
+
+
+@njit(cache=True, nogil=True)
+def _leaf_masses(node: Bins, starts: Indices, mass: Floats32, size: int) -> Floats:
+    """Units by nodes."""
+    masses = np.zeros((len(starts) - 1, size))
+    for unit in range(len(masses)):
+        for piece in range(np.uint64(starts[unit]), np.uint64(starts[unit + 1])):
+            masses[unit, node[piece]] += mass[piece]
+    return masses

@@ -62,10 +62,15 @@ class TrainingData:
         """None when no sampled cell lies in a unit with people."""
         members, people = counts.members[counts.finest], counts.people[counts.finest]
         count_of_unit = (members.T @ np.arange(len(people))).astype(np.int64)
+        used = (np.bincount(count_of_unit[sample.unit], minlength=len(people)) > 0) & (members @ ~sample.drawn == 0)
+        if not people[used].any():
+            return None
+        # All the counts that cannot be used become one with no weight, so that a very large census costs nothing.
+        kept, count = np.unique(np.where(used, np.arange(len(people)), len(people)), return_inverse=True)
+        count_of_unit = count[count_of_unit]
         sample = sample.take(np.argsort(count_of_unit[sample.unit], kind="stable"))
-        starts = np.searchsorted(count_of_unit[sample.unit], np.arange(len(people) + 1))
-        used = (np.diff(starts) > 0) & (members @ ~sample.drawn == 0)
-        return cls(Totals.of(people, used), sample, count_of_unit, starts) if people[used].any() else None
+        starts = np.searchsorted(count_of_unit[sample.unit], np.arange(len(kept) + 1))
+        return cls(Totals.of(np.bincount(count, people), kept < len(people)), sample, count_of_unit, starts)
 
     @property
     def count_of_piece(self) -> NDArray[np.int64]:
