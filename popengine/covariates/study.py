@@ -21,7 +21,7 @@ from popengine.covariates.stored_layers import StoredLayer, read_points, store_l
 from popengine.grid.coverage import Shapes
 from popengine.grid.projection import snapped_grid
 from popengine.grid.sea import sea_near
-from popengine.grid.tiles import tiles
+from popengine.grid.tiles import tiles_meeting
 from popengine.inputs.files.rasters import outline_of
 from popengine.inputs.layers.usable import usable_layers
 from popengine.parallel import Workers, in_background
@@ -104,15 +104,14 @@ def study_region(
         units.crs.to_wkt(), region.cell_size_m, outlines, region.simulated, source=source or region.census[0].boundaries
     )
     layers = usable_layers(region, outline_of(grid))
+    met = tiles_meeting(grid, units.geometry)
     with in_background(cached_object, folder / "units", lambda: Shapes.of(units.geometry)):
         stored = tuple(
             Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder), sorted(layers))
         )
-        cached_object(folder / "sea", lambda: Shapes.of([] if region.simulated else sea_near(grid)))
-    every = tiles(grid)
-    met = np.unique(units.sindex.query([tile.extent.geom for tile in every], predicate="intersects")[0])
+        cached_object(folder / "sea", lambda: Shapes.of([] if region.simulated else sea_near(grid, met)))
     without_counts = units.drop(columns="population")
-    return Study(grid, without_counts, layers, region.year, folder, stored, [every[i] for i in met], workers, on_tile)
+    return Study(grid, without_counts, layers, region.year, folder, stored, met, workers, on_tile)
 
 
 def _on_cells(

@@ -28,6 +28,7 @@ USUAL_WIDTH, USUAL_WIDTH_UNITS = 0.4, 20
 """The width that is expected before the hold-out, and the number of units at which that counts as much."""
 WITHIN_UNIT = 0.9
 """The errors within a unit, beside those between the units of a hidden group."""
+UNMAPPED_WIDENING = 3.0
 COUNT_VARIANCE = 8.0
 """What each person adds to the square of an interval's half-width."""
 WHOLE = 1e-4
@@ -82,10 +83,11 @@ def unmapped_shares(units: pd.DataFrame) -> Floats | None:
 
 
 def unit_widths(calibration: pd.DataFrame, people: Floats, unmapped_share: Floats | None) -> Floats:
-    """Each unit's factor on the width: up to double without its buildings, less what the hold-out has seen of that."""
+    """Each unit's factor on the width: larger without its buildings, less what the hold-out has seen of that."""
     if unmapped_share is None:
         return np.ones(len(people))
-    return (1 + unmapped_share) / (1 + calibration.measured.iloc[0] * (unmapped_share @ people) / max(people.sum(), 1))
+    widening = UNMAPPED_WIDENING * unmapped_share
+    return (1 + widening) / (1 + calibration.measured.iloc[0] * (widening @ people) / max(people.sum(), 1))
 
 
 def part_margins(calibration: pd.DataFrame, share: Floats, whole: Floats, widths: Floats) -> Floats:

@@ -21,7 +21,7 @@ from popengine.methods.cells.trust import curve_shares
 
 USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1, LATER: 0.1}
 """The people first expected in a building, beside 1 in a home of its size."""
-LARGE_FOOTPRINT_M2 = 800.0
+LARGE_FOOTPRINT_M2 = 600.0
 """A building that covers this much is first taken to be half as likely a home as a small one."""
 MAX_RATE = 0.6
 """People for each m² of a small home, beyond which no crowding explains a census and buildings must be missing."""

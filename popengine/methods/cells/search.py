@@ -51,4 +51,5 @@ def search_boosting(
     trials = tuning.search_trials(
         staged_errors, tuple(known), given, search, len(tests) * SECONDS_PER_TREE, settings.seed
     )
-    return Boosting(**given | tuning.best_of(trials)), trials.assign(learner=CELL_TREES)
+    best: dict = given | tuning.best_of(trials)
+    return Boosting(**best), trials.assign(learner=CELL_TREES)

@@ -11,7 +11,7 @@ from popengine.methods.cells.sample import TrainingData
 from popengine.methods.cells.totals import Floats
 
 NEIGHBOURS = 6
-STRENGTH = 0.7
+STRENGTH = 0.9
 """The share of a unit's log error that belongs to its place, and not to itself alone."""
 MIN_LATTICE_CELLS = 2
 
