@@ -18,7 +18,8 @@ SHOWN_ROWS = 10
 SHOWN_ALIKE = 3
 ALIKE_RATIO = 0.6
 """Sentences that share this much of their text are of one kind."""
-NOTABLE_UNMAPPED_SHARE = 0.005
+NOTABLE_UNMAPPED_SHARE = 0.25
+"""Of a unit's people. Even a full register leaves a few per cent to other evidence."""
 
 
 def method_blocks(run: Run) -> list[Block]:
@@ -80,14 +81,17 @@ def _summed_up(decisions: Sequence[str]) -> list[str]:
 
 def _incomplete_buildings(run: Run) -> list[Block]:
     units = run.sql("SELECT * EXCLUDE (boundary) FROM units")
-    if "people_unmapped" not in units or units.people_unmapped.sum() <= NOTABLE_UNMAPPED_SHARE * units.people.sum():
+    if "people_unmapped" not in units:
         return []
-    worst = units[units.people_unmapped >= 1].nlargest(SHOWN_ROWS, "people_unmapped")
+    gaps = units[units.people_unmapped > NOTABLE_UNMAPPED_SHARE * units.people]
+    if gaps.empty:
+        return []
+    worst = gaps.nlargest(SHOWN_ROWS, "people_unmapped")
     about = _(
-        "The building layer looks incomplete: {people:,.0f} people ({share:.0%}) were placed by other evidence, where"
-        " it has too few buildings. Their places are less certain. These census units have the most of them.",
-        people=units.people_unmapped.sum(),
-        share=units.people_unmapped.sum() / units.people.sum(),
+        "The building layer looks incomplete in some census units ({count:,}), where {people:,.0f} people were placed"
+        " by other evidence. Their places are less certain. These units have the most of them.",
+        count=len(gaps),
+        people=gaps.people_unmapped.sum(),
     )
     columns = {
         _("Name"): worst["name"],
@@ -100,8 +104,8 @@ def _incomplete_buildings(run: Run) -> list[Block]:
 def _bounded_values(run: Run) -> list[Block]:
     bounded = run.sql("FROM bounded ORDER BY value / bound DESC")
     about = _(
-        "Some values ({count:,}) lie far beyond the rest of their layer, as a typing error or a gas flare would. They"
-        " were cut down, so that they draw few people. Check the largest at their source.",
+        "Some values ({count:,}) lie far above the rest of their layer. Whether they are errors or places such as"
+        " airports, they were cut down so that they draw few people. Check the largest at their source.",
         count=len(bounded),
     )
     worst = bounded[:SHOWN_ROWS]
