@@ -244,3 +244,17 @@ def test_subtotals_apart_from_their_rows(boundaries, join):
     shapes = boundaries(name=["Oak", "Elm", "Ash", "Yew", "Fir"])
     joined = join(f"{rows}|Fir,88123|Ash,700211|Yew,350917", shapes)
     assert (len(joined.units), joined.unplaced_people, joined.notes) == (5, 0, ())
+
+
+def test_a_repeated_total_above_a_corrected_row(boundaries, join):
+    rows = [("City", 9_100_007), ("Districts", 9_100_007), ("North", 700_003), ("Aa", 300_002), ("Bb", 410_001)]
+    for name, first, second in (
+        ("East", 1_200_001, 800_000),
+        ("South", 900_002, 2_100_000),
+        ("West", 3_000_001, 400_000),
+    ):
+        rows += [(name, first + second), (f"{name} Hill", first), (f"{name} Vale", second)]
+    villages = [name for name, _people in rows[3::3] + rows[4::3]]
+    shapes = boundaries(name=villages, town=["North", "East", "South", "West"] * 2)
+    joined = join("|".join(["name,pop", *(f"{name},{people}" for name, people in rows)]), shapes)
+    assert (joined.units["population"].sum(), joined.unplaced_people) == (9_110_007, 0)

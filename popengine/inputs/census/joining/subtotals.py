@@ -80,7 +80,7 @@ def find_subtotals(
     sums.add_pattern(is_unplaced & ~evidence.resembles)
     sums.add_labelled(is_unplaced & evidence.is_total)
     sums.add_grand_total()
-    return sums.members
+    return sums.with_nested_members()
 
 
 @dataclass(frozen=True)
@@ -124,9 +124,10 @@ class _Sums:
         return bool(is_exact or (parts > 1 and band[0] <= stated / summed <= band[1]))
 
     def is_covered(self) -> Mask:
+        """The rows that a sum of several needs as they are. One that another row only repeats may yet be a sum."""
         is_covered = np.zeros(len(self.counted), dtype=bool)
         for members in self.members.values():
-            is_covered[members] = True
+            is_covered[members] |= np.count_nonzero(self.evidence.people[members]) > 1
         return is_covered
 
     def add_structural(self, proposals: list[_Proposal]) -> None:
@@ -197,6 +198,14 @@ class _Sums:
                 found.append(row)
         return found
 
+    def with_nested_members(self) -> dict[int, Positions]:
+        """The subtotals, where a row that repeats another also covers the rows that this was later found to sum."""
+        members = dict(self.members)
+        for row in sorted(members, key=lambda row: len(members[row])):
+            if len(members[row]) == 1 and (twin := int(members[row][0])) in members and row not in members[twin]:
+                members[row] = np.append(members[twin], twin)
+        return members
+
     def add_grand_total(self) -> None:
         """It may stand anywhere, and a table may be an extract that keeps the totals of larger areas."""
         evidence = self.evidence
@@ -208,6 +217,7 @@ class _Sums:
         for rank, row in reversed(list(enumerate(largest))):
             is_above = is_labelled & (evidence.people > evidence.people[row])
             is_above[[other for other in largest[:rank] if not evidence.is_placed[other]]] = True
+            is_above[[other for other, members in self.members.items() if row in members]] = True
             others = np.flatnonzero((np.arange(len(is_above)) != row) & ~is_above)
             placed = others[evidence.is_placed[others]]
             if len(placed) > 2 and not evidence.is_placed[row] and self.fits(row, placed, _EXACT):
