@@ -7,7 +7,8 @@ import shapely
 from PIL import Image
 
 from popengine.outputs.maps import context_of, context_tile
-from popengine.region import Region
+from popengine.region import Region, read_region
+from popengine.workspace.store import BUNDLED
 
 ZOOM = 17
 
@@ -45,3 +46,9 @@ def test_roads_water_and_footprints_are_drawn_where_they_lie(tmp_path, lon):
     island, park = (lon + 0.0055, 50.0015), (lon + 0.001, 50.006)
     assert colour_at(context, *island)[3] == colour_at(context, *park)[3] == 0
     assert context.credits == ("Us",)
+
+
+def test_a_real_coast_has_its_sea():
+    context = context_of(read_region(BUNDLED / "olinda"))
+    assert colour_at(context, -34.81, -8.0, zoom=14)[3] > 200 and colour_at(context, -34.87, -8.0, zoom=14)[3] == 0
+    assert "Coastline" in context.credits[0]

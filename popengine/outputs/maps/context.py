@@ -118,7 +118,7 @@ def _read(region: Region) -> Context:
     outline = census_outline(region).envelope
     found: dict[str, list[Shapes]] = defaultdict(list)
     credits = []
-    if not region.simulated and len(sea := coastline.sea_in(outline.buffer(SEA_MARGIN_DEGREES).bounds)):
+    if not region.simulated and len(sea := coastline.sea_in(outline.buffer(SEA_MARGIN_DEGREES).envelope)):
         found["water"].append(_flat(gpd.GeoSeries(sea, crs=LON_LAT), outline.centroid.x))
         credits.append(coastline.CREDIT)
     for layer in _drawable(region):
