@@ -21,17 +21,19 @@ def test_independent_errors_halve_when_the_side_doubles():
 
 def test_the_expected_error_falls_with_size_and_follows_the_runs_own_intervals(small_run):
     expected = expected_errors(small_run).set_index("side_m")
-    cells = small_run.sql("SELECT x, y, people FROM cells ORDER BY ALL").sample(
-        300, replace=True, weights="people", random_state=0
+    corners = small_run.sql(
+        """SELECT DISTINCT round(x - 50 - col % 5 * 100) AS west, round(y + 50 + row % 5 * 100) AS north
+        FROM cells WHERE people > 0 ORDER BY ALL"""
     )
-    counts = count_people(
-        small_run, gpd.GeoSeries.from_xy(cells.x, cells.y, crs=small_run.record.crs).buffer(250, cap_style="square")
-    )
-    scores = np.random.default_rng(0).normal(size=(50, len(counts))) / 1.2816
+    squares = shapely.box(corners.west, corners.north - 500, corners.west + 500, corners.north)
+    counts = count_people(small_run, gpd.GeoSeries(squares, crs=small_run.record.crs)).query("people > 0")
+    scores = np.random.default_rng(0).normal(size=(200, len(counts))) / 1.2816
     drawn = (np.where(scores < 0, counts.low, counts.high) / counts.people.to_numpy()) ** np.abs(scores)
+    weights = np.broadcast_to(counts.people, drawn.shape)
+    most_pct = 100 * np.quantile(np.abs(drawn - 1), 0.8, weights=weights, method="inverted_cdf")
 
     assert expected.most_pct.is_monotonic_decreasing
-    assert expected.most_pct[500] == pytest.approx(100 * np.quantile(np.abs(drawn - 1), 0.8), rel=0.2)
+    assert expected.most_pct[500] == pytest.approx(most_pct, rel=0.1)
 
 
 def test_a_size_is_quotable_only_if_every_larger_one_is():
