@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
+import threadpoolctl  # noqa: F401  It sets a variable as it loads, which must come before any thread. See `startup`.
 from dask.system import CPU_COUNT
 
 from popengine.errors import PopEngineError

@@ -31,6 +31,9 @@ def for_a_command() -> None:
     atexit.register(gc.freeze)
     # The engine keeps every core busy itself, and OpenBLAS's threads spin while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # scikit-learn sets these as it loads. Adding a variable while GDAL reads one in another thread crashes glibc.
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
+    os.environ.setdefault("KMP_INIT_AT_FORK", "FALSE")
     for name in GIS_VARIABLES:
         os.environ.pop(name, None)
     warnings.filterwarnings("ignore", module="pyogrio|rasterio")  # What matters in a file gets a message of ours.

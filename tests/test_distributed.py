@@ -9,7 +9,6 @@ from tests.toys import people_grid
 
 def test_a_cluster_gives_the_local_grid_though_a_worker_is_killed(small_region, small_run, tmp_path, monkeypatch):
     monkeypatch.setattr(tiles, "TILE_CELLS", 14)
-    monkeypatch.setattr(tiles, "TASKS_PER_THREAD", 4)
     killed = []
     loopback = {
         "host": "127.0.0.1",

@@ -64,3 +64,22 @@ def test_a_temporary_cache_that_another_account_made_is_refused(read_only, monke
     monkeypatch.setattr(os, "getuid", lambda: os.geteuid() + 1)
     with pytest.raises(PopEngineError, match="another account"):
         storage.cache_folder()
+
+
+NEW_VARIABLES = """
+import os, sys, threading
+import popengine
+
+def watch(event, arguments):
+    if event == "os.putenv" and threading.active_count() > 1 and os.fsdecode(arguments[0]) not in os.environ:
+        print(arguments[0])
+
+sys.addaudithook(watch)
+popengine.run(sys.argv[1], sys.argv[2], validate=False)
+"""
+
+
+def test_a_run_adds_no_variable_while_its_threads_may_be_reading_them(small_region, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("KMP_")}
+    command = [sys.executable, "-c", NEW_VARIABLES, small_region, tmp_path / "run"]
+    assert subprocess.check_output(command, env=environment, text=True) == ""
