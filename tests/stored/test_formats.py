@@ -25,7 +25,7 @@ def unpacked(number, folder):
     return folder
 
 
-@pytest.fixture(scope="module", params=[1])
+@pytest.fixture(scope="module", params=range(1, FORMAT + 1))
 def stored(request, tmp_path_factory):
     return unpacked(request.param, tmp_path_factory.mktemp("stored"))
 
@@ -45,6 +45,12 @@ def test_the_run_counts_answers_and_reports(stored):
     popengine.write_report(run, stored / "again.html")
     report = (stored / "again.html").read_text(encoding="utf-8")
     assert f"{PEOPLE:,} people" in report and "Simulated 1 km grid" in report
+
+
+def test_a_corrected_run_has_its_original(stored):
+    run = popengine.open_run(stored / "run")
+    assert (run.original is run) == (not run.record.region.corrections)
+    assert run.original.record.people == pytest.approx(PEOPLE)
 
 
 def test_a_region_means_the_same_once_it_is_saved_in_todays_format(stored):
