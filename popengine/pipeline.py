@@ -68,6 +68,8 @@ def run(
 
 
 def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None, step: Steps) -> Run:
+    # Learners set environment variables as they load, which can crash GDAL while another thread reads them.
+    method_class = METHODS[region.model.method].load()
     with staged(out) as folder, workers_at(scheduler) as workers:
         with step(N_("Reading the census")), in_background(input_hashes, region) as hashes:
             census = projected(read_census(region), region.crs)
@@ -78,7 +80,7 @@ def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None,
         ):
             with in_background(require_answers, region, outline_of(area.grid)):
                 study = study_region(region, census.units, workers, step.advance)
-            method = METHODS[region.model.method].load()(study, region.model)
+            method = method_class(study, region.model)
         with step(N_("Training")):
             model = method.fit(counts)
         with step(N_("Weighing the cells")):
