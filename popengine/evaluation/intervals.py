@@ -29,7 +29,7 @@ USUAL_WIDTH, USUAL_WIDTH_UNITS = 0.4, 20
 WITHIN_UNIT = 0.9
 """The errors within a unit, beside those between the units of a hidden group."""
 UNMAPPED_WIDENING = 3.0
-COUNT_VARIANCE = 8.0
+COUNT_VARIANCE = 7.0
 """What each person adds to the square of an interval's half-width."""
 WHOLE = 1e-4
 """A share this close to all or none of a unit is taken for it."""
