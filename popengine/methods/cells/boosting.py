@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from popengine.methods.cells.curves import STEPS, Floats32
+from popengine.methods.cells.members.curves import STEPS, Floats32
 from popengine.methods.cells.totals import Floats, Totals
 from popengine.methods.cells.trees import BINS_PER_STEP, Bins, Trees, binned, split
 from popengine.methods.trees.masks import LANES, add_above
@@ -54,7 +54,8 @@ def fit_trees(
     bins[:, : len(rows)] = binned(ranks[rows]).T
     by_column, rising, random = bins.T.copy(), rising[rows], np.random.default_rng(seed)
     size, mass32 = 2 ** (boosting.depth + 1) - 1, mass.astype(np.float32)
-    columns, cuts, leaves = (np.zeros((boosting.trees, size), kind) for kind in (np.int64, np.uint8, np.float32))
+    shape = (boosting.trees, size)
+    columns, cuts, leaves = np.zeros(shape, np.int64), np.zeros(shape, np.uint8), np.zeros(shape, np.float32)
     node, history = np.zeros(len(mass), np.uint8), np.empty((boosting.trees, len(totals.people)))
     sums = _leaf_masses(node, starts, mass32, 1)[:, 0]
     for tree in range(boosting.trees):

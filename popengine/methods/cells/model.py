@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
 from popengine.messages import N_, _
-from popengine.methods.cells.curves import Floats32
-from popengine.methods.cells.housing import HousingMembers
-from popengine.methods.cells.land import LandMembers
+from popengine.methods.cells.members.curves import Floats32
+from popengine.methods.cells.members.housing import HousingMembers
+from popengine.methods.cells.members.land import LandMembers
 from popengine.methods.cells.totals import Floats
 from popengine.methods.cells.trees import Trees
 from popengine.methods.cells.trend import Trend

@@ -70,7 +70,8 @@ class TrainingData:
         count_of_unit = count[count_of_unit]
         sample = sample.take(np.argsort(count_of_unit[sample.unit], kind="stable"))
         starts = np.searchsorted(count_of_unit[sample.unit], np.arange(len(kept) + 1))
-        return cls(Totals.of(np.bincount(count, people), kept < len(people)), sample, count_of_unit, starts)
+        totals = Totals.of(np.bincount(count, people).astype(np.float64), kept < len(people))
+        return cls(totals, sample, count_of_unit, starts)
 
     @property
     def count_of_piece(self) -> NDArray[np.int64]:

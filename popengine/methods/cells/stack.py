@@ -15,9 +15,9 @@ from popengine.covariates.study import Study
 from popengine.grid.neighbours import centres
 from popengine.methods.by_hand import ByHand
 from popengine.methods.cells.boosting import Boosting, fit_trees
-from popengine.methods.cells.curves import Floats32
-from popengine.methods.cells.housing import HousingMembers, fit_housing
-from popengine.methods.cells.land import LandFit, LandMembers
+from popengine.methods.cells.members.curves import Floats32
+from popengine.methods.cells.members.housing import HousingMembers, fit_housing
+from popengine.methods.cells.members.land import LandFit, LandMembers
 from popengine.methods.cells.model import TREES_WEIGHT, TREND_ROW, CellModel
 from popengine.methods.cells.sample import TrainingData, draw_sample
 from popengine.methods.cells.search import search_boosting

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from popengine.covariates.covariate import Covariate
-from popengine.methods.cells.curves import Curves
-from popengine.methods.cells.gaps import Gaps, size_rows
-from popengine.methods.cells.housing import HousingMembers
-from popengine.methods.cells.land import CURVES, LandEstimate, LandMembers
+from popengine.methods.cells.members.curves import Curves
+from popengine.methods.cells.members.gaps import Gaps, size_rows
+from popengine.methods.cells.members.housing import HousingMembers
+from popengine.methods.cells.members.land import CURVES, LandEstimate, LandMembers
 from popengine.methods.cells.model import TREES_WEIGHT, CellModel
 from popengine.methods.cells.trees import Trees
 from popengine.methods.cells.trend import Trend

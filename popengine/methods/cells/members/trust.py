@@ -9,7 +9,7 @@ import pandas as pd
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.from_vectors import PLACES, ROAD_LENGTH
 from popengine.covariates.neighbourhoods import RADII_CELLS
-from popengine.methods.cells.curves import TYPICAL_CELLS, Floats32
+from popengine.methods.cells.members.curves import TYPICAL_CELLS, Floats32
 from popengine.methods.cells.sample import TrainingData
 from popengine.methods.cells.totals import Floats, Totals
 

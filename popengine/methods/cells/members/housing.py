@@ -10,14 +10,14 @@ from scipy import sparse
 from popengine.covariates.buildings import LATER, UNRECOGNISED
 from popengine.covariates.covariate import Covariate
 from popengine.inputs.layers.building_uses import HOME_GROUPS
-from popengine.methods.cells.curves import TYPICAL_CELLS, Curves, Floats32, Scales
-from popengine.methods.cells.gaps import GAP_SD, Gaps, first_gaps, size_rows
-from popengine.methods.cells.land import RATES, LandEstimate, LandFit
-from popengine.methods.cells.regression import CurvePrior, RatePrior, regress
+from popengine.methods.cells.members.curves import TYPICAL_CELLS, Curves, Floats32, Scales
+from popengine.methods.cells.members.gaps import GAP_SD, Gaps, first_gaps, size_rows
+from popengine.methods.cells.members.land import RATES, LandEstimate, LandFit
+from popengine.methods.cells.members.regression import CurvePrior, RatePrior, regress
+from popengine.methods.cells.members.trust import curve_shares
 from popengine.methods.cells.sample import TrainingData
 from popengine.methods.cells.totals import Floats, Totals
 from popengine.methods.cells.trees import Trees, binned
-from popengine.methods.cells.trust import curve_shares
 
 USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1, LATER: 0.1}
 """The people first expected in a building, beside 1 in a home of its size."""

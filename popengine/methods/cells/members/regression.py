@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from popengine.methods.cells.curves import STEPS, Curves, Floats32, Scales, unit_steps
+from popengine.methods.cells.members.curves import STEPS, Curves, Floats32, Scales, unit_steps
 from popengine.methods.cells.sample import TrainingData
 from popengine.methods.cells.totals import Floats, fit_totals
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from popengine.covariates.covariate import Covariate
 from popengine.messages import N_
-from popengine.methods.cells.curves import TYPICAL_CELLS, Curves, Floats32, Scales
-from popengine.methods.cells.regression import CurvePrior, RatePrior, regress
+from popengine.methods.cells.members.curves import TYPICAL_CELLS, Curves, Floats32, Scales
+from popengine.methods.cells.members.regression import CurvePrior, RatePrior, regress
+from popengine.methods.cells.members.trust import MINOR_COVARIATE, Evidence, curve_shares, weigh_evidence
 from popengine.methods.cells.sample import TrainingData
 from popengine.methods.cells.totals import Floats
 from popengine.methods.cells.trees import Trees, binned
-from popengine.methods.cells.trust import MINOR_COVARIATE, Evidence, curve_shares, weigh_evidence
 from popengine.region import Layer
 
 RATES, CURVES = N_("Rates with curves"), N_("Curves")

@@ -13,7 +13,7 @@ from scipy.special import softmax
 from popengine.covariates.buildings import FLOOR_AREA, FOOTPRINT
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.neighbourhoods import RADII_CELLS
-from popengine.methods.cells.curves import Floats32
+from popengine.methods.cells.members.curves import Floats32
 from popengine.methods.cells.sample import TrainingData
 from popengine.methods.cells.totals import NOISE, Floats
 
