@@ -196,6 +196,8 @@ def _flush(path: Path) -> None:
 
 def _is_running(pid: int) -> bool:
     try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)
+        # A killed process loses its command line some time before it becomes a zombie.
+        return process.status() != psutil.STATUS_ZOMBIE and bool(process.cmdline())
     except psutil.Error as error:
         return not isinstance(error, psutil.NoSuchProcess)

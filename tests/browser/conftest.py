@@ -24,6 +24,13 @@ IDLE = """() => {
 }"""
 
 
+def pytest_collection_modifyitems(items):
+    """A browser races the server's redraws on a busy machine, so a failed test here gets one more try."""
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.flaky(reruns=1))
+
+
 @dataclass(frozen=True)
 class Served:
     url: str

@@ -55,7 +55,8 @@ def test_a_clipped_grid_is_as_the_screen_shows_it(visit, settle, wander, downloa
 def test_a_grid_for_publishing_has_no_small_counts(visit, settle, download, small_run):
     page = visit("export")
     page.get_by_text("For publishing").click()
-    page.get_by_role("combobox", name="Cell size").click()
+    settle(page).get_by_role("combobox", name="Cell size").scroll_into_view_if_needed()  # Scrolling closes a list.
+    settle(page).get_by_role("combobox", name="Cell size").click()
     page.get_by_role("option", name="500 m").click()
     settle(page).get_by_role("spinbutton", name="Smallest count").fill("25")
     with rasterio.open(download(page, "GeoTIFF")) as grid:

@@ -138,7 +138,8 @@ def test_a_row_with_no_count_then_an_archive_and_a_deletion(visit, settle, downl
     settle(page).get_by_role("tab", name="Manage").click()
     page.get_by_label("Name", exact=True).fill("Delta")
     page.get_by_role("button", name="Duplicate").click()
-    expect(page.get_by_label("Name", exact=True)).to_have_value("Delta (copy)")
+    expect(page.get_by_text("You are now in Delta (copy).")).to_be_visible()
+    expect(settle(page).get_by_label("Name", exact=True)).to_have_value("Delta (copy)")
     slug = "delta-copy"
     settle(page)
     archive = download(page, "Download as one archive")

@@ -35,7 +35,10 @@ function start(map) {
   // The view that the page's address holds, as latitude_longitude_zoom.
   function openLinkedView() {
     const numbers = new URLSearchParams(parent.location.search).get("view")?.split("_").map(Number) ?? [];
-    if (!data.inAddress || numbers.length !== 3 || !numbers.every(Number.isFinite)) return false;
+    // Only when the page was loaded. Later, the address may still hold a view that the planner has left.
+    const isFirst = data.inAddress && !parent.linkedViewRead;
+    if (data.inAddress) parent.linkedViewRead = true;
+    if (!isFirst || numbers.length !== 3 || !numbers.every(Number.isFinite)) return false;
     map.setView(numbers.slice(0, 2), numbers[2], { animate: false });
     return true;
   }
