@@ -22,8 +22,8 @@ from scipy.ndimage import zoom
 
 from benchmarks.measuring import measure
 from popengine import check, write_region
+from popengine.analysis.explain import fullest_cell
 from popengine.analysis.explain.cell import explain_cell
-from popengine.analysis.explain.drivers import fullest_cell
 from popengine.analysis.sql import answer
 from popengine.analysis.sql.ready_questions import ready_questions
 from popengine.analysis.zonal.areas import around

@@ -4,6 +4,8 @@ import geopandas as gpd
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.choosing import pick
+
 
 @pytest.fixture
 def own_region(served, small_region, small_run):
@@ -41,8 +43,7 @@ def test_finer_counts_and_their_column_are_kept(visit, own_region, small_region,
     expect(page.get_by_text("Now add the boundaries")).to_be_visible()
     settle(page).locator("input[type=file]").first.set_input_files(tmp_path / "blocks.gpkg")
     expect(page.get_by_text("The column population adds up to")).to_be_visible()
-    settle(page).get_by_role("combobox", name="holds the population").click()
-    page.get_by_role("option", name="autumn").click()
+    pick(settle(page).get_by_role("combobox", name="holds the population"), page.get_by_role("option", name="autumn"))
     scored = f"the column autumn counts {blocks['pop'].sum():,.0f}"
     expect(page.get_by_text(scored)).to_be_visible()
     settle(page).get_by_role("tab", name="Check of totals").click()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import popengine
 from popengine.workspace import Workspace
+from tests.browser.choosing import pick
 
 
 @pytest.fixture
@@ -38,8 +39,7 @@ def test_corrections_are_kept_with_the_region_and_undone(served, region, small_r
     expect(page.get_by_text("**Factory**: A site where nobody lives.")).to_be_visible()
 
     page.get_by_text("Where to check").click()
-    settle(page).get_by_role("combobox", name="Place").click()
-    page.get_by_role("option").first.click()
+    pick(settle(page).get_by_role("combobox", name="Place"), page.get_by_role("option").first)
     press(page, "Enter its count")
     page.get_by_label("People who live here").fill("99999999")
     press(page, "Apply")

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from popengine.pipeline import run
 from popengine.region import read_region
+from tests.browser.choosing import pick
 
 YUXI = {
     "method": "yuxi",
@@ -43,8 +44,7 @@ def test_a_yuxi_run_shows_the_papers_figures(explain, settle, wander, go_to):
         expect(page.get_by_role("tabpanel").get_by_text(text).filter(visible=True).first).to_be_visible()
 
     page.get_by_role("tab", name="In detail").click()
-    settle(page).get_by_role("combobox", name="Model").click()
-    page.get_by_role("option", name="XGBoost").click()
+    pick(settle(page).get_by_role("combobox", name="Model"), page.get_by_role("option", name="XGBoost"))
     expect(wander(page).get_by_role("combobox", name="Model")).to_have_value("XGBoost")
     go_to(page, "Accuracy").get_by_role("tab", name="The paper's own tests").click()
     expect(page.get_by_text("The Yuxi paper's comparison")).to_be_visible()

@@ -2,6 +2,8 @@ import pytest
 import rasterio
 from playwright.sync_api import expect
 
+from tests.browser.choosing import pick
+
 STARTS = {
     "GeoTIFF": b"II",
     "QGIS style": b"<?xml",
@@ -34,8 +36,7 @@ def test_a_clipped_grid_is_as_the_screen_shows_it(visit, settle, wander, downloa
     town = small_run.shapes("parents").iloc[0]
     page.get_by_text("Another", exact=True).click()
     settle(page).get_by_test_id("stRadio").get_by_text("Census units").click()
-    page.get_by_role("combobox", name="Units").click()
-    page.get_by_role("option", name=f"{town['name']} (").click()
+    pick(page.get_by_role("combobox", name="Units"), page.get_by_role("option", name=f"{town['name']} ("))
     page.keyboard.press("Escape")
     settle(page).get_by_label("Its code").fill("EPSG:99")
     page.get_by_role("button", name="GeoTIFF").first.click()
@@ -56,8 +57,7 @@ def test_a_grid_for_publishing_has_no_small_counts(visit, settle, download, smal
     page = visit("export")
     page.get_by_text("For publishing").click()
     settle(page).get_by_role("combobox", name="Cell size").scroll_into_view_if_needed()  # Scrolling closes a list.
-    settle(page).get_by_role("combobox", name="Cell size").click()
-    page.get_by_role("option", name="500 m").click()
+    pick(settle(page).get_by_role("combobox", name="Cell size"), page.get_by_role("option", name="500 m"))
     settle(page).get_by_role("spinbutton", name="Smallest count").fill("25")
     with rasterio.open(download(page, "GeoTIFF")) as grid:
         people = grid.read(1, masked=True).compressed()

@@ -5,6 +5,7 @@ import rasterio
 from playwright.sync_api import expect
 
 from popengine.workspace.store import Workspace
+from tests.browser.choosing import pick
 
 RUN_MS = 240_000
 
@@ -29,8 +30,7 @@ def test_from_the_first_screen_through_a_run_to_a_geotiff(serving, new_tab, sett
         )
         expect(page.get_by_test_id("stSidebar").get_by_text("Simulated data")).to_be_visible()
 
-        page.get_by_role("combobox", name="Region").click()
-        page.get_by_role("option", name="Olinda").click()
+        pick(page.get_by_role("combobox", name="Region"), page.get_by_role("option", name="Olinda"))
         page.get_by_role("button", name="Which unit has the most people?").click()
         expect(page.locator(".st-key-clicked")).to_contain_text("Census, whole unit")
         settle(page).get_by_test_id("stSidebarNav").get_by_role("link", name="Train").click()

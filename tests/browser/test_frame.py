@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from popengine.messages import _, language
 from popengine.workspace import Workspace
+from tests.browser.choosing import pick
 
 
 def chinese(message):
@@ -20,8 +21,10 @@ def test_the_language_follows_the_browser_until_it_is_switched(visit, settle):
     expect(page.locator("html")).to_have_attribute("lang", "zh")
     expect(page.get_by_test_id("stSidebar")).to_contain_text(chinese("Simulated data"))
     expect(page.get_by_test_id("stSidebarNav")).to_contain_text(chinese("Accuracy"))
-    page.get_by_role("combobox", name=chinese("Compare with")).click()
-    page.get_by_role("option", name=chinese("Census by unit")).click()
+    pick(
+        page.get_by_role("combobox", name=chinese("Compare with")),
+        page.get_by_role("option", name=chinese("Census by unit")),
+    )
     settle(page).get_by_text("English", exact=True).click()
     expect(page.locator("html")).to_have_attribute("lang", "en")
     expect(page.get_by_role("combobox", name="Compare with")).to_have_value("Census by unit")

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from popengine.region import read_region, write_region
 from popengine.workspace.store import Workspace
+from tests.browser.choosing import pick
 from tests.inputs.open_data import publishers
 
 JOB_MS = 240_000
@@ -54,8 +55,7 @@ def test_a_planner_adds_a_spreadsheet_and_a_national_grid(visit, settle, bare, b
     settle(page).locator("input[type=file]").last.set_input_files(tmp_path / "national.tif")
     expect(page.get_by_text("does not say which coordinate system")).to_be_visible()
     settle(page)
-    page.get_by_role("combobox", name="Your answer").click()
-    page.get_by_role("option", name="4326").click()
+    pick(page.get_by_role("combobox", name="Your answer"), page.get_by_role("option", name="4326"))
     expect(page.get_by_text("It covers 100% of the region.")).to_be_visible()
     settle(page)
     add.click()

@@ -5,6 +5,7 @@ import shapely
 from playwright.sync_api import expect
 
 from popengine.analysis.zonal import count_people
+from tests.browser.choosing import pick
 
 
 def test_questions_and_sql(visit, settle, download, small_run):
@@ -41,8 +42,7 @@ def test_typed_sql_and_an_upload_are_kept(visit, settle, go_to, wander, small_ru
         people.append(f"{count_people(small_run, half.geometry).people[0]:,.0f}")
     page.locator("input[type=file]").set_input_files(tmp_path / "halves.gpkg")
     for name, expected in zip(("south-east", "north-west"), people, strict=True):
-        page.get_by_role("combobox", name="Choose which layer").click()
-        page.get_by_role("option", name=name).click()
+        pick(page.get_by_role("combobox", name="Choose which layer"), page.get_by_role("option", name=name))
         expect(page.get_by_test_id("stMetricValue").first).to_have_text(expected)
 
     go_to(page, "Query").get_by_role("tab", name="SQL console").click()
@@ -57,8 +57,7 @@ def test_typed_sql_and_an_upload_are_kept(visit, settle, go_to, wander, small_ru
 
 def test_a_number_typed_just_before_the_download_is_used(visit, settle, download):
     page = visit("query")
-    page.get_by_role("combobox", name="Question").click()
-    page.get_by_role("option", name="The densest places").click()
+    pick(page.get_by_role("combobox", name="Question"), page.get_by_role("option", name="The densest places"))
     settle(page).get_by_label("Number of cells").fill("7")
     assert len(pd.read_csv(download(page, "Download the answer"))) == 7
     page.get_by_label("Number of cells").fill("-3")

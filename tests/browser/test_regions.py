@@ -9,6 +9,7 @@ from shapely import box
 
 from popengine.region import CensusLevel, Region, write_region
 from popengine.workspace.store import Workspace
+from tests.browser.choosing import pick
 
 NAME = "河口 / *east*"
 TABLE = "河口区人口\n地区,常住人口\n河口区,12345\n青山镇,4000\n白水镇,3000\n金沙街道,5345\n"
@@ -194,8 +195,9 @@ def test_one_city_of_a_larger_table_with_its_groups(visit, settle, files, slug, 
     expect(page.get_by_text("Males: 6,330 · Females: 5,760")).to_be_visible()
     settle(page).get_by_text("Groups and further counts").click()
     page.get_by_role("button", name="Add this group").scroll_into_view_if_needed()
-    settle(page).get_by_role("combobox", name="The columns that it adds up").click()
-    page.get_by_role("option", name="女").click()
+    pick(
+        settle(page).get_by_role("combobox", name="The columns that it adds up"), page.get_by_role("option", name="女")
+    )
     page.keyboard.press("Escape")
     settle(page).get_by_label("New group").fill("Women")
     page.get_by_role("button", name="Add this group").click()
