@@ -1,4 +1,4 @@
-"""The one cache of everything that can be made again: covariates, weights, unpacked archives, previews, downloads.
+"""The one cache of everything that can be made again: prepared layers, weights, unpacked archives, downloads.
 
 An entry is a folder, named by the hash of whatever it was made from. Each item in it has a checksum, and is made again
 when that fails.
@@ -12,13 +12,14 @@ import pickle
 import re
 import time
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from popengine.errors import PopEngineError
 from popengine.messages import _
@@ -54,6 +55,19 @@ def entry(*inputs: object, source: Path) -> Path:
         with replacing(note, in_cache=True) as partial:
             partial.write_bytes(text)
     return folder
+
+
+@contextmanager
+def work_in_progress(*inputs: object, source: Path) -> Iterator[Path]:
+    """An `entry` for one piece of work alone. It is emptied when that succeeds, and else is there to resume from."""
+    for attempt in count():
+        folder = entry(*inputs, attempt, source=source)
+        with suppress(Timeout):
+            held = FileLock(folder / "lock", blocking=False).acquire()
+            break
+    with held:
+        yield folder / "work"
+        remove(folder / "work")
 
 
 def download_entry(url: str) -> Path:

@@ -1,5 +1,6 @@
 """The steps of a run, in order."""
 
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popengine import adjustment, cache
+from popengine import cache
 from popengine.allocation import allocate
 from popengine.covariates.study import study_region
 from popengine.evaluation.holdout import HoldOut, hold_out, with_baselines
@@ -17,7 +18,6 @@ from popengine.evaluation.references import clip_references
 from popengine.grid.mapped_area import mapped_area
 from popengine.grid.neighbours import centres
 from popengine.grid.projection import projected
-from popengine.grid.sea import sea_near
 from popengine.inputs import coastline
 from popengine.inputs.census.units import Census, read_census
 from popengine.inputs.files.rasters import outline_of
@@ -59,18 +59,20 @@ def run(
     out = Path(out).absolute()
     if not region.corrections:
         return _model_run(region, out, validate, scheduler, Steps(progress))
+    from popengine.adjustment import write_adjusted  # It loads all the analyses, which a plain run has no use for.
+
     with staged(out) as folder:
         step = Steps(progress)
         original = _model_run(region.changed(corrections=()), folder / ORIGINAL, validate, scheduler, step)
         with step(N_("Applying the corrections")):
-            adjustment.write_adjusted(original, folder, region.corrections, Adjustment(parent=""))
+            write_adjusted(original, folder, region.corrections, Adjustment(parent=""))
     return open_run(out)
 
 
 def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None, step: Steps) -> Run:
     # Learners set environment variables as they load, which can crash GDAL while another thread reads them.
     method_class = METHODS[region.model.method].load()
-    with staged(out) as folder, workers_at(scheduler) as workers:
+    with staged(out) as folder, workers_at(scheduler) as workers, ExitStack() as until_done:
         with step(N_("Reading the census")), in_background(input_hashes, region) as hashes:
             census = projected(read_census(region), region.crs)
             area, counts = mapped_area(region, census), visible_counts(census)
@@ -84,7 +86,8 @@ def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None,
         with step(N_("Training")):
             model = method.fit(counts)
         with step(N_("Weighing the cells")):
-            weights = cache.entry(study.folder, study.stored, counts.people.tobytes(), region, source=study.folder)
+            inputs = (study.folder, study.stored, counts.people.tobytes(), region)
+            weights = until_done.enter_context(cache.work_in_progress(*inputs, source=study.folder))
             allocation = allocate(study, model, census.units.population.to_numpy(float), area, weights)
         with step(N_("Writing the grid")):
             grids = Grids(folder, region, census, study, allocation)
@@ -165,5 +168,4 @@ def _record(
         inputs=hashes,
         seconds={},
     )
-    uses_coastline = not grids.region.simulated and len(sea_near(grids.study.grid, grids.study.tiles)) > 0
-    return record.model_copy(update={"credits": (coastline.CREDIT,) if uses_coastline else ()})
+    return record.model_copy(update={"credits": (coastline.CREDIT,) if grids.study.has_sea else ()})

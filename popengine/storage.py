@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 
 import psutil
 from platformdirs import user_cache_path
@@ -32,6 +33,7 @@ KEPT_CHARACTERS = 50
 BLOCK_BYTES = 2**20
 PROBE_BYTES = 4 * 2**20
 
+_hashing: dict[Path, Lock] = {}
 _HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _PARTIAL = re.compile(re.escape(PARTIAL_PREFIX) + r"(?P<host>\w{8})-(?P<pid>\d+)-\w{8}\.")
 
@@ -41,7 +43,7 @@ def replacing(path: Path, *, in_cache: bool = False) -> Iterator[Path]:
     """A temporary name beside `path`. What is made there is flushed and renamed once the block succeeds.
 
     Whatever killed processes left in the same folder is removed first. The cache's many small files skip that, since
-    pruning does it, and the flush of their folder, since one that loses its name is only made again.
+    pruning does it, and the flush, since one that a power cut damages fails its checksum and is made again.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     if not in_cache:
@@ -50,7 +52,6 @@ def replacing(path: Path, *, in_cache: bool = False) -> Iterator[Path]:
     try:
         yield partial
         if in_cache:
-            _flush(partial)
             rename(partial, path)
         else:
             publish(partial, path)
@@ -144,11 +145,8 @@ def content_hash(path: Path) -> str:
         files = [file for file in path.parent.iterdir() if file.stem == path.stem and file.is_file()]
     else:
         files = [path]
-    digest = hashlib.sha256()
-    for file in sorted(files):
-        with file.open("rb") as stream:
-            hashlib.file_digest(stream, lambda: digest)
-    return digest.hexdigest()
+    with _hashing.setdefault(path, Lock()):  # A second thread that wants the same hash waits for it.
+        return _content_hash(tuple((file, file_version(file)) for file in sorted(files)))
 
 
 def cache_folder() -> Path:
@@ -168,6 +166,15 @@ def cache_folder() -> Path:
 def is_writable(folder: Path) -> bool:
     """Whether files can be made in a folder, once it has been made itself."""
     return os.access(next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK)), os.W_OK)
+
+
+@lru_cache(maxsize=256)
+def _content_hash(versions: tuple[tuple[Path, tuple[int, ...]], ...]) -> str:
+    digest = hashlib.sha256()
+    for file, _version in versions:
+        with file.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: digest)
+    return digest.hexdigest()
 
 
 @lru_cache(maxsize=2**16)

@@ -154,9 +154,6 @@ def _grown(run: Run, corrections: list[Correction], step: NDArray[np.float64]) -
 
 
 def _write_grid(database: duckdb.DuckDBPyConnection, original: Run, run: Run) -> None:
-    cell_ha = original.record.region.cell_size_m**2 / 1e4
-    changed = "FROM moved WHERE cells.row = moved.row AND cells.col = moved.col"
-    database.execute(f"UPDATE cells SET people_per_ha = people / ? {changed}", [cell_ha])
     grid, bands = grid_of(original), ["people", *original.record.counts]
     tags = {key: fact.text for key, fact in facts(run).items()}
     query = f"FROM cells SEMI JOIN moved USING (row, col) WHERE {IN_WINDOW}"

@@ -11,7 +11,7 @@ from popengine.adjustment.newer_totals import containing
 from popengine.adjustment.subunits import REST
 from popengine.analysis.zonal.cell_shares import NO_BUILDING
 from popengine.analysis.zonal.counts import further_counts_per_person
-from popengine.runs.database import write_tables
+from popengine.runs.database import quoted, write_tables
 from popengine.runs.run import Run
 
 Database = duckdb.DuckDBPyConnection
@@ -60,8 +60,11 @@ def change_tables(
     write_tables(database, {"growth": changed.loc[growth != 1, ["unit", "growth"]]})
     if len(pieces):
         _write_subunits(database, pieces, rows, (units["population"] - units["people"]).to_numpy() * growth)
-    further = ['"' + name.replace('"', '""') + '"' for name in original.record.counts]
+    further = [quoted(name) for name in original.record.counts]
     _change_cells(database, further, divided=bool(len(pieces)))
+    if original.record.format == 1:  # Later formats generate this column.
+        per_ha = "people_per_ha = people * 1e4 / ? FROM moved WHERE cells.row = moved.row AND cells.col = moved.col"
+        database.execute(f"UPDATE cells SET {per_ha}", [original.record.region.cell_size_m**2])
     _change_units(database, further)
     _change_parents(database, original, (changed["population"] - units["population"]).to_numpy())
     if "buildings" in original.tables:

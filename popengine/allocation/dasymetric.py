@@ -4,12 +4,14 @@ A first pass weighs the cells. Then the few cells that several units share are r
 census over each unit. A second pass gives each tile its people.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from propcache.api import cached_property
 from scipy import sparse
 
 from popengine.allocation.housing import Homes, Housing
@@ -23,6 +25,8 @@ from popengine.methods.interface import Model
 
 RAKING_ROUNDS = 10
 RAKING_LIMIT = 2.0
+MAX_KEPT_TILES = 8192
+"""Their weights take 8 GB of the cache. China has 4,000 tiles at 100 m."""
 MODEL, LAND, AREA = range(3)
 """What a unit's people are shared by: the first of these that gives it any weight."""
 
@@ -31,7 +35,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Pieces:
-    """The parts of cells that each lie in one unit."""
+    """The parts of cells that each lie in one unit, in the order of the cells."""
 
     unit: NDArray[np.int32]
     cell: NDArray[np.int64]
@@ -40,13 +44,16 @@ class Pieces:
     """By model, land and area, each times the fraction."""
 
     @classmethod
-    def of(cls, cells: Cells, weights: Floats, mapped: NDArray[np.bool_]) -> "Pieces":
+    def of(cls, cells: Cells, weights: Floats, mapped: NDArray[np.bool_], land: bool = True) -> "Pieces":
+        """Without `land`, its weight is left as the area's, and no layer is measured for it."""
         overlap = cells.overlap.tocoo()
         kept = slice(None) if mapped.all() else mapped[overlap.row]
-        unit, cell, fraction = overlap.row[kept], overlap.col[kept], overlap.data[kept]
-        return cls(
-            unit, cell, fraction, np.stack([weights[cell] * fraction, cells.habitable[cell] * fraction, fraction])
-        )
+        unit, cell, fraction = overlap.row[kept], overlap.col[kept].astype(np.int64), overlap.data[kept]
+        by_basis = np.tile(fraction, (3, 1))
+        by_basis[MODEL] *= weights.take(cell)
+        if land:
+            by_basis[LAND] *= cells.habitable.take(cell)
+        return cls(unit, cell, fraction, by_basis)
 
     def housed(self, homes: Homes) -> "Pieces":
         """With each cell's weight on the side of a border where its buildings stand, instead of by area."""
@@ -64,13 +71,17 @@ class Pieces:
     @property
     def share(self) -> Floats:
         """Each piece's share of the part of its cell that the census covers."""
-        return share_by_weight(self.fraction, self.cell)
+        share, shared = np.ones(len(self.cell)), self.shared
+        share[shared] = share_by_weight(self.fraction[shared], self.cell[shared])
+        return share
 
-    @property
-    def shared(self) -> NDArray[np.bool_]:
-        return np.bincount(self.cell)[self.cell] > 1
+    @cached_property
+    def shared(self) -> NDArray[np.int64]:
+        """The pieces that are not alone in their cell."""
+        with_next = np.flatnonzero(self.cell[1:] == self.cell[:-1])
+        return np.union1d(with_next, with_next + 1)
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Pieces":
+    def where(self, chosen: NDArray[np.int64]) -> "Pieces":
         """Some of the pieces, with their cells numbered from 0 again."""
         cell = np.unique(self.cell[chosen], return_inverse=True)[1]
         return Pieces(self.unit[chosen], cell, self.fraction[chosen], self.weights[:, chosen])
@@ -78,12 +89,17 @@ class Pieces:
     def masses(self, units: int) -> Floats:
         """Each unit's sum of the three weights; then of the model's and the area in cells that are mostly its own."""
         own = self.share > 0.5
-        return np.stack(
-            [np.bincount(self.unit, row, units) for row in (*self.weights, *(self.weights[[MODEL, AREA]] * own))]
-        )
+        return self.unit_sums([*self.weights, self.weights[MODEL] * own, self.weights[AREA] * own], units)
+
+    def unit_sums(self, rows: Iterable[Floats], units: int) -> Floats:
+        """Rows by units. Neighbours mostly share their unit, and summing their runs first is several times faster."""
+        first = np.flatnonzero(np.diff(self.unit, prepend=-1))
+        return np.array([np.bincount(self.unit[first], np.add.reduceat(row, first), units) for row in rows], float)
 
     def people(self, basis: NDArray[np.int64], rate: Floats) -> Floats:
-        return self.weights[basis[self.unit], np.arange(len(self.unit))] * rate[self.unit]
+        weights, others = self.weights[MODEL].copy(), np.flatnonzero((basis != MODEL).take(self.unit))
+        weights[others] = self.weights[basis[self.unit[others]], others]
+        return weights * rate.take(self.unit)
 
 
 @dataclass(frozen=True)
@@ -98,10 +114,21 @@ class TilePeople:
     factor: Floats
     residents: pd.DataFrame | None
     """Where people are placed in buildings: each `building`'s `fraction` of a cell and `people` in each `piece`."""
+    unmapped: Floats | None
+    """There too: the share of each cell's people whose buildings look missing."""
 
     def per_cell(self, per_person: Floats | float = 1.0) -> Floats:
         """The raked people of each cell, or a count that each piece has in proportion to its people."""
-        return np.bincount(self.cell, self.people * self.factor * per_person, len(self.cells)).astype(np.float64)
+        return np.bincount(self.cell, self.people * self.factor * per_person, len(self.cells)).astype(float, copy=False)
+
+    def only(self, kept: NDArray[np.bool_]) -> "TilePeople":
+        """Some of the pieces, among them all that have residents, and the cells that they lie in."""
+        present, cell = np.unique(self.cell[kept], return_inverse=True)
+        unit, fraction, people, factor = (each[kept] for each in (self.unit, self.fraction, self.people, self.factor))
+        residents, unmapped = self.residents, self.unmapped
+        if residents is not None and unmapped is not None:
+            residents, unmapped = residents.assign(piece=(np.cumsum(kept) - 1)[residents.piece]), unmapped[present]
+        return TilePeople(self.cells.subset(present), unit, cell, fraction, people, factor, residents, unmapped)
 
 
 @dataclass(frozen=True)
@@ -112,9 +139,11 @@ class Weigher:
     housing: Housing | None
     area: MappedArea
     folder: Path
+    last_kept_y: float
+    """The top of the last row of tiles whose weights are kept. Those below it are weighed again in each pass."""
 
-    def pieces(self, cells: Cells) -> Pieces:
-        pieces = Pieces.of(cells, self._weights(cells), self.area.units)
+    def pieces(self, cells: Cells, land: bool = True) -> Pieces:
+        pieces = Pieces.of(cells, self.weights(cells), self.area.units, land)
         return pieces.housed(homes) if (homes := self.homes(cells)) else pieces
 
     def homes(self, cells: Cells, *, mapped_only: bool = False) -> Homes | None:
@@ -122,10 +151,14 @@ class Weigher:
             return None
         within = self.area.shape if mapped_only else None
         path = tile_file(self.folder, cells.tile, ".homes" if within is None else ".mapped_homes")
-        return cached_object(path, lambda: housing.homes(cells, self._weights(cells), within))
+        return cached_object(path, lambda: housing.homes(cells, self.weights(cells), within))
 
-    def _weights(self, cells: Cells) -> Floats:
-        return cached_object(tile_file(self.folder, cells.tile), lambda: self.model.weights(cells))
+    def weights(self, cells: Cells) -> Floats:
+        def weigh() -> NDArray[np.float32]:
+            return self.model.weights(cells).astype(np.float32)
+
+        is_kept = cells.tile.transform.f >= self.last_kept_y
+        return (cached_object(tile_file(self.folder, cells.tile), weigh) if is_kept else weigh()).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -175,21 +208,18 @@ class Allocation:
         return (1 - newcomers) * per_person + newcomers * np.average(per_person, axis=0, weights=taken)
 
     def people(self, cells: Cells) -> TilePeople:
-        pieces = self.weigher.pieces(cells)
-        factor, shared = self.inner_factor[pieces.unit], pieces.shared
+        pieces = self.weigher.pieces(cells, land=(self.basis == LAND).take(cells.overlap.indices).any())
+        factor, shared = self.inner_factor.take(pieces.unit), pieces.shared
         factor[shared] = load_object(tile_file(self.weigher.folder, cells.tile, ".raking"))[pieces.where(shared).cell]
         inside = self._inside(cells, pieces)
-        kept = inside > 0
-        present = np.bincount(pieces.cell[kept], minlength=len(cells)) > 0
-        cell = (np.cumsum(present) - 1)[pieces.cell[kept]]
-        fraction, people, residents = pieces.fraction * inside, pieces.people(self.basis, self.rate) * inside, None
+        fraction, people = pieces.fraction * inside, pieces.people(self.basis, self.rate) * inside
+        residents = unmapped = None
         if homes := self.weigher.homes(cells, mapped_only=True):
             people, residents = self._housed(pieces, homes, fraction, people)
-            residents["piece"] = (np.cumsum(kept) - 1)[residents.piece]
-        cells = cells if present.all() else cells.subset(present)
-        return TilePeople(
-            cells, pieces.unit[kept], cell, fraction[kept], people[kept], factor[kept] * self.scale, residents
-        )
+            weights = self.weigher.weights(cells)
+            unmapped = np.divide(homes.outside, weights, out=np.ones(len(cells)), where=weights > 0)
+        placed = TilePeople(cells, pieces.unit, pieces.cell, fraction, people, factor * self.scale, residents, unmapped)
+        return placed if self.area.shape is None and self.area.units.all() else placed.only(fraction > 0)
 
     def _housed(self, pieces: Pieces, homes: Homes, fraction: Floats, people: Floats) -> tuple[Floats, pd.DataFrame]:
         """Each piece's people and its buildings' residents. A unit that fell back to its area has no residents."""
@@ -203,17 +233,17 @@ class Allocation:
         housed = outside + np.bincount(residents.piece, residents.people, len(people))
         return np.where(by_model[pieces.unit], housed, people), residents
 
-    def _inside(self, cells: Cells, pieces: Pieces) -> Floats:
+    def _inside(self, cells: Cells, pieces: Pieces) -> Floats | float:
         """The share of each piece's people within the drawn shape."""
         if self.area.shape is None:
-            return np.ones(len(pieces.cell))
+            return 1.0
         drawn = cover([self.area.shape], cells.tile).toarray()[0, cells.index]
         return np.minimum(drawn[pieces.cell] * pieces.share / pieces.fraction, 1)
 
 
 def allocate(study: Study, model: Model, people: Floats, area: MappedArea, folder: Path) -> Allocation:
     """Weigh and rake the mapped units. Each tile's weights are kept in `folder`, so an interrupted run resumes."""
-    weigher = Weigher(model, Housing.of(study, model), area, folder)
+    weigher = Weigher(model, Housing.of(study, model), area, folder, study.tiles[:MAX_KEPT_TILES][-1].transform.f)
     masses, inner_zonal, borders = np.zeros((5, len(people))), np.zeros((3, len(people))), []
     for tile_masses, tile_zonal, border in study.stream(_weigh, weigher):
         masses += tile_masses
@@ -280,10 +310,10 @@ def rake(shares: sparse.csr_array, cell_people: Floats, census: Floats) -> Float
 def _weigh(cells: Cells, weigher: Weigher) -> tuple[Floats, Floats, Pieces]:
     """A tile's masses, the three weights of its inner cells as a GIS would sum them, and its shared pieces."""
     pieces, units = weigher.pieces(cells), len(weigher.area.units)
-    shared = pieces.shared
-    inner_fraction = pieces.fraction * ~shared
-    inner_zonal = np.stack([np.bincount(pieces.unit, row * inner_fraction, units) for row in pieces.weights])
-    return pieces.masses(units), inner_zonal.astype(float), pieces.where(shared)
+    inner_fraction = pieces.fraction.copy()
+    inner_fraction[pieces.shared] = 0
+    inner_zonal = pieces.unit_sums((row * inner_fraction for row in pieces.weights), units)
+    return pieces.masses(units), inner_zonal, pieces.where(pieces.shared)
 
 
 def _within_shape(study: Study, allocation: Allocation) -> Allocation:

@@ -1,1 +1,1 @@
-"""The covariates of each cell, computed tile by tile and cached."""
+"""The covariates of each cell, measured tile by tile."""

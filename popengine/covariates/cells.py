@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +9,9 @@ from odc.geo.geobox import GeoBox
 from propcache.api import cached_property  # Before Python 3.12, that of functools lets one thread in at a time.
 from scipy import sparse
 
-from popengine.cache import load_object
 from popengine.covariates.covariate import Covariate
+from popengine.covariates.measurements import Measurements
+from popengine.covariates.neighbourhoods import Runs, runs_of
 from popengine.covariates.stored_layers import StoredLayer
 from popengine.grid.lattice import Lattice
 from popengine.messages import N_
@@ -19,42 +19,55 @@ from popengine.messages import N_
 POSITION = (Covariate("", N_("longitude"), basic=True), Covariate("", N_("latitude"), basic=True))
 MIN_HABITABLE = 1e-4
 """A smaller habitable fraction of a cell is a rounding error."""
+RUN_COST_CELLS = 60
+"""Smoothing at a run of cells takes about as long as at this many more cells."""
 
 
 @dataclass(frozen=True)
 class Cells:
     """The cells of a tile that the census covers, or some of them."""
 
-    tile: GeoBox
-    layers: tuple[StoredLayer, ...]
-    sea_file: Path
-    census_index: NDArray[np.int32]
-    census_overlap: sparse.csc_array
+    measurements: Measurements
     chosen: NDArray[np.int64] | slice = field(default_factory=lambda: slice(None))
 
     def __len__(self) -> int:
         return len(self.index)
 
+    @property
+    def tile(self) -> GeoBox:
+        return self.measurements.tile
+
+    @property
+    def layers(self) -> tuple[StoredLayer, ...]:
+        return self.measurements.sources.layers
+
     @cached_property
     def index(self) -> NDArray[np.int32]:
         """Each cell's position in the tile, row by row."""
-        return self.census_index[self.chosen]
+        return self.measurements.overlap[0][self.chosen]
 
     @cached_property
     def overlap(self) -> sparse.csc_array:
         """Units by cells: the fraction of the cell that the unit covers."""
-        return self.census_overlap if isinstance(self.chosen, slice) else self.census_overlap[:, self.chosen]
+        every = self.measurements.overlap[1]
+        return every if isinstance(self.chosen, slice) else every[:, self.chosen]
+
+    @cached_property
+    def rows_and_cols(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """In the tile."""
+        rows = self.index // self.tile.width  # NumPy divides ten times faster than it finds a remainder.
+        return rows, self.index - rows * self.tile.width
 
     @cached_property
     def xy(self) -> NDArray[np.float64]:
         """The centres in the grid's CRS."""
-        rows, cols = np.divmod(self.index, self.tile.width)
+        rows, cols = self.rows_and_cols
         size, _skew, left, _skew, _down, top = self.tile.transform[:6]
         return np.stack([left + (cols + 0.5) * size, top - (rows + 0.5) * size])
 
     @cached_property
     def lon_lat(self) -> NDArray[np.float64]:
-        return Lattice.of(self.tile, "EPSG:4326").centres(*np.divmod(self.index.astype(np.int64), self.tile.width))
+        return Lattice.of(self.tile, "EPSG:4326").centres(*self.rows_and_cols)
 
     @cached_property
     def inhabited(self) -> NDArray[np.bool_]:
@@ -74,10 +87,9 @@ class Cells:
 
     def _sea(self) -> NDArray[np.float32]:
         """The share of sea by the coastline, which a building, built land or a street in the cell overrules."""
-        sea = load_object(self.sea_file)
-        if not len(near := sea.meeting(self.tile)):
+        if (sea_share := self.measurements.sea_share) is None:
             return np.zeros(len(self), np.float32)
-        share = sea.cover(self.tile, near).sum(axis=0)[self.index].astype(np.float32)
+        share = sea_share[self.chosen].copy()
         for covariate in self.covariates:
             if covariate.role in ("buildings", "built", "streets"):
                 share[self.column(covariate.name) > 0] = 0
@@ -85,17 +97,19 @@ class Cells:
 
     def building_types(self, layer: str) -> sparse.csc_array:
         """The amount of each of a building layer's types, by cells."""
-        stored = next(stored for stored in self.layers if stored.name == layer)
-        return stored.type_amounts(self.tile, self.census_index)[:, self.chosen]
+        every = self.measurements.building_types(layer)
+        return every if isinstance(self.chosen, slice) else every[:, self.chosen]
 
     def subset(self, mask: NDArray[np.bool_] | NDArray[np.int64]) -> "Cells":
-        return replace(self, chosen=np.arange(len(self.census_index))[self.chosen][mask])
+        return replace(self, chosen=np.arange(len(self.measurements.overlap[0]))[self.chosen][mask])
 
     def column(self, name: str) -> NDArray[np.float32]:
         """One covariate's values, not to be written to."""
-        if name in self._columns:
-            return self._columns[name][self.chosen]
-        return self.lon_lat[[axis.name for axis in POSITION].index(name)].astype(np.float32)
+        if name in (axes := [axis.name for axis in POSITION]):
+            return self.lon_lat[axes.index(name)].astype(np.float32)
+        if self._few_runs is None or self.measurements.has_column(name):
+            return self.measurements.column(name)[self.chosen]
+        return self.measurements.at(name, self._few_runs)
 
     def values(self, names: Sequence[str]) -> NDArray[np.float32]:
         """Covariates by cells, with NaN where a value is missing."""
@@ -106,12 +120,12 @@ class Cells:
 
     @property
     def covariates(self) -> list[Covariate]:
-        return [covariate for layer in self.layers for covariate in layer.covariates]
+        return list(self.measurements.sources.covariates.values())
 
     @cached_property
-    def _columns(self) -> dict[str, NDArray[np.float32]]:
-        return {
-            covariate.name: column
-            for layer in self.layers
-            for covariate, column in zip(layer.covariates, layer.values(self.tile, self.census_index), strict=True)
-        }
+    def _few_runs(self) -> Runs | None:
+        """The runs of a subset that is quicker to measure by itself than with the rest of its tile."""
+        if isinstance(self.chosen, slice):
+            return None
+        runs = runs_of(self.index, self.tile.width)
+        return runs if len(self) + RUN_COST_CELLS * len(runs) < len(self.measurements.overlap[0]) else None

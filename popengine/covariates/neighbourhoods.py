@@ -1,7 +1,7 @@
 """A layer's covariates on a tile, with their smoothed neighbourhoods."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -15,6 +15,8 @@ REACH = 2.5
 """Where the Gaussian is cut off, in standard deviations."""
 
 Floats32 = NDArray[np.float32]
+Runs = NDArray[np.int64]
+"""The row, first column and length of each run of cells that lie side by side."""
 
 
 def with_neighbourhoods(source: Source, cell_size_m: float) -> tuple[Covariate, ...]:
@@ -27,31 +29,46 @@ def with_neighbourhoods(source: Source, cell_size_m: float) -> tuple[Covariate, 
     return (*source.covariates, *around)
 
 
-def measure_cells(source: Source, tile: GeoBox, index: NDArray[np.int32]) -> Floats32:
-    """The values of `with_neighbourhoods` at some cells of a tile."""
-    size = tile.transform.a
-    wanted = [(row, radius_m) for row, each in enumerate(source.covariates) for radius_m in _radii_m(each, size)]
-    halo = max((math.ceil(REACH * radius_m / size) for _row, radius_m in wanted), default=0)
-    rows, cols = np.divmod(index, tile.width)
-    values = np.empty((len(source.covariates) + len(wanted), len(index)), np.float32)
-    if not len(index):
-        return values
-    top, left = int(rows[0]), int(cols.min())
-    measured = source.measure(tile[top : int(rows[-1]) + 1, left : int(cols.max()) + 1].pad(halo))
-    runs = _runs(rows - top + halo, cols - left + halo)
-    for row, plane in enumerate(measured):
-        _blur(plane, np.ones(1, np.float32), runs, values[row])  # which only copies
-    for row in {row for row, _radius_m in wanted}:
-        measured[row, np.isnan(measured[row])] = 0
-    for number, (row, radius_m) in enumerate(wanted, len(measured)):
-        _blur(measured[row], _kernel(radius_m / size), runs, values[number])
-    covariates = with_neighbourhoods(source, size)
-    rows_of = {(each.measure, each.radius_m): row for row, each in enumerate(covariates) if not each.part}
-    for row, each in enumerate(covariates):
-        if each.per:
-            with np.errstate(invalid="ignore"):
-                values[row] /= values[rows_of[each.per, each.radius_m]]
-    return values
+@dataclass(frozen=True)
+class Planes:
+    """A layer's own covariates on the rectangle around some cells of a tile, and as far beyond as they are smoothed."""
+
+    values: Floats32
+    """Covariates by rows by columns."""
+    corner: tuple[int, int]
+    """The first row and column, in the tile."""
+    cell_size_m: float
+
+    @classmethod
+    def of(cls, source: Source, tile: GeoBox, runs: Runs) -> "Planes":
+        size = tile.transform.a
+        radii_m = [radius_m for covariate in source.covariates for radius_m in _radii_m(covariate, size)]
+        halo = reach_cells(max(radii_m, default=0) / size)
+        rows, cols, lengths = runs.T
+        top, left = int(rows.min()), int(cols.min())
+        around = tile[top : int(rows.max()) + 1, left : int((cols + lengths).max())].pad(halo)
+        return cls(source.measure(around), (top - halo, left - halo), size)
+
+    def at(self, plane: int, radius_m: int, runs: Runs) -> Floats32:
+        """One plane at some cells, or its mean around them. In a mean, a missing value counts as 0."""
+        values, out = self.values[plane], np.empty(runs[:, 2].sum(), np.float32)
+        if radius_m and np.isnan(values.max()):
+            values = np.where(np.isnan(values), np.float32(0), values)
+        _blur(values, _kernel(radius_m / self.cell_size_m), runs - (*self.corner, 0), out)
+        return out
+
+
+def runs_of(index: NDArray[np.int32], width: int) -> Runs:
+    """From cells' positions in a tile of some width."""
+    rows = index // width
+    starts = np.ones(len(index), bool)
+    starts[1:] = (index[1:] - index[:-1] != 1) | (rows[1:] != rows[:-1])
+    first = np.flatnonzero(starts)
+    return np.column_stack([rows[first], index[first] % width, np.diff(first, append=len(index))])
+
+
+def reach_cells(sigma_cells: float) -> int:
+    return math.ceil(REACH * sigma_cells)
 
 
 def _radii_m(covariate: Covariate, cell_size_m: float) -> list[int]:
@@ -61,18 +78,12 @@ def _radii_m(covariate: Covariate, cell_size_m: float) -> list[int]:
 
 def _kernel(sigma_cells: float) -> Floats32:
     """Half of a Gaussian kernel, from its middle outwards."""
-    weights = np.exp(-0.5 * (np.arange(math.ceil(REACH * sigma_cells) + 1) / sigma_cells) ** 2)
+    weights = np.exp(-0.5 * (np.arange(reach_cells(sigma_cells) + 1) / (sigma_cells or 1)) ** 2)
     return (weights / (2 * weights.sum() - 1)).astype(np.float32)
 
 
-def _runs(rows: NDArray[np.int32], cols: NDArray[np.int32]) -> NDArray[np.int64]:
-    """The row, first column and length of each run of cells that lie side by side."""
-    first = np.flatnonzero((np.diff(rows, prepend=-1) != 0) | (np.diff(cols, prepend=-2) != 1))
-    return np.column_stack([rows[first], cols[first], np.diff(first, append=len(rows))])
-
-
 @njit(cache=True, nogil=True)
-def _blur(plane: Floats32, kernel: Floats32, runs: NDArray[np.int64], out: Floats32) -> None:
+def _blur(plane: Floats32, kernel: Floats32, runs: Runs, out: Floats32) -> None:
     """Convolve down and across, at the runs alone. Several times faster than SciPy, as whole runs go through SIMD."""
     reach, width, done = len(kernel) - 1, plane.shape[1], 0
     line, flat = np.empty(width, np.float32), plane.ravel()

@@ -3,23 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from pyproj import CRS
-from scipy import sparse
 
-from popengine.cache import cached_object, entry, load_object, tile_file
+from popengine.cache import cached_object, entry, load_object
 from popengine.covariates import from_vectors
-from popengine.covariates.buildings import Buildings, buildings
+from popengine.covariates.buildings import buildings
 from popengine.covariates.covariate import Covariate, Source
 from popengine.covariates.from_rasters import raster_source
-from popengine.covariates.neighbourhoods import measure_cells, with_neighbourhoods
+from popengine.covariates.neighbourhoods import with_neighbourhoods
 from popengine.grid.coverage import Shapes
 from popengine.inputs.files.transformers import reprojected
 from popengine.inputs.layers.vector_layers import read_features
@@ -47,15 +43,6 @@ class StoredLayer:
     @property
     def source(self) -> Source:
         return load_object(self.folder / "source")
-
-    def values(self, tile: GeoBox, index: NDArray[np.int32]) -> NDArray[np.float32]:
-        """Covariates by the tile's census cells."""
-        return cached_object(tile_file(self.folder, tile), lambda: measure_cells(self.source, tile, index))
-
-    def type_amounts(self, tile: GeoBox, index: NDArray[np.int32]) -> sparse.csc_array:
-        """Building types by the tile's census cells."""
-        path = tile_file(self.folder, tile, ".types")
-        return cached_object(path, lambda: cast(Buildings, self.source).by_type(tile)[:, index])
 
 
 def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, study_folder: Path) -> StoredLayer:

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
 
-from popengine.cache import cached_object, entry, load_object, tile_file
+from popengine.cache import cached_object, entry, load_object
 from popengine.covariates.cells import POSITION, Cells
 from popengine.covariates.covariate import Covariate
+from popengine.covariates.measurements import Measurements, Sources
 from popengine.covariates.stored_layers import StoredLayer, read_points, store_layer
 from popengine.grid.coverage import Shapes
 from popengine.grid.projection import snapped_grid
@@ -38,20 +39,31 @@ class Study:
     units: gpd.GeoDataFrame
     layers: dict[str, Layer]
     year: int | None
-    folder: Path
-    stored: tuple[StoredLayer, ...]
+    sources: Sources
     tiles: list[GeoBox]
     workers: Workers
     on_tile: Callable[[int, int], None]
 
+    @property
+    def folder(self) -> Path:
+        """Its entry in the cache."""
+        return self.sources.folder
+
+    @property
+    def stored(self) -> tuple[StoredLayer, ...]:
+        return self.sources.layers
+
+    @property
+    def has_sea(self) -> bool:
+        return len(load_object(self.folder / "sea").bounds) > 0
+
     @cached_property
     def covariates(self) -> dict[str, Covariate]:
-        every = (*(covariate for layer in self.stored for covariate in layer.covariates), *POSITION)
-        return {covariate.name: covariate for covariate in every}
+        return self.sources.covariates | {axis.name: axis for axis in POSITION}
 
     def stream(self, function: Callable[..., Result], *arguments: object) -> Iterator[Result]:
         """`function(cells, *arguments)` for each tile in turn."""
-        task = partial(_on_cells, self.folder, self.stored, function, arguments)
+        task = partial(_on_cells, self.sources, function, arguments)
         for done, result in enumerate(self.workers.map(task, self.tiles), 1):
             self.on_tile(done, len(self.tiles))
             yield result
@@ -61,7 +73,8 @@ class Study:
         return sum(self.stream(function, *arguments), np.zeros(()))
 
     def cells(self, tile: GeoBox) -> Cells:
-        return _cells(self.folder, self.stored, tile)
+        """Any part of the grid can stand as the tile."""
+        return Cells(Measurements(self.sources, tile))
 
     def points(self, layer: str) -> pd.DataFrame:
         """A vector layer's features as `x`, `y`, `drawn_m2` and attributes."""
@@ -111,29 +124,11 @@ def study_region(
         )
         cached_object(folder / "sea", lambda: Shapes.of([] if region.simulated else sea_near(grid, met)))
     without_counts = units.drop(columns="population")
-    return Study(grid, without_counts, layers, region.year, folder, stored, met, workers, on_tile)
+    return Study(grid, without_counts, layers, region.year, Sources(folder, stored), met, workers, on_tile)
 
 
-def _on_cells(
-    folder: Path, stored: tuple[StoredLayer, ...], function: Callable[..., Result], arguments: tuple, tile: GeoBox
-) -> Result:
-    return function(_cells(folder, stored, tile), *arguments)
-
-
-def _cells(folder: Path, stored: tuple[StoredLayer, ...], tile: GeoBox) -> Cells:
-    path = tile_file(folder, tile, ".overlap")
-    return Cells(
-        tile, stored, folder / "sea", *cached_object(path, lambda: _overlap(load_object(folder / "units"), tile))
-    )
-
-
-def _overlap(units: Shapes, tile: GeoBox) -> tuple[NDArray[np.int32], sparse.csc_array]:
-    near = units.meeting(tile)
-    cover = units.cover(tile, near).tocsc()
-    index = np.flatnonzero(np.diff(cover.indptr)).astype(np.int32)
-    starts = np.append(cover.indptr[index], cover.nnz).astype(np.int32)
-    parts = (cover.data.astype(np.float64), near[cover.indices].astype(np.int32), starts)
-    return index, sparse.csc_array(parts, shape=(len(units.bounds), len(index)))
+def _on_cells(sources: Sources, function: Callable[..., Result], arguments: tuple, tile: GeoBox) -> Result:
+    return function(Cells(Measurements(sources, tile)), *arguments)
 
 
 def _unit_sums(cells: Cells, names: Sequence[str], inhabited: bool) -> NDArray[np.float64]:

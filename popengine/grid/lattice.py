@@ -55,7 +55,7 @@ class Lattice:
         )
         return cls(np.array(transform(*np.meshgrid(cols, -rows))), row % SPACING_CELLS, col % SPACING_CELLS)
 
-    def centres(self, rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float64]:
+    def centres(self, rows: NDArray[np.int32], cols: NDArray[np.int32]) -> NDArray[np.float64]:
         """The two coordinates of the centres of some of the tile's cells."""
         return _centres(self.nodes, rows + self.row, cols + self.col)
 
@@ -71,7 +71,7 @@ def locate(nodes: NDArray[np.float64], axis: int, row: int, col: int) -> tuple[f
 
 
 @njit(cache=True, nogil=True)
-def _centres(nodes: NDArray[np.float64], rows: NDArray[np.int64], cols: NDArray[np.int64]) -> NDArray[np.float64]:
+def _centres(nodes: NDArray[np.float64], rows: NDArray[np.int32], cols: NDArray[np.int32]) -> NDArray[np.float64]:
     coordinates = np.empty((2, len(rows)))
     for axis in range(2):
         for cell in range(len(rows)):

@@ -47,7 +47,10 @@ class Grids:
         bands = ["people", *per_person]
         elevation = next((name for name, each in self.study.covariates.items() if each.role == "elevation"), None)
         placed, count = np.zeros(len(per_person)), 0
-        by_cell, by_piece = Appender(database, "cells"), Appender(database, "cell_units")
+        by_cell, by_piece = (
+            Appender(database, "cells", _generated(self.allocation.area.grid)),
+            Appender(database, "cell_units"),
+        )
 
         def flush() -> None:
             by_cell.flush()
@@ -104,33 +107,36 @@ class Grids:
         return writing_cog(self.folder / name, self.allocation.area.grid, bands, tags)
 
 
+def _generated(grid: GeoBox) -> dict[str, list[str]]:
+    size, _skew, left, _skew, _down, top = grid.transform[:6]
+    return {
+        "col": [
+            f"x DOUBLE AS ({left:.17e} + (col + 5e-1) * {size:.17e})",
+            f'y DOUBLE AS ({top:.17e} - ("row" + 5e-1) * {size:.17e})',
+        ],
+        "people": [f"people_per_ha FLOAT AS (people * {1e4 / size**2:.17e}::FLOAT)"],
+    }
+
+
 def _rows(
     cells: Cells, allocation: Allocation, per_person: pd.DataFrame, elevation: str | None
 ) -> tuple[GeoBox, NDArray[np.int32], Columns, Columns]:
     placed, grid = allocation.people(cells), allocation.area.grid
     cells, window = placed.cells, window_of(cells.tile, grid)
-    row, col = np.divmod(cells.index, cells.tile.width)
+    row, col = cells.rows_and_cols
     row, col = row + window.row_off, col + window.col_off
     further = {str(name): rate.to_numpy()[placed.unit] for name, rate in per_person.items()}
     raked_further = dict(zip(further, allocation.raked_per_person(per_person.to_numpy(float)).T, strict=True))
     people = placed.per_cell().astype(np.float32)
-    (x, y), (lon, lat) = cells.xy, cells.lon_lat
-    by_cell = {
-        "row": row,
-        "col": col,
-        "x": x,
-        "y": y,
-        "lon": wrapped(lon).astype(np.float32),
-        "lat": lat.astype(np.float32),
-    }
-    by_cell |= {"people": people, "people_per_ha": people * np.float32(1e4 / grid.transform.a**2)}
+    lon, lat = cells.lon_lat
+    lon = lon if np.abs(lon).max(initial=0) < 180 else wrapped(lon)
+    by_cell = {"row": row, "col": col, "lon": lon.astype(np.float32), "lat": lat.astype(np.float32), "people": people}
     by_cell |= {"elevation_m": cells.column(elevation)} if elevation else {}
     by_cell |= {name: placed.per_cell(rate[placed.unit]).astype(np.float32) for name, rate in raked_further.items()}
-    by_piece = {"row": row[placed.cell], "col": col[placed.cell], "unit": placed.unit}
+    by_piece = {"row": row.take(placed.cell), "col": col.take(placed.cell), "unit": placed.unit}
     by_piece |= {"fraction": placed.fraction.astype(np.float32), "people": placed.people}
     by_piece |= {name: placed.people * rate for name, rate in further.items()}
-    if housing := allocation.weigher.housing:
-        unmapped = 1 - housing.model.housed_share(cells)
+    if (unmapped := placed.unmapped) is not None:
         by_cell[PEOPLE_UNMAPPED] = (people * unmapped).astype(np.float32)
         by_piece[PEOPLE_UNMAPPED] = (placed.people * unmapped[placed.cell]).astype(np.float32)
     return cells.tile, cells.index, by_cell, by_piece

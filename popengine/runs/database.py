@@ -30,10 +30,15 @@ def create_database(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 class Appender:
-    """A table that is written in parts. DuckDB takes whole row groups twice as fast, and in half the space."""
+    """A table that is written in parts. DuckDB takes whole row groups twice as fast, and in half the space.
 
-    def __init__(self, database: duckdb.DuckDBPyConnection, name: str) -> None:
-        self.database, self.name, self.made = database, name, False
+    `generated` defines columns that take no space, under the name of the column that they follow.
+    """
+
+    def __init__(
+        self, database: duckdb.DuckDBPyConnection, name: str, generated: Mapping[str, list[str]] | None = None
+    ) -> None:
+        self.database, self.name, self.generated, self.made = database, name, generated or {}, False
         self.waiting: list[pa.Table] = []
 
     def add(self, columns: Mapping[str, NDArray]) -> None:
@@ -46,8 +51,18 @@ class Appender:
         waiting = pa.concat_tables(self.waiting)
         ready = waiting[:count].combine_chunks()
         rows = self.database.from_arrow(pa.Table.from_batches(ready.to_batches(ROW_GROUP), ready.schema))
-        (rows.insert_into if self.made else rows.create)(self.name)
+        if not self.made:
+            columns = []
+            for name, kind in zip(rows.columns, rows.types, strict=True):
+                columns += [f"{quoted(name)} {kind}", *self.generated.get(name, ())]
+            self.database.execute(f"CREATE TABLE {self.name} ({', '.join(columns)})")
+        rows.insert_into(self.name)
         self.waiting, self.made = [waiting[len(ready) :]], True
+
+
+def quoted(name: str) -> str:
+    """A column's name for SQL, whatever it holds."""
+    return '"' + name.replace('"', '""') + '"'
 
 
 def write_tables(database: duckdb.DuckDBPyConnection, tables: Mapping[str, pd.DataFrame]) -> None:
