@@ -26,6 +26,10 @@ async function download(id) {
   started.add(id);
   const notice = Object.assign(document.createElement("div"), { className: "preparing", role: "status" });
   document.body.appendChild(notice).textContent = data.preparing;
+  const watch = setInterval(async () => {
+    const answer = await fetch(`downloads/${id}/progress`).catch(() => null);
+    if (answer?.ok) notice.textContent = `${data.preparing} ${await answer.text()}`;
+  }, 1000);
   try {
     const made = await fetch(`downloads/${id}`, { method: "POST" });
     if (made.ok) Object.assign(document.createElement("a"), { href: `downloads/${id}`, download: "" }).click();
@@ -33,6 +37,7 @@ async function download(id) {
   } catch {
     send("failure", data.interrupted);
   } finally {
+    clearInterval(watch);
     notice.remove();
   }
 }

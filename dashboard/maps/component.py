@@ -166,5 +166,6 @@ def _words() -> dict[str, str]:
         "crossing": _("Edges must not cross."),
         "drag": _("Press and drag to draw."),
         "release": _("Let go to finish."),
+        "tooLarge": _("Too large to draw: {layers}", layers="{}"),
         "offline": _("The basemap cannot be reached."),
     }

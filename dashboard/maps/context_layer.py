@@ -30,9 +30,10 @@ def context_layer(region: Region) -> MapLayer:
     return MapLayer("context", f"context/{_regions.add(region, context_version(region))}", first_zoom=FIRST_ZOOM)
 
 
-def _send_credits(request: Request) -> Response:
+def _send_notes(request: Request) -> Response:
     """Browsers ask for this before any tile, so that only one request waits while the layers are read."""
-    return JSONResponse(_context(_regions.find(request)).credits)
+    context = _context(_regions.find(request))
+    return JSONResponse({"credits": context.credits, "tooLarge": context.too_large})
 
 
 def _send_tile(request: Request) -> Response:
@@ -42,6 +43,6 @@ def _send_tile(request: Request) -> Response:
 
 
 ROUTES = [
-    Route("/maps/context/{id}", _send_credits),
+    Route("/maps/context/{id}", _send_notes),
     Route("/maps/context/{id}/{z:int}/{x:int}/{y:int}.png", _send_tile),
 ]

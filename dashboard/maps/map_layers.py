@@ -21,8 +21,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from dashboard.published import Published
+from popengine.analysis.run_cache import once_per_run
 from popengine.inputs.files import continuous
 from popengine.outputs.maps import LON_LAT, Bounds, Scale, grid_scale, raster_bounds, read_tile
+from popengine.runs import Run
 
 ACCENT = "#0b6e8a"
 KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
@@ -52,6 +54,12 @@ _rasters = Published[tuple[Path, Scale, bool]](size=512)
 _shapes = Published[gpd.GeoDataFrame](size=128)
 # A new thread spends longer opening PROJ's database than on a tile, so these two are kept.
 _painters = ThreadPoolExecutor(2)
+
+
+@once_per_run
+def census_units(run: Run) -> gpd.GeoDataFrame:
+    """To draw, and not to change."""
+    return run.shapes()
 
 
 def grid_layer(path: Path) -> MapLayer:

@@ -14,6 +14,7 @@ import streamlit as st
 
 from dashboard.state import current_visit, resume_visit
 from dashboard.widgets.display import explained
+from dashboard.widgets.waiting import busy
 from popengine.errors import PopEngineError
 from popengine.messages import _
 
@@ -43,7 +44,7 @@ def action(label: str, key: str, act: Callable[[], object], **options: Unpack[Bu
     st.button(label, key, on_click=press, **options)
     if key not in visit.pressed or options.get("disabled"):
         return
-    with st.spinner(_("One moment…")), _guarded():
+    with busy(_("One moment…")), _guarded():
         if key in visit.pressed:  # unless a script that is being replaced has just done it
             visit.pressed.remove(key)
             visit.acting = key

@@ -10,13 +10,14 @@ from uuid import uuid4
 
 from starlette.background import BackgroundTask
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from dashboard.published import Published
 from dashboard.state import current_visit
 from dashboard.widgets.actions import action
-from popengine.messages import current_language, language
+from popengine.messages import _, current_language, language
+from popengine.progress import reporting_to
 
 Source = Path | Callable[[Path], object]
 """An existing file, or a function that writes one at the path it is given."""
@@ -27,6 +28,8 @@ class Download:
     file_name: str
     source: Source
     language: str
+    progress: str = ""
+    """The step that writing it has reached, in words."""
     folder: TemporaryDirectory[str] = field(default_factory=partial(TemporaryDirectory, prefix="popengine-"))
 
     @cached_property
@@ -34,8 +37,12 @@ class Download:
         if isinstance(self.source, Path):
             return self.source
         path = Path(self.folder.name, self.file_name)
-        self.source(path)
+        with reporting_to(self._note):
+            self.source(path)
         return path
+
+    def _note(self, step: str, done: int, total: int) -> None:
+        self.progress = f"{_(step)} · {done / total:.0%}" if 0 < done < total else _(step)
 
 
 _downloads = Published[Download](size=512)
@@ -72,9 +79,17 @@ def _write(request: Request) -> Response:
     return Response(status_code=204)
 
 
+def _send_progress(request: Request) -> Response:
+    return PlainTextResponse(_downloads.find(request).progress)
+
+
 def _send(request: Request) -> Response:
     offered = _downloads.take(request)
     return FileResponse(offered.file, filename=offered.file_name, background=BackgroundTask(offered.folder.cleanup))
 
 
-ROUTES = [Route("/downloads/{id}", _write, methods=["POST"]), Route("/downloads/{id}", _send)]
+ROUTES = [
+    Route("/downloads/{id}", _write, methods=["POST"]),
+    Route("/downloads/{id}/progress", _send_progress),
+    Route("/downloads/{id}", _send),
+]

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from functools import cache
 from inspect import signature
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import streamlit as st
 from pydantic import JsonValue
@@ -13,6 +13,9 @@ from streamlit.delta_generator import DeltaGenerator
 from dashboard.state import Choices, choices_for, current_visit
 from dashboard.state.choices import Binding
 from popengine.messages import _
+
+if TYPE_CHECKING:
+    from streamlit.elements.lib.mutable_expander_container import ExpanderContainer
 
 Widget = TypeVar("Widget", bound=Callable[..., object])
 
@@ -63,14 +66,20 @@ def show_tabs(tabs: Mapping[str, Callable[[], object]], name: str) -> None:
 
 
 def expander(label: str, name: str, expanded: bool = False, *, icon: str | None = None) -> DeltaGenerator | None:
-    """An expander that stays as the planner left it. Gives None while it is closed."""
+    """A `kept_expander` whose contents are drawn only while it is open. Gives None while it is closed."""
+    box = kept_expander(label, name, expanded, icon=icon)
+    return box if box.open else None
+
+
+def kept_expander(label: str, name: str, expanded: bool = False, *, icon: str | None = None) -> "ExpanderContainer":
+    """An expander that stays as the planner left it."""
     choices = choices_for()
     key = _key(choices, name, label, expanded)
     if name in choices.values:
         _restore(key, choices.values[name])
     box = st.expander(label, expanded, key=key, icon=icon, on_change="rerun")
     _bind(key, choices, name)
-    return box if box.open else None
+    return box
 
 
 def _key(choices: Choices, name: str, *identity: object) -> str:

@@ -15,6 +15,8 @@ from popengine.runs.run import Run
 SIDE_M = 200
 """About one estate, which a person can check in an hour."""
 CANDIDATES_PER_PLACE = 15
+FULLEST_CELLS = 200_000
+"""Candidates are looked for among these, so that memory does not follow the grid."""
 MOSTLY = 0.5
 REASONS = {
     "no_buildings": N_("Most of its people are not in any mapped building"),
@@ -37,7 +39,10 @@ def suggest_checks(run: Run, count: int = 20) -> gpd.GeoDataFrame:
         side_m = side * grid.transform.a
         shapes = gpd.GeoSeries(shapely.box(west, north - side_m, west + side_m, north), crs=run.record.crs)
         counts = count_people(run, shapes)[["people", "low", "high"]]
-    no_buildings, one_building = 1 - squares["housed"] / squares["people"], squares["largest"] / squares["people"]
+    no_buildings, one_building = (
+        (1 - squares["housed"] / squares["people"]).clip(0),
+        (squares["largest"] / squares["people"]).clip(upper=1),
+    )
     at_stake = (counts["high"] - counts["low"]).fillna(squares["at_stake"])
     reason = np.select([no_buildings > MOSTLY, one_building > MOSTLY], ["no_buildings", "one_building"], "many_people")
     places = gpd.GeoDataFrame(counts, geometry=shapes).assign(reason=[_(REASONS[key]) for key in reason])
@@ -59,7 +64,8 @@ def _candidates(run: Run, side: int, count: int) -> pd.DataFrame:
     query = f"""
         WITH pieces AS (
             SELECT row // $1 AS down, col // $1 AS across, unit, sum(people) AS here
-            FROM cell_units WHERE people > 0 GROUP BY ALL
+            FROM (SELECT row, col, unit, people FROM cell_units WHERE people > 0 ORDER BY people DESC LIMIT $3)
+            GROUP BY ALL
         ), squares AS (
             SELECT down, across, sum(here) AS people, sum(here * (1 - here / population)) AS at_stake,
                 arg_max(name, here) AS name
@@ -71,4 +77,4 @@ def _candidates(run: Run, side: int, count: int) -> pd.DataFrame:
         SELECT squares.*, coalesce(sum(residents), 0) AS housed, coalesce(max(residents), 0) AS largest
         FROM squares LEFT JOIN homes USING (down, across) GROUP BY ALL ORDER BY at_stake DESC, down, across
     """
-    return run.sql(query, side, count)
+    return run.sql(query, side, count, FULLEST_CELLS)

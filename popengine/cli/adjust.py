@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from popengine.cli.bars import bars_if_slow
 from popengine.errors import PopEngineError
 from popengine.messages import _
 
@@ -29,7 +30,10 @@ def adjust(
 
     run, answers = open_run(run_dir), _answers(answer or [])
     try:
-        run = adjustment.adjust(run, out, empty=empty, known=known, add=add, totals=totals, year=year, answers=answers)
+        with bars_if_slow():
+            run = adjustment.adjust(
+                run, out, empty=empty, known=known, add=add, totals=totals, year=year, answers=answers
+            )
     except adjustment.TooManyPeopleError as error:
         raise PopEngineError(_("{problem} Use --add.", problem=error)) from error
     except Question as question:
@@ -50,7 +54,8 @@ def checks(
     from popengine.outputs.sheets import print_rows
     from popengine.runs.run import open_run
 
-    places = suggest_checks(open_run(run_dir), count)
+    with bars_if_slow():
+        places = suggest_checks(open_run(run_dir), count)
     centres, outlines = places.centroid.to_crs(4326), places.geometry.to_crs(4326).to_wkt()
     rows = places.drop(columns="geometry").round(1)
     print_rows(rows.assign(lon=centres.x.round(6), lat=centres.y.round(6), wkt=outlines))

@@ -1,12 +1,15 @@
 """Progress bars on standard error."""
 
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from popengine.messages import _
-from popengine.progress import Progress
+from popengine.progress import Progress, reporting_to
+
+PATIENCE_S = 1
 
 
 @contextmanager
@@ -32,3 +35,18 @@ def progress_bars() -> Iterator[Progress]:
             bars.update(tasks[step], completed=done, total=total)
 
         yield show
+
+
+@contextmanager
+def bars_if_slow() -> Iterator[None]:
+    """Show the engine's progress within the block, once that has taken a second."""
+    start = time.monotonic()
+    with ExitStack() as stack:
+        bars = cache(lambda: stack.enter_context(progress_bars()))
+
+        def show(step: str, done: int, total: int) -> None:
+            if time.monotonic() - start > PATIENCE_S:
+                bars()(step, done, total)
+
+        with reporting_to(show):
+            yield

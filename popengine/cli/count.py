@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
+from popengine.analysis import SPEED_M_PER_MIN
+from popengine.cli.bars import bars_if_slow
 from popengine.cli.export import check_free
 from popengine.errors import PopEngineError
 from popengine.messages import _
@@ -23,7 +25,7 @@ def count(
         list[float] | None, Option(help="Count within this many metres, as the crow flies. Repeatable.")
     ] = None,
     walk: Annotated[list[float] | None, Option(help="Count within this many minutes' walk. Repeatable.")] = None,
-    speed: Speed = 80,
+    speed: Speed = SPEED_M_PER_MIN,
     class_column: Annotated[str | None, Option(help="The column that puts the file's rows in classes.")] = None,
     bands: Annotated[str, Option(help="The limits of a raster's bands, such as 0,0.5,1,2.")] = "",
     by: Annotated[
@@ -54,7 +56,7 @@ def count(
         raise BadParameter(_("Give --within or --walk, not both."))
     if out:
         _check_workbook(out, run.folder, overwrite)
-    with asking_for_flags():
+    with asking_for_flags(), bars_if_slow():
         if is_raster(areas_file):
             if within or walk or class_column:
                 raise PopEngineError(_("--within, --walk and --class-column do not apply to a raster. Use --bands."))

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from popengine.cli.bars import bars_if_slow
 from popengine.errors import PopEngineError
 from popengine.messages import _
 from popengine.storage import replacing
@@ -58,7 +59,7 @@ def export(
         check_free(file, run.folder, overwrite)
     for file, kind in kinds.items():
         source = sources[kind]
-        with replacing(file) as partial:
+        with bars_if_slow(), replacing(file) as partial:
             source(partial) if callable(source) else shutil.copyfile(source, partial)
 
 

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from popengine.analysis import SPEED_M_PER_MIN
+from popengine.cli.bars import bars_if_slow
 from popengine.cli.count import Speed, asking_for_flags
 
 
@@ -15,7 +17,7 @@ def sites(
     walk: Annotated[float, Option(help="The minutes' walk within which people are served.")],
     new: Annotated[int, Option(help="How many new sites.")],
     candidates: Annotated[Path | None, Option(help="Choose among the places in this file, and not anywhere.")] = None,
-    speed: Speed = 80,
+    speed: Speed = SPEED_M_PER_MIN,
     layer: Annotated[str | None, Option(help="The facilities' layer, if the file has several.")] = None,
     sheet: Annotated[str | None, Option(help="Their sheet, if the workbook has several.")] = None,
     x: Annotated[str | None, Option("--x", help="A table's column of longitudes, if it is not found.")] = None,
@@ -35,7 +37,8 @@ def sites(
     with asking_for_flags():
         existing = read_areas(facilities, grid, layer=layer, sheet=sheet, x=x, y=y, **position)
         choices = candidates and read_areas(candidates, grid, **position)
-    found = suggest_sites(run, existing, walk, new, candidates=choices, speed=speed)
+    with bars_if_slow():
+        found = suggest_sites(run, existing, walk, new, candidates=choices, speed=speed)
     print_rows(found.drop(columns="geometry").round({"people_gained": 6}))
     for caution in found.attrs["cautions"]:
         print(caution, file=sys.stderr)

@@ -1,7 +1,7 @@
 """A finished run's covariates. Its database names them; their values come from the cache, or are measured again."""
 
-from dataclasses import asdict
-from functools import lru_cache
+from dataclasses import asdict, replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,9 @@ from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study, study_region
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
-from popengine.messages import _
+from popengine.messages import N_, _
 from popengine.parallel import Workers
+from popengine.progress import report_progress
 from popengine.runs.run import Run, open_run
 from popengine.storage import content_hash
 
@@ -41,7 +42,7 @@ def covariate_labels(run: Run, *, mappable: bool = False) -> dict[str, str]:
 
 def covariate_raster(run: Run, name: str) -> Path:
     """One covariate as a Cloud Optimized GeoTIFF."""
-    study = study_of(run)
+    study = replace(study_of(run), on_tile=partial(report_progress, N_("Measuring the layers")))
 
     def write(path: Path) -> None:
         with writing_cog(path, study.grid, [name], {}) as paint:

@@ -3,15 +3,12 @@
 import re
 from functools import partial
 from pathlib import Path
+from xml.etree import ElementTree
 
-import numpy as np
 import pandas as pd
-import rasterio
+import rasterio.shutil
 
 from popengine.cache import cached_file, entry
-from popengine.grid.geotiff import writing_cog
-from popengine.grid.tiles import tiles, window_of
-from popengine.inputs.files.rasters import geobox_of
 from popengine.messages import _
 from popengine.runs.run import Run
 
@@ -39,13 +36,18 @@ def group_note(run: Run, who: str) -> str:
     )
 
 
+def band_of(run: Run, who: str | None) -> int:
+    """A group's band in the run's GeoTIFF, counted from 1."""
+    return run.record.counts.index(who) + 2 if who else 1
+
+
 def group_grid(run: Run, who: str | None) -> Path:
     """A raster whose first band is the group's people per cell, or everyone's."""
     if who is None:
         return run.grid
-    band = run.record.counts.index(who) + 2
+    band = band_of(run, who)
     folder = entry(run.grid, run.record.created, band, source=run.folder)
-    return cached_file(folder / "group.tif", partial(_copy_band, run.grid, band))
+    return cached_file(folder / "group.vrt", partial(_write_band_view, run.grid, band))
 
 
 def group_total(run: Run, who: str | None) -> float:
@@ -65,8 +67,12 @@ def group_counts(counts: pd.DataFrame, who: str | None) -> pd.DataFrame:
     return counts.assign(people=group, **{name: counts[name] * share for name in SCALED_COLUMNS if name in counts})
 
 
-def _copy_band(source: Path, band: int, path: Path) -> None:
-    with rasterio.open(source) as raster, writing_cog(path, grid := geobox_of(raster), ["people"], {}) as paint:
-        for tile in tiles(grid):
-            values = raster.read(band, window=window_of(tile, grid), masked=True).filled(np.nan)
-            paint(tile, np.arange(values.size, dtype=np.int32), values.reshape(1, -1))
+def _write_band_view(source: Path, band: int, path: Path) -> None:
+    """A VRT of one band, which copies no cells and shares the source's overviews."""
+    rasterio.shutil.copy(source, path, driver="VRT")
+    view = ElementTree.parse(path)
+    for number, element in enumerate(view.findall("VRTRasterBand"), 1):
+        element.set("band", "1")
+        if number != band:
+            view.getroot().remove(element)
+    view.write(path, encoding="utf-8")

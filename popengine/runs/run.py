@@ -27,6 +27,7 @@ METRICS = "metrics.json"
 REPORT = "report.html"
 ORIGINAL = "original"
 PARENT = "parent"
+READER_MEMORY = "2GB"
 FIRST_RUN = N_("First grid")
 """The name of a bundled region's run, which starts before any browser's language is known."""
 
@@ -91,7 +92,11 @@ class Run:
 
     def kept_open(self) -> duckdb.DuckDBPyConnection:
         """While one connection is open, `sql` shares its cache, so a series of queries is several times faster."""
-        return duckdb.connect(self.folder / DATABASE, read_only=True)
+        database = duckdb.connect(self.folder / DATABASE, read_only=True)
+        # By default a scan would fill most of the memory with blocks, and spill into the run's own folder.
+        database.execute(f"SET memory_limit = '{READER_MEMORY}'; SET temp_directory = ''")
+        database.execute("SET enable_progress_bar_print = false")
+        return database
 
     def explore(self, who: str | None = None) -> "Map":
         """A leafmap map of the grid, or of one further count, for a notebook."""

@@ -1,9 +1,7 @@
 """Adjusting a workspace's runs, and keeping their corrections with the region."""
 
-import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -90,7 +88,7 @@ def _twin(workspace: Workspace, slug: str, run: Run, corrections: list[Correctio
 
 
 def _made(workspace: Workspace, slug: str, name: str, make: Callable[[Path], Run]) -> Run:
-    out = workspace.folder / "runs" / slug / f"{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+    out = workspace.new_run_folder(slug)
     rename_run(out, name)  # First, so that its report has the name.
     try:
         return make(out)

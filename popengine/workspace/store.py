@@ -139,10 +139,12 @@ class Workspace:
                 _delete(folder)
         cache.prune()
 
+    def new_run_folder(self, slug: str) -> Path:
+        return self.folder / "runs" / slug / f"{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+
     def start_run(self, slug: str, region: Region, name: str, *, validate: bool = True) -> Job:
         """Queue a run of `region`, which is the saved region or a changed copy. The job's `out` is its folder."""
-        out = self.folder / "runs" / slug / f"{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
-        region = region.without_zones()
+        out, region = self.new_run_folder(slug), region.without_zones()
         return self.queue.submit(slug, name, partial(_run, region, out, name, validate), out, region)
 
     def delete_run(self, folder: Path) -> None:

@@ -52,8 +52,10 @@ class Layers {
       if (group.fetched || Math.round(map.getZoom()) < first_zoom) return;
       group.fetched = fetch(url).then(async (answer) => {
         if (!answer.ok) return;
-        group.credits = await answer.json();
-        const attribution = element("", group.credits.join("; ")).innerHTML;
+        const { credits, tooLarge } = await answer.json();
+        group.credits = credits;
+        const left = tooLarge.length ? [this.words.tooLarge.replace("{}", () => tooLarge.join(", "))] : [];
+        const attribution = element("", [...left, ...credits].join("; ")).innerHTML;
         const options = { pane: "context", attribution, minZoom: first_zoom, maxZoom: 19, updateWhenZooming: false };
         group.addLayer(L.tileLayer(`${url}/{z}/{x}/{y}.png`, options));
       }, console.warn);

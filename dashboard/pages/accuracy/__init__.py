@@ -10,6 +10,7 @@ from dashboard.pages.accuracy.survey import finer_comparison
 from dashboard.widgets.display import heading, plain
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept, show_tabs
+from dashboard.widgets.waiting import busy
 from popengine.analysis.accuracy import has_finer_counts, holdout_comparison
 from popengine.messages import N_, _
 from popengine.outputs.report import VERDICT, evidence, summary, write_report
@@ -37,9 +38,9 @@ def show() -> None:
         download(
             _("Report as PDF"), _("{region} accuracy.pdf", region=run.record.region.name), partial(write_report, run)
         )
-    with run.kept_open():
+    with busy(_("One moment…")), run.kept_open():
         sections = summary(run, comparison) | evidence(run, comparison)
     with st.container(border=True):
-        show_blocks(sections.pop(VERDICT))
-    show_tabs({title: partial(show_blocks, blocks) for title, blocks in sections.items()}, "accuracy/tab")
+        show_blocks(run, sections.pop(VERDICT))
+    show_tabs({title: partial(show_blocks, run, blocks) for title, blocks in sections.items()}, "accuracy/tab")
     st.caption(plain(byline(run)))

@@ -6,6 +6,7 @@ from dashboard import session
 from dashboard.maps import shape_layer, show_map
 from dashboard.widgets.display import plain, table
 from popengine.outputs.report import AreaMap, Block, Lead, Points, Table, Text, svg_of
+from popengine.runs import Run
 
 ICONS = {
     "good": ":green[:material/check_circle:]",
@@ -17,7 +18,7 @@ ICONS = {
 CHART_PX = 900
 
 
-def show_blocks(blocks: list[Block]) -> None:
+def show_blocks(run: Run, blocks: list[Block]) -> None:
     for block in blocks:
         match block:
             case Lead():
@@ -32,7 +33,7 @@ def show_blocks(blocks: list[Block]) -> None:
                 layer = shape_layer(block.shapes, block.tooltips, block.values, block.scale, weight=0.5)
                 show_map(f"errors:{session.current_slug()}", [layer])
             case _:
-                st.image(svg_of(block), width=CHART_PX)
+                st.image(svg_of(run, block), width=CHART_PX)
 
 
 def _show_table(block: Table) -> None:

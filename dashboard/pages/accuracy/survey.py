@@ -12,6 +12,7 @@ from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import choice_name, read_asking, upload
+from dashboard.widgets.waiting import busy
 from popengine.analysis.accuracy import (
     Comparison,
     DoubtfulTotalError,
@@ -92,7 +93,7 @@ def _scored(run: Run, boundaries: Path | None, table: Path | None) -> Comparison
             sure = kept(st.checkbox, choice_name(survey.counts_file, ("sure", column)))(_("Score it all the same"))
             return score_finer_counts(run, level, any_total=True) if sure else None
 
-    with st.spinner(_("Counting the people in your areas…")):
+    with busy(_("Counting the people in your areas…")):
         return read_asking(score, survey.counts_file)
 
 

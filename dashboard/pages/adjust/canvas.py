@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from dashboard.maps import MapLayer, MapState, map_state, raster_layer, shape_layer, show_map
-from dashboard.session import BY_FOLDER
+from dashboard.maps import MapLayer, MapState, census_units, map_state, raster_layer, shape_layer, show_map
 from dashboard.state import recall
 from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
+from dashboard.widgets.waiting import busy
 from popengine.adjustment import site_shapes
 from popengine.messages import _
-from popengine.outputs.maps import Bounds, difference_raster, difference_scale, grid_scale, raster_sample
+from popengine.outputs.maps import Bounds, change_raster, difference_scale, grid_scale, raster_sample
 from popengine.runs import Run, correction_note, facts
 
 SITE_COLOUR = "#d55e00"
@@ -69,15 +69,11 @@ def _people(run: Run) -> MapLayer:
 
 
 def _change(run: Run) -> MapLayer:
-    assert run.parent
-    path = difference_raster(run.grid, run.parent.grid, [run])
-    changes = raster_sample(path, per_ha=True)
+    with busy(_("Preparing the layer…")):
+        changes = raster_sample(path := change_raster(run), per_ha=True)
     return raster_layer(path, difference_scale(_("Change, people per hectare"), changes[changes != 0]), per_ha=True)
 
 
 def _borders(run: Run) -> MapLayer:
-    units = _units(run)
+    units = census_units(run)
     return shape_layer(units, names=units["name"], weight=0.6)
-
-
-_units = st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=BY_FOLDER)(Run.shapes)

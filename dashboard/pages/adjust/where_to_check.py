@@ -16,6 +16,7 @@ from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
+from dashboard.widgets.waiting import busy
 from popengine.adjustment import suggest_checks
 from popengine.messages import _, current_language
 from popengine.outputs.export import write_places
@@ -24,7 +25,8 @@ from popengine.runs import Run
 
 
 def show(slug: str, run: Run) -> Marks:
-    places = _places(run, current_language())
+    with busy(_("Looking for sites")):
+        places = _places(run, current_language())
     if places.empty:
         st.info(_("No place is left where a check could change the grid."))
         return Marks()

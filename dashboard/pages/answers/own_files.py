@@ -14,6 +14,7 @@ from dashboard.state import choices_for, current_visit, forget, remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import choice_name, read_asking, upload
+from dashboard.widgets.waiting import busy
 from popengine.analysis.zonal import Hazard, grid_of, read_areas, read_hazard
 from popengine.inputs.files import CHINA, DATUMS, is_raster
 from popengine.messages import _, current_language
@@ -70,11 +71,11 @@ def saved_file(run: Run, name: str) -> OwnFile:
     return _read(run, name, zones.path, **zones.model_dump(exclude={"path"}, exclude_defaults=True))
 
 
-def last_result(name: str, inputs: tuple[object, ...], compute: Callable[[], T], busy: str) -> T:
+def last_result(name: str, inputs: tuple[object, ...], compute: Callable[[], T], text: str) -> T:
     """What `compute` gave last, made again only when its inputs or its labels' language change."""
     inputs = (*inputs, current_language())
     if st.session_state.get(name, [None])[0] != inputs:
-        with st.spinner(busy, show_time=True):
+        with busy(text):
             st.session_state[name] = (inputs, compute())
     return st.session_state[name][1]
 

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.answers.own_files import saved_file
+from dashboard.pages.answers.own_files import last_result, saved_file
 from dashboard.widgets.display import number, plain, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
@@ -38,12 +38,11 @@ def show_headline(walk: Walk) -> None:
         st.info(plain(caution))
 
 
-def show_tables(walk: Walk, sites: gpd.GeoDataFrame | None) -> None:
-    who, saved = (
-        session.who(),
-        [name for name, zones in session.need_region().zones.items() if not is_raster(zones.path)],
-    )
-    districts = DISTRICTS if len(walk.run.shapes("parents")) else UNITS
+def show_tables(walk: Walk, sites: gpd.GeoDataFrame | None, inputs: tuple[object, ...]) -> None:
+    """`inputs` are those of the walk."""
+    who = session.who()
+    saved = [name for name, zones in session.need_region().zones.items() if not is_raster(zones.path)]
+    districts = DISTRICTS if "parent" in walk.tables else UNITS
     tables = {districts: by_district(walk, who)}
     if walk.run.record.counts:
         tables[GROUPS] = by_group(walk)
@@ -68,7 +67,8 @@ def show_tables(walk: Walk, sites: gpd.GeoDataFrame | None) -> None:
             else None
         )
         if zones:
-            tables[ZONES] = _by_zone(walk, zones, who)
+            count = partial(_by_zone, walk, zones, who)
+            tables[ZONES] = last_result("walk-zones", (inputs, zones, who), count, _("Counting people"))
         sheets = {_("Total"): by_group(walk)} | {_(name): rows for name, rows in tables.items() if name != GROUPS}
         notes = {
             _("Counted in"): walk.source,

@@ -1,22 +1,25 @@
 """Who is within a walk of some facilities, and where new ones would serve most people."""
 
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps import MapLayer, raster_layer, shape_layer, show_map
+from dashboard.maps import MapLayer, census_units, raster_layer, shape_layer, show_map
 from dashboard.pages.answers import served, site_suggestions
 from dashboard.pages.answers.own_files import choose_file, last_result
 from dashboard.widgets.display import explained, number, problem
 from dashboard.widgets.inputs import kept
-from popengine.analysis.access import SPEED_M_PER_MIN, Walk, minutes_by_cell, points_of_interest, within_walk
+from popengine.analysis import SPEED_M_PER_MIN
+from popengine.analysis.access import LEAST_PEOPLE, Walk, minutes_by_cell, points_of_interest, within_walk
 from popengine.analysis.zonal import Hazard, name_column
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
-from popengine.outputs.maps import squares_raster, walk_scale
+from popengine.outputs.maps import squares_raster, unserved_scale, walk_scale
 from popengine.region import Region
 from popengine.runs import Run
 
@@ -47,8 +50,8 @@ def show(run: Run) -> None:
         with results:
             served.show_headline(walk)
             site_suggestions.show_gain(walk, sites)
-            _show_map(walk, facilities, sites)
-        served.show_tables(walk, sites)
+            _show_map(walk, facilities, sites, inputs)
+        served.show_tables(walk, sites, inputs)
     except PopEngineError as error:
         with results:
             problem(explained(error))
@@ -90,9 +93,16 @@ def _walks() -> tuple[list[int], float]:
     return sorted(minutes), speed
 
 
-def _show_map(walk: Walk, facilities: gpd.GeoDataFrame, sites: gpd.GeoDataFrame | None) -> None:
+def _served_cells(walk: Walk) -> Path | None:
+    squares = minutes_by_cell(walk)
+    return squares_raster(walk.run, squares, walk.run.record.region.cell_size_m) if len(squares) else None
+
+
+def _show_map(
+    walk: Walk, facilities: gpd.GeoDataFrame, sites: gpd.GeoDataFrame | None, inputs: tuple[object, ...]
+) -> None:
     run, label = walk.run, name_column(facilities)
-    squares = last_result("walk-map", (id(walk), walk.minutes), partial(minutes_by_cell, walk), _("One moment…"))
+    served_cells = last_result("walk-map", inputs, partial(_served_cells, walk), _("One moment…"))
     names = facilities[label].fillna("") if label else pd.Series("", facilities.index)
     tooltips = [
         _(
@@ -104,8 +114,9 @@ def _show_map(walk: Walk, facilities: gpd.GeoDataFrame, sites: gpd.GeoDataFrame 
         for name, people in zip(names, walk.tables["area"]["people"], strict=True)
     ]
     layers: list[MapLayer] = [
-        raster_layer(squares_raster(run, squares, run.record.region.cell_size_m), walk_scale(walk.minutes)),
-        shape_layer(run.shapes(), weight=0.1),
+        replace(raster_layer(run.grid, unserved_scale(LEAST_PEOPLE)), scale=None),
+        *([raster_layer(served_cells, walk_scale(walk.minutes))] if served_cells else []),
+        shape_layer(census_units(run), weight=0.1),
         shape_layer(facilities, tooltips, colour="#111111", weight=1),
         *site_suggestions.marks(sites),
     ]

@@ -7,7 +7,7 @@ import numpy as np
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps import MapLayer, raster_layer, shape_layer, show_map
+from dashboard.maps import MapLayer, census_units, raster_layer, shape_layer, show_map
 from dashboard.widgets.display import number
 from dashboard.widgets.inputs import kept
 from popengine.analysis.zonal import Exposure, Hazard, counted_zones
@@ -66,6 +66,6 @@ def _names(zones: gpd.GeoDataFrame, column: str | None) -> list[str]:
 
 
 def _show(exposure: Exposure, layer: MapLayer) -> None:
-    units = shape_layer(exposure.run.shapes(), weight=0.1)
+    units = shape_layer(census_units(exposure.run), weight=0.1)
     key = f"exposure:{session.need_slug()}:{exposure.source}"
     show_map(key, [layer, units], height=440, opacity=0.6, title=_("People in {zones}", zones=exposure.source))

@@ -4,8 +4,9 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps import grid_layer, map_state, shape_layer, show_map
+from dashboard.maps import census_units, grid_layer, map_state, shape_layer, show_map
 from dashboard.widgets.display import plain, section
+from dashboard.widgets.waiting import busy
 from popengine.analysis.explain import CellExplanation, Step, explain_cell, fullest_cell, people_text
 from popengine.messages import _
 from popengine.runs import Run
@@ -14,15 +15,14 @@ from popengine.runs import Run
 def show_place(run: Run) -> None:
     key = f"explain:{session.current_slug()}"
     state, layers = map_state(key), [grid_layer(run.grid)]
-    state.point = state.point or fullest_cell(run)
     left, right = st.columns([5, 6])
-    if state.point:
-        with right:
-            with st.spinner(_("Looking into the model…")):
-                explanation = explain_cell(run, *state.point)
-            _show_explanation(explanation)
-        if explanation.unit is not None:
-            layers.append(shape_layer(run.shapes().iloc[[explanation.unit]], colour="#000000", weight=2))
+    with right:
+        with busy(_("Looking into the model…")):
+            state.point = point = state.point or fullest_cell(run)
+            explanation = explain_cell(run, *point)
+        _show_explanation(explanation)
+    if explanation.unit is not None:
+        layers.append(shape_layer(census_units(run).iloc[[explanation.unit]], colour="#000000", weight=2))
     with left:
         show_map(key, layers, click=True)
         st.caption(_("Click the map to choose a cell."))

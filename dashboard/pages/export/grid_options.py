@@ -7,16 +7,16 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.maps import ACCENT, drawn_shapes, grid_layer, map_state, shape_layer, show_map
-from dashboard.state import recall
 from dashboard.widgets.display import number, plain
-from dashboard.widgets.inputs import kept
+from dashboard.widgets.inputs import kept, kept_expander
 from dashboard.widgets.uploads import read_asking, upload
-from popengine.analysis.zonal import count_people, grid_of, read_areas
+from dashboard.widgets.waiting import busy
+from popengine.analysis.zonal import grid_of, read_areas
 from popengine.inputs.files import crs_label, local_crs_codes
 from popengine.messages import N_, _
-from popengine.outputs.export import GridOptions, every_unit, file_name
+from popengine.outputs.export import GridOptions, every_unit, exported_people, file_name
 from popengine.outputs.maps import raster_bounds
-from popengine.runs import Run, group_counts, group_grid, group_total
+from popengine.runs import Run, group_grid
 
 OWN_CRS, WGS84, ANOTHER = N_("The grid's own"), N_("WGS84 longitude and latitude"), N_("Another")
 COARSER_CELLS_M = (100, 200, 250, 500, 1000, 2000)
@@ -51,10 +51,10 @@ def choose_options(run: Run) -> GridOptions | None:
 
 
 def show_preview(run: Run, options: GridOptions) -> None:
-    layers, people = [grid_layer(group_grid(run, options.who))], group_total(run, options.who)
+    with busy(_("Counting people")):
+        layers, people = [grid_layer(group_grid(run, options.who))], exported_people(run, options)
     if options.clip is not None:
         area = gpd.GeoSeries([options.clip.make_valid().union_all()], crs=options.clip.crs)
-        people = group_counts(count_people(run, area), options.who)["people"].iloc[0]
         layers.append(shape_layer(area, colour=ACCENT, weight=3))
     name = "**" + plain(file_name(run, "population.tif", options)) + "**"
     st.caption(_("{file} will hold {people} people.", file=name, people=number(people)))
@@ -66,8 +66,7 @@ def show_preview(run: Run, options: GridOptions) -> None:
 def _choose_publishing(run: Run) -> tuple[int | None, int | None]:
     """A coarser cell size and a smallest count, each None if it is not wanted."""
     own_m = run.record.region.cell_size_m
-    is_used = bool(recall("export/cell-size", 0) or recall("export/smallest", None))
-    with st.expander(_("For publishing"), is_used, key="publishing"), st.container(horizontal=True):
+    with kept_expander(_("For publishing"), "export/publishing"), st.container(horizontal=True):
         size_m = kept(st.selectbox, "export/cell-size")(
             _("Cell size"),
             [0, *(size for size in COARSER_CELLS_M if size > own_m)],

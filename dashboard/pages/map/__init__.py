@@ -13,6 +13,7 @@ from dashboard.widgets import job_panel
 from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.run_button import run_button
+from dashboard.widgets.waiting import busy
 from popengine.messages import _
 from popengine.runs import group_label, group_total, year_of
 
@@ -44,7 +45,7 @@ def show() -> None:
             marks = [replace(layer, in_picture=False) for layer in clicked] + side_panel.show_drawings(subject, state)
         welcome.show(subject, state, in_full=not marks)
         job_panel.show(slug)
-    with canvas.container(key="map-busy"), st.spinner(_("Preparing the layer…")):
+    with canvas.container(key="map-busy"), busy(_("Preparing the layer…")):
         layers = _layers(left, right, subtract)
     with canvas:
         show_map(

@@ -12,6 +12,7 @@ from dashboard.pages.map.views import View, reference_label
 from dashboard.session import BY_FOLDER, go_to, is_viewer
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
+from dashboard.widgets.waiting import busy
 from popengine.analysis.zonal import FULLY_COVERED, building_at, count_people, people_if_even, why_no_residents
 from popengine.messages import _
 from popengine.outputs.maps import Cell, cell_at
@@ -76,7 +77,8 @@ def show_drawings(subject: Subject, state: MapState) -> list[MapLayer]:
     names = [_("Area {number}", number=index + 1) for index in range(len(state.drawings))]
     for index, drawing in reversed(list(enumerate(state.drawings))):
         # Counted first, or the last card's figures would stand under the new name meanwhile.
-        count = _count(subject.run, drawing, subject.who) if subject.run else None
+        with busy(_("Counting people")):
+            count = _count(subject.run, drawing, subject.who) if subject.run else None
         with st.container(border=True, key=f"area-{index + 1}", gap="xsmall"):
             _heading(names[index], f"remove-{index}-{hash(repr(drawing))}", partial(_remove, state, drawing))
             if "radius_m" in drawing:

@@ -9,6 +9,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.widgets.job_panel import early_grid
+from dashboard.widgets.waiting import busy
 from popengine.messages import _
 from popengine.outputs.maps import LON_LAT, Scale, density_scale, grid_scale
 from popengine.region import Region
@@ -57,7 +58,7 @@ def subject_of(slug: str) -> Subject:
     if grid is None and (run := session.current_run()):
         return Subject.of_run(run)
     region = session.need_region()
-    with st.spinner(_("Reading the census…")):
+    with busy(_("Reading the census…")):
         census = review_of(region).projected
     if census is None:
         return Subject.of_run(session.need_run())

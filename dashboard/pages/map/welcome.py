@@ -11,6 +11,7 @@ from dashboard.pages.map.subject import Subject
 from dashboard.state import forget, recall, remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
+from popengine.analysis.explain import fullest_cell
 from popengine.messages import _
 from popengine.outputs.maps import LON_LAT, cell_at
 
@@ -104,9 +105,7 @@ def _compare_with_census() -> None:
 def _most_crowded(subject: Subject) -> tuple[float, float]:
     if subject.run is None:
         return _inside(subject, "people_per_ha")
-    column = (subject.who or "people").replace('"', '""')
-    lon, lat = subject.run.sql(f'SELECT lon, lat FROM cells ORDER BY "{column}" DESC LIMIT 1').iloc[0]
-    return float(lon), float(lat)
+    return fullest_cell(subject.run, subject.who)
 
 
 def _inside(subject: Subject, column: str) -> tuple[float, float]:

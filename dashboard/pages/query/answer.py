@@ -12,10 +12,11 @@ import pyarrow as pa
 import streamlit as st
 
 from dashboard import session
-from dashboard.maps import ACCENT, MapLayer, raster_layer, shape_layer, show_map
+from dashboard.maps import ACCENT, MapLayer, census_units, raster_layer, shape_layer, show_map
 from dashboard.widgets.display import chart, number, problem, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
+from dashboard.widgets.waiting import busy
 from popengine.analysis.sql import answer
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _, current_language
@@ -99,7 +100,7 @@ def show_answer(query: Query) -> None:
 
 def _first_rows(query: Query, rows: int | None) -> pd.DataFrame | None:
     """None if the query fails, which is then explained."""
-    with st.spinner(_("Asking the database")):
+    with busy(_("Asking the database")):
         result = _answered(query, rows)
     if isinstance(result, pd.DataFrame):
         return result
@@ -181,7 +182,7 @@ def _squares(query: Query, figure: str) -> list[MapLayer]:
     if (frame := _first_rows(query, None)) is None:
         return []
     raster = squares_raster(query.run, frame[["x", "y", figure]].to_numpy(float), float(frame["square_m"].max()))
-    return [shape_layer(query.run.shapes(), weight=0.5), raster_layer(raster, _scale(query, frame, figure))]
+    return [shape_layer(census_units(query.run), weight=0.5), raster_layer(raster, _scale(query, frame, figure))]
 
 
 def _shapes(query: Query, figure: str) -> list[MapLayer]:
@@ -190,7 +191,7 @@ def _shapes(query: Query, figure: str) -> list[MapLayer]:
         return []
     if len(frame) > MAPPED_SHAPES:
         st.caption(_("The map shows the first {rows} rows.", rows=number(MAPPED_SHAPES)))
-    frame, units = frame.head(MAPPED_SHAPES), query.run.shapes()
+    frame, units = frame.head(MAPPED_SHAPES), census_units(query.run)
     if {"lon", "lat"} <= set(frame.select_dtypes("number")):
         frame = frame[frame["lon"].between(-360, 360) & frame["lat"].between(-90, 90)]
         shapes = gpd.GeoSeries.from_xy(frame["lon"], frame["lat"], crs=LON_LAT)

@@ -10,7 +10,7 @@ from dashboard.pages.query.answer import Query, show_answer
 from dashboard.state import recall, remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain, table
-from dashboard.widgets.inputs import kept
+from dashboard.widgets.inputs import kept, kept_expander
 from popengine.analysis.sql import Limits, ready_questions, schema
 from popengine.messages import _
 from popengine.runs import Run
@@ -34,7 +34,7 @@ def show_questions(run: Run) -> None:
     if question.others:
         other = kept(right.selectbox, "query/other")(_("Compared with"), question.others, 0, labels.__getitem__)
     sql = question.sql_for(number, other)
-    with st.expander(_("The SQL behind it")):
+    with kept_expander(_("The SQL behind it"), "query/shows-sql"):
         st.code(sql, "sql")
     if session.who():
         st.caption(_("These answers count everyone. For a group, count on the Answers page, or use its column in SQL."))

@@ -11,6 +11,7 @@ from dashboard.pages.regions.forms import Form, digest
 from dashboard.state import remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.run_button import run_button
+from dashboard.widgets.waiting import busy
 from popengine.messages import _
 from popengine.region import Region
 from popengine.workspace.editing import Review, changed_meanwhile, offset_to_settle, review_of, with_datum
@@ -27,7 +28,7 @@ class Editor:
     """As this tab last drew or saved it. Any difference from the file is therefore someone else's change."""
 
     def review(self) -> Review:
-        with st.spinner(_("Reading the census…")):
+        with busy(_("Reading the census…")):
             return review_of(self.region)
 
     def change(self, change: Callable[[Region], Region]) -> None:
@@ -43,7 +44,7 @@ class Editor:
 
     def offer_run(self) -> None:
         """Without layers, those are the better next step. A question that would stop the run is asked instead."""
-        with st.spinner(_("Comparing the layers…")):
+        with busy(_("Comparing the layers…")):
             offset = offset_to_settle(self.region)
         if offset:
             path, question = offset

@@ -15,6 +15,7 @@ from dashboard.pages.regions.forms import PROMPTS, Form, digest
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain, problem
 from dashboard.widgets.inputs import expander
+from dashboard.widgets.waiting import busy
 from popengine.errors import PopEngineError
 from popengine.inputs.files import is_raster
 from popengine.inputs.layers import NEARLY_ALL, Inspection, holds_people, is_land_survey
@@ -37,7 +38,7 @@ from popengine.workspace.editing import (
 
 def show(layers: LayerEditor, draft: LayerDraft, review: Review) -> None:
     form = Form(digest(layers.slug, draft.path, draft.replaces), partial(layers.choose, draft.path))
-    with st.spinner(_("Reading the file")):
+    with busy(_("Reading the file")):
         examination = draft.examine(review)
     file, seen, error = examination.file, examination.inspection, examination.error
     choices, preview = st.columns(2, gap="large")

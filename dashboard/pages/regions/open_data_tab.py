@@ -11,7 +11,7 @@ from dashboard.state import forget, recall, remember
 from dashboard.widgets import job_panel
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
-from dashboard.widgets.inputs import expander, kept
+from dashboard.widgets.inputs import expander, kept, kept_expander
 from dashboard.widgets.uploads import drop_box
 from popengine.inputs.open_data import BY_HAND
 from popengine.messages import _
@@ -28,7 +28,7 @@ def show(editor: Editor) -> None:
     names = _tick_sources(sources)
     mirror, proxy = _mirror_and_proxy()
     _offline(editor, review)
-    with st.expander(_("LandScan and GPW")):
+    with kept_expander(_("LandScan and GPW"), "open-data/by-hand"):
         st.write(_("These cannot be fetched for you. Get them yourself, and add them as reference grids under Layers."))
         st.markdown("\n".join(f"- [{name}]({page}): {_(advice)}" for name, (page, advice) in BY_HAND.items()))
     if not names and region.layers and review.census:
@@ -89,7 +89,7 @@ def _tick_sources(sources: dict[str, Offer]) -> list[str]:
 
 def _mirror_and_proxy() -> tuple[str, str]:
     """They are drawn even while hidden, since a closed expander must not lose them."""
-    with st.expander(_("Proxy and mirror")):
+    with kept_expander(_("Proxy and mirror"), "open-data/network"):
         with st.container(horizontal=True):
             proxy = _address("proxy", _("Proxy"), _("The system's own"), "`http://HOST:PORT`")
             default = _("As set on the server") if os.environ.get("POPENGINE_MIRROR") else _("None")

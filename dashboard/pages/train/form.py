@@ -10,8 +10,9 @@ from dashboard.pages.train.area_choice import AREA_MAP, choose_area
 from dashboard.state import forget, recall, remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import empty_state, plain
-from dashboard.widgets.inputs import kept
+from dashboard.widgets.inputs import kept, kept_expander
 from dashboard.widgets.run_button import run_button
+from dashboard.widgets.waiting import busy
 from popengine.errors import PopEngineError
 from popengine.grid import gauss_kruger, grid_crs
 from popengine.inputs.census import Census
@@ -25,7 +26,7 @@ CELL_SIZES_M = (25, 50, 100, 250, 500, 1000)
 
 
 def show_form(slug: str, saved: Region) -> None:
-    with st.spinner(_("Reading the census…")):
+    with busy(_("Reading the census…")):
         review = review_of(saved)
     if (census := review.projected) is None:
         empty_state(_("The census is not ready"), plain(review.error), "regions")
@@ -65,7 +66,7 @@ def _show_experiment(slug: str, saved: Region, census: Census, button: DeltaGene
         crs = _choose_crs(start.crs, census)
         area = choose_area(start.model.area, census, below)
         naming = st.container()
-    with st.expander(_("Advanced settings"), icon=":material/tune:"):
+    with kept_expander(_("Advanced settings"), "train-advanced", icon=":material/tune:"):
         hint = _("Without it the same grid is ready sooner, but has no scores, intervals or explanations.")
         validate = kept(st.toggle, "train/validate")(_("Measure accuracy"), True, help=hint)
         left_out = kept(st.multiselect, "train/left-out")(

@@ -5,21 +5,21 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from popengine.analysis.access.homes import MARGIN_M, homes_in, points_in
 from popengine.analysis.access.walking import Walk
 from popengine.analysis.zonal.areas import projected_onto
 from popengine.analysis.zonal.counts import sum_by_group
-from popengine.analysis.zonal.overlay import grid_of
+from popengine.analysis.zonal.overlay import grid_of, mapped_subunits, subunits
 from popengine.messages import _
 from popengine.runs.groups import group_counts, group_label
 
 LEAST_PEOPLE = 0.5
-"""A cell with fewer is not drawn as a home."""
+"""A cell with fewer is not drawn as a home that is not served."""
 
 
 def by_group(walk: Walk) -> pd.DataFrame:
     """For everyone and for each further count, as in `by_zone`."""
-    everyone = np.zeros(len(walk.homes), np.int64)
-    sums = _sums(walk, walk.homes, everyone, 1)
+    sums = _sums_by_unit(walk, np.zeros(len(subunits(walk.run)), np.int64), 1)
     groups = [None, *walk.run.record.counts]
     return pd.concat(
         [_shares(sums, pd.Series([group_label(who) if who else _("Everyone")]), who) for who in groups],
@@ -34,7 +34,7 @@ def by_district(walk: Walk, who: str | None = None) -> pd.DataFrame:
     )
     _keys, first, district = np.unique(units["key"], return_index=True, return_inverse=True)
     names = units["name"].iloc[first].reset_index(drop=True)
-    return _shares(_sums(walk, walk.homes, district[walk.homes["unit"]], len(names)), names, who)
+    return _shares(_sums_by_unit(walk, district, len(names)), names, who)
 
 
 def by_zone(walk: Walk, zones: gpd.GeoSeries, names: pd.Series, who: str | None = None) -> pd.DataFrame:
@@ -43,31 +43,39 @@ def by_zone(walk: Walk, zones: gpd.GeoSeries, names: pd.Series, who: str | None 
     `low_pct` and `high_pct` are the 80% interval of those served, in per cent of the estimated residents.
     """
     shapes, _areas_m2 = projected_onto(zones, grid_of(walk.run))
-    zone, home = shapely.STRtree(shapely.points(walk.homes[["x", "y"]])).query(shapes, "intersects")
-    return _shares(_sums(walk, walk.homes.iloc[home], zone, len(zones)), names.reset_index(drop=True), who)
+
+    def in_zones(homes: pd.DataFrame) -> pd.DataFrame:
+        zone, home = points_in(shapes, homes["x"].to_numpy(), homes["y"].to_numpy())
+        return homes.iloc[home].assign(group=zone)
+
+    residents = homes_in(walk.run, shapely.buffer(shapely.envelope(shapely.get_parts(shapes)), MARGIN_M))
+    sums = _sums(walk, in_zones(walk.homes), in_zones(residents), len(zones))
+    return _shares(sums, names.reset_index(drop=True), who)
 
 
 def minutes_by_cell(walk: Walk) -> np.ndarray:
-    """Rows of x, y and minutes for inhabited cells: the mean walk, or over the longest if most are not served."""
+    """Rows of x, y and the mean walk in minutes, for the inhabited cells in which somebody is served."""
     grid, homes = grid_of(walk.run), walk.homes
-    col, row = np.floor(~grid.transform @ (homes["x"].to_numpy(), homes["y"].to_numpy()))
-    served = homes["people"].where(np.isfinite(homes["minutes"]), 0)
-    parts = {
-        "people": homes["people"],
-        "served": served,
-        "minutes": served * homes["minutes"].clip(upper=walk.minutes[-1]),
+    cell, keys = pd.factorize(homes["row"].to_numpy(np.int64) * grid.width + homes["col"].to_numpy())
+    people, minutes = (np.bincount(cell, homes["people"] * factor) for factor in (1, homes["minutes"]))
+    row, col = np.divmod(keys, grid.width)
+    return np.column_stack([*(grid.transform @ (col + 0.5, row + 0.5)), minutes / people])[people >= LEAST_PEOPLE / 2]
+
+
+def _sums_by_unit(walk: Walk, group: np.ndarray, groups: int) -> dict[float, pd.DataFrame]:
+    """`_sums`, given each census unit's group."""
+    residents = subunits(walk.run).rename_axis("subunit").reset_index().iloc[mapped_subunits(walk.run)]
+    return _sums(walk, *(parts.assign(group=group[parts["unit"]]) for parts in (walk.homes, residents)), groups)
+
+
+def _sums(walk: Walk, served: pd.DataFrame, residents: pd.DataFrame, groups: int) -> dict[float, pd.DataFrame]:
+    """The counts of each `group` within each number of minutes, and of its residents under infinity."""
+    columns = ["subunit", "group", "people"]
+    within = {minutes: served.loc[served["minutes"] <= minutes, columns] for minutes in walk.minutes}
+    return {
+        minutes: sum_by_group(walk.run, parts, parts["group"].to_numpy(), groups)
+        for minutes, parts in (within | {np.inf: residents}).items()
     }
-    cells = pd.DataFrame(parts).groupby([col, row]).sum().query("people >= @LEAST_PEOPLE")
-    minutes = (cells["minutes"] / cells["served"]).where(cells["served"] >= cells["people"] / 2, walk.minutes[-1] + 1)
-    x, y = grid.transform @ tuple(cells.index.get_level_values(axis).to_numpy() + 0.5 for axis in (0, 1))
-    return np.column_stack([x, y, minutes])
-
-
-def _sums(walk: Walk, homes: pd.DataFrame, group: np.ndarray, groups: int) -> dict[float, pd.DataFrame]:
-    """The counts of each group within each number of minutes, and within infinity."""
-    with walk.run.kept_open():
-        within = {minutes: (homes["minutes"] <= minutes).to_numpy() for minutes in (*walk.minutes, np.inf)}
-        return {minutes: sum_by_group(walk.run, homes[some], group[some], groups) for minutes, some in within.items()}
 
 
 def _shares(sums: dict[float, pd.DataFrame], names: pd.Series, who: str | None) -> pd.DataFrame:

@@ -64,8 +64,12 @@ def build_network(starts: Floats, ends: Floats) -> Network:
 def nearest_on(points: Floats, start: Floats, end: Floats) -> Floats:
     """The point of each segment that is nearest to its own point."""
     along = end - start
-    share = ((points - start) * along).sum(axis=-1) / (along * along).sum(axis=-1)
+    share = dot(points - start, along) / dot(along, along)
     return start + along * np.clip(share, 0, 1)[..., None]
+
+
+def dot(u: Floats, v: Floats) -> Floats:
+    return u[..., 0] * v[..., 0] + u[..., 1] * v[..., 1]
 
 
 def _joined(starts: Floats, ends: Floats) -> Network:

@@ -6,24 +6,23 @@ from dataclasses import dataclass
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
 
-from popengine.analysis.access.homes import entrances, homes_of
-from popengine.analysis.access.routing import Router
+from popengine.analysis import SPEED_M_PER_MIN
+from popengine.analysis.access.homes import entrances, homes_near, points_in
+from popengine.analysis.access.routing import Walks
 from popengine.analysis.access.street_network import Floats, Indices
 from popengine.analysis.access.streets import router_for
 from popengine.analysis.zonal.areas import countable, uncounted
 from popengine.analysis.zonal.counts import sum_by_group
 from popengine.analysis.zonal.exposure import Exposure, beside_rows, class_labels, tables_of, total_of
-from popengine.analysis.zonal.overlay import subunit_shapes
+from popengine.analysis.zonal.overlay import mapped_units, subunit_shapes
 from popengine.errors import PopEngineError
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
 from popengine.region import Region
 from popengine.runs.run import Run
 
-SPEED_M_PER_MIN = 80.0
 MAX_WALK_M = 10_000
 COVER_POINTS = 100
 """In each facility's circle, to tell how much of it the run covers."""
@@ -36,7 +35,7 @@ class Walk(Exposure):
     """An exposure whose classes are walking times."""
 
     homes: pd.DataFrame
-    """Those of `homes_of`, with the `minutes` to the nearest facility, which are infinite past the longest walk."""
+    """Those that are served, as in `homes_in`, with the `minutes` to the nearest facility."""
     minutes: tuple[float, ...]
     speed: float
 
@@ -67,12 +66,13 @@ def within_walk(
     features = gpd.GeoDataFrame(facilities.to_frame("geometry") if facilities.ndim == 1 else facilities)
     features, minutes = features.reset_index(drop=True), sorted(set(minutes))
     limit_m = max(walk_m(each, speed) for each in minutes)
-    router, homes, (points, facility) = router_for(run, region), homes_of(run), entrances(run, features.geometry)
-    xy = homes[["x", "y"]].to_numpy()
+    points, facility = entrances(run, features.geometry)
+    homes, router = homes_near(run, points, limit_m), router_for(run, region)
+    walks = Walks(router, homes[["x", "y"]].to_numpy())
     labels = class_labels(features, classes, source) if classes else pd.Series("", features.index)
     served, nearest_m = {}, np.full(len(homes), np.inf)
     for label in sorted(labels[countable(features, buffered=True)].unique()) or [""]:
-        distance_m = router.nearest_m(points[labels.to_numpy()[facility] == label], xy, limit_m)
+        distance_m = walks.nearest_m(points[labels.to_numpy()[facility] == label], limit_m)
         nearest_m = np.minimum(nearest_m, distance_m)
         for each in minutes:
             reach = _("Within a {minutes:g}-minute walk", minutes=each)
@@ -85,7 +85,7 @@ def within_walk(
         tables = {"total": total_of(run, once, covered.mean() if covered.count() else 0)} | tables_of(
             run, by_class, once
         )
-        rows = _by_facility(run, router, homes, points, facility, len(features), limit_m)
+        rows = _by_facility(run, walks, homes, points, facility, len(features), limit_m)
     rows.insert(4, "covered_share", covered.round(4))
     tables["area"] = beside_rows(features, rows, buffered=True)
     cautions = uncounted(features, buffered=True) + ([_(NO_STREETS)] if router.network is None else [])
@@ -98,7 +98,7 @@ def within_walk(
             )
         )
     zones = gpd.GeoSeries([], crs=run.record.crs)
-    homes["minutes"] = nearest_m / speed
+    homes = homes.assign(minutes=nearest_m / speed)[nearest_m <= limit_m]
     return Walk(run, source, tables, zones, tuple(cautions), homes=homes, minutes=tuple(minutes), speed=speed)
 
 
@@ -109,15 +109,15 @@ def walk_m(minutes: float, speed: float) -> float:
 
 
 def _by_subunit(homes: pd.DataFrame, chosen: NDArray[np.bool_]) -> pd.DataFrame:
-    return homes[chosen].groupby(["unit", "subunit"], as_index=False)["people"].sum()
+    return homes.loc[chosen, ["unit", "subunit", "people"]].groupby(["unit", "subunit"], as_index=False).sum()
 
 
 def _by_facility(
-    run: Run, router: Router, homes: pd.DataFrame, points: Floats, facility: Indices, count: int, limit_m: float
+    run: Run, walks: Walks, homes: pd.DataFrame, points: Floats, facility: Indices, count: int, limit_m: float
 ) -> pd.DataFrame:
     subunit, people = homes["subunit"].to_numpy(np.int64), homes["people"].to_numpy()
     parts = [np.empty((3, 0))]
-    for row, reached in router.reach(points, facility, homes[["x", "y"]].to_numpy(), limit_m):
+    for row, reached in walks.reach(points, facility, limit_m):
         sums = np.bincount(subunit[reached], people[reached])
         some = np.flatnonzero(sums)
         parts.append(np.stack([np.full(len(some), row), some, sums[some]]))
@@ -132,9 +132,6 @@ def _covered_shares(run: Run, points: Floats, facility: Indices, count: int, lim
     radius_m = limit_m * np.sqrt((turn + 0.5) / COVER_POINTS)
     x = centres[[0]].to_numpy() + radius_m * np.cos(turn * GOLDEN_ANGLE)
     y = centres[[1]].to_numpy() + radius_m * np.sin(turn * GOLDEN_ANGLE)
-    mapped = run.sql("SELECT DISTINCT unit FROM cell_units ORDER BY unit")["unit"].to_numpy()
     inside = np.zeros(x.size, bool)
-    inside[
-        shapely.STRtree(shapely.points(x.ravel(), y.ravel())).query(subunit_shapes(run, mapped), "intersects")[1]
-    ] = True
+    inside[points_in(subunit_shapes(run, mapped_units(run)), x.ravel(), y.ravel())[1]] = True
     return pd.Series(inside.reshape(x.shape).mean(axis=1), centres.index).reindex(range(count))

@@ -1,11 +1,14 @@
 """How the error of a count from the grid falls as the area grows."""
 
+from functools import partial
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from popengine.analysis.run_cache import cached_for
 from popengine.analysis.zonal.counts import sum_by_group
 from popengine.evaluation.intervals import LEVELS
 from popengine.runs.run import Run
@@ -30,6 +33,10 @@ def expected_errors(run: Run) -> pd.DataFrame:
 
     Squares are drawn in proportion to their people. Each one's error follows from its own interval.
     """
+    return cached_for(run, "expected errors", partial(_expected_errors, run))
+
+
+def _expected_errors(run: Run) -> pd.DataFrame:
     rows = []
     with run.kept_open():
         if "calibration" in run.tables and run.record.people:

@@ -1,6 +1,8 @@
 """What the baselines and reference grids estimate for areas smaller than the census units."""
 
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
@@ -11,8 +13,11 @@ from popengine.errors import PopEngineError
 from popengine.evaluation.metrics import EVEN_SPREAD, HELD_OUT, PUBLISHED, RESCALED, Estimates, Values
 from popengine.evaluation.references import people_in
 from popengine.grid.coverage import Shapes
+from popengine.grid.tiles import tiles_meeting
+from popengine.messages import N_
 from popengine.methods import METHODS
 from popengine.methods.interface import Counts, Model
+from popengine.progress import report_progress
 from popengine.region import Settings
 from popengine.runs.covariates import study_of
 from popengine.runs.run import Run
@@ -38,8 +43,10 @@ def rival_estimates(run: Run, areas: gpd.GeoDataFrame, units: gpd.GeoDataFrame, 
 
 
 def _baseline_weights(run: Run, units: gpd.GeoDataFrame, pieces: gpd.GeoDataFrame) -> dict[str, Values]:
-    """Each baseline's weight in every unit, and then in every piece."""
+    """Each baseline's weight in every unit that has a piece, and then in every piece."""
     study, seed = study_of(run), run.record.region.model.seed
+    of_counted_units = tiles_meeting(study.grid, units.geometry.iloc[np.unique(pieces.unit)])
+    study = replace(study, tiles=of_counted_units, on_tile=partial(report_progress, N_("Measuring the layers")))
     counts = Counts(sparse.eye_array(len(units), format="csr"), units.population.to_numpy(), np.ones(len(units), bool))
     names = [name for name, method in METHODS.items() if method.as_baseline]
     models = [METHODS[name].load()(study, Settings(method=name, seed=seed)).fit(counts) for name in names]

@@ -9,8 +9,10 @@ import shapely
 
 from popengine.analysis.explain.contents import cell_contents
 from popengine.analysis.explain.weight import WHOLE_CELL, cells_at, stored_model, weight_of
-from popengine.analysis.zonal.counts import grid_of
+from popengine.analysis.run_cache import cached_for
+from popengine.analysis.zonal.overlay import IN_WINDOW, grid_of, subgrid_around, subunit_shapes
 from popengine.errors import PopEngineError
+from popengine.grid.tiles import window_of
 from popengine.inputs.files.transformers import transformer
 from popengine.messages import N_, _
 from popengine.methods import METHODS
@@ -55,7 +57,8 @@ def people_text(people: float) -> str:
 
 def explain_cell(run: Run, lon: float, lat: float) -> CellExplanation:
     x, y = transformer("EPSG:4326", run.record.crs).transform(lon, lat)
-    col, row = np.floor(~grid_of(run).transform @ (x, y))
+    # As whole numbers, by which DuckDB can skip the other row groups.
+    col, row = np.floor(np.nan_to_num(~grid_of(run).transform @ (x, y), nan=-1).clip(-1, 1e9)).astype(int).tolist()
     with run.original.kept_open():
         pieces = run.original.sql(
             """SELECT row, col, unit, fraction, cell_units.people, cells.people AS in_cell,
@@ -77,9 +80,12 @@ def explain_cell(run: Run, lon: float, lat: float) -> CellExplanation:
     return explanation
 
 
-def fullest_cell(run: Run) -> tuple[float, float] | None:
-    """Its longitude and latitude."""
-    return next(run.sql("SELECT lon, lat FROM cells ORDER BY people DESC LIMIT 1").itertuples(False, None), None)
+def fullest_cell(run: Run, who: str | None = None) -> tuple[float, float]:
+    """The longitude and latitude of the cell with most people, or most of one group."""
+    column = (who or "people").replace('"', '""')
+    query = f'SELECT lon, lat FROM cells ORDER BY "{column}" DESC LIMIT 1'
+    lon, lat = cached_for(run, query, lambda: run.sql(query).iloc[0].tolist())
+    return lon, lat
 
 
 def _why_outside(run: Run, x: float, y: float) -> str:
@@ -101,7 +107,7 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
         explanation.notes.append(_("The census counts nobody in {unit}.", unit=piece["name"]))
         return explanation
     explanation.then(_("Only a part of it is mapped"), piece.mapped / piece.population)
-    cells = run.sql("SELECT row, col, fraction, people FROM cell_units WHERE unit = ? ORDER BY ALL", int(piece.unit))
+    cells = _cells_of_unit(run, int(piece.unit))
     size = cells.fraction.to_numpy(float).sum()
     explanation.then(_("Shared evenly over its area of {cells} cells", cells=people_text(size)), 1 / size)
     if piece.fallback and METHODS[run.record.region.model.method].learns:
@@ -121,6 +127,14 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
         _("The model gave the cell {share}% of the people of {unit}.", share=share, unit=piece["name"])
     )
     return explanation
+
+
+def _cells_of_unit(run: Run, unit: int) -> pd.DataFrame:
+    """From the lightest to the heaviest."""
+    grid = grid_of(run)
+    rows, cols = window_of(subgrid_around(subunit_shapes(run, np.array([unit])), grid).pad(1), grid).toranges()
+    query = f"SELECT row, col, fraction, people FROM cell_units WHERE unit = ? AND {IN_WINDOW}"
+    return run.sql(f"{query} ORDER BY people / fraction, row, col", unit, *rows, *cols)
 
 
 def _add_weight(

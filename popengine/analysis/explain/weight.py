@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from popengine.covariates.covariate import Covariate
 from popengine.covariates.labels import layer_label
 from popengine.covariates.study import Study
 from popengine.errors import PopEngineError
+from popengine.grid.tiles import window_of
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.methods.explanations import shap_values
@@ -23,6 +24,8 @@ from popengine.methods.interface import LearningMethod, StoredModel
 from popengine.runs.covariates import study_of
 from popengine.runs.run import Run
 
+BLOCK, MOST_BLOCKS = 64, 12
+"""The cells along a block's side, and how many blocks may stand for a unit."""
 STRATA = 48
 ORDERS = 16
 """In which the layers are tried, for their Shapley values."""
@@ -42,7 +45,7 @@ class Weight:
 
 
 def weight_of(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame) -> Weight | None:
-    """A cell against its unit's `peopled` cells, or None if the run does not hold its model.
+    """A cell against its unit's `peopled` cells, which are ranked by weight, or None if there is no stored model.
 
     Each factor is a Shapley value: how the unit's mean weight changes when its cells are given this cell's values of
     one layer.
@@ -82,30 +85,38 @@ def stored_model(run: Run) -> StoredModel | None:
 
 
 def cells_at(study: Study, grid: GeoBox, places: pd.DataFrame) -> list[Cells]:
-    """The cell at each `row` and `col` of a run's grid."""
-    in_tiles = lru_cache(lambda number: study.cells(study.tiles[number]))
-    cells = []
-    for row, col in places[["row", "col"]].to_numpy():
-        centre = grid.transform @ (col + 0.5, row + 0.5)
-        for number, tile in enumerate(study.tiles):
-            tile_col, tile_row = np.floor(~tile.transform @ centre)
-            if 0 <= tile_col < tile.width and 0 <= tile_row < tile.height:
-                cells.append(in_tiles(number).subset(in_tiles(number).index == tile_row * tile.width + tile_col))
+    """The cell at each `row` and `col` of a run's grid. Only the blocks that hold them are measured."""
+    own, (height, width), cells = window_of(grid, study.grid), study.grid.shape, []
+    in_block = cache(
+        lambda top, left: study.cells(study.grid[top : min(top + BLOCK, height), left : min(left + BLOCK, width)])
+    )
+    for row, col in np.add(places[["row", "col"]].to_numpy(), (own.row_off, own.col_off)).tolist():
+        block = in_block(row - row % BLOCK, col - col % BLOCK)
+        cells.append(block.subset(block.index == row % BLOCK * block.tile.width + col % BLOCK))
     return cells
 
 
-def _standing_for(peopled: pd.DataFrame) -> pd.DataFrame:
+def _standing_for(ranked: pd.DataFrame) -> pd.DataFrame:
     """A few cells, each with the `share` of the unit that it stands for, which have exactly the unit's mean weight.
 
-    The cells are ranked by weight and cut into strata. The two on either side of a stratum's mean stand for it.
+    The cells come ranked by weight, and are cut into strata. The two on either side of a stratum's mean stand for it.
     """
-    ranked = peopled.assign(weight=peopled.people / peopled.fraction).sort_values("weight", kind="stable")
-    sizes, weight = ranked[["fraction", "people"]].astype(float), ranked.weight.to_numpy()
+    sizes = ranked[["fraction", "people"]].astype(float)
     strata = sizes.groupby((sizes.cumsum() / sizes.sum()).mean(axis=1).mul(STRATA).astype(int)).sum()
+    choice = _in_few_blocks(ranked)
+    weight = (choice.people / choice.fraction).to_numpy()
     place = np.interp(strata.people / strata.fraction, weight, np.arange(len(weight)))
     below, share = place.astype(int), strata.fraction.to_numpy() / strata.fraction.sum()
     shares = np.bincount(np.r_[below, below + 1], np.r_[share * (1 - place % 1), share * (place % 1)], len(weight) + 1)
-    return ranked.assign(share=shares[:-1]).query("share > 0")
+    return choice.assign(share=shares[:-1]).query("share > 0")
+
+
+def _in_few_blocks(ranked: pd.DataFrame) -> pd.DataFrame:
+    """The cells of a few blocks, since each must be measured. They include the lightest cell and the heaviest."""
+    block = (ranked.row.to_numpy(np.int64) // BLOCK << 32) + ranked.col.to_numpy() // BLOCK
+    if len(pd.unique(block)) <= MOST_BLOCKS:
+        return ranked
+    return ranked[np.isin(block, block[np.linspace(0, len(block) - 1, MOST_BLOCKS).astype(int)])]
 
 
 def _label(term: Covariate) -> str:

@@ -16,14 +16,17 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
 from popengine.allocation.housing import WHOLE_CELL, clipped_footprints
-from popengine.analysis.zonal.overlay import IN_WINDOW, cell_subunit_table, grid_of, subgrid_around
+from popengine.analysis.zonal.overlay import IN_WINDOW, cell_subunit_table, grid_of, tiles_around
 from popengine.grid.coverage import Shapes, cover
 from popengine.grid.geometries import slices
-from popengine.grid.tiles import tiles_meeting, window_of
+from popengine.grid.tiles import window_of
+from popengine.messages import N_
+from popengine.progress import tracked
 from popengine.runs.run import Run
 
 BATCH_CELLS = 2_000_000
 NO_BUILDING = -1
+COUNTING = N_("Counting people")
 CELL = "(row - ?)::BIGINT * ? + col - ? AS cell"
 
 
@@ -84,7 +87,9 @@ class TileRows:
     def _buildings(self, columns: str, wanted: NDArray[np.integer]) -> pa.Table:
         with self.run.kept_open() as database:
             database.register("wanted", pa.table({"building": wanted}))
-            query = f"SELECT {columns} FROM buildings SEMI JOIN wanted USING (building) ORDER BY building"
+            # The range lets DuckDB skip the row groups of other tiles.
+            query = f"""SELECT {columns} FROM buildings SEMI JOIN wanted USING (building)
+                WHERE building BETWEEN {wanted[0]:d} AND {wanted[-1]:d} ORDER BY building"""
             return database.sql(query).to_arrow_table()
 
 
@@ -104,7 +109,7 @@ def cell_parts(
     """
     grid, shapes = grid_of(run), Shapes.of(pieces["shape"])
     with run.kept_open():
-        for tile in tiles_meeting(subgrid_around(pieces["shape"].to_numpy(), grid), shapely.box(*shapes.bounds.T)):
+        for tile in tracked(COUNTING, tiles_around(pieces["shape"].to_numpy(), grid)):
             if len(chosen := shapes.meeting(tile)):
                 yield tile, _batches(pieces, shapes, chosen, TileRows(run, tile, grid), every_building)
 

@@ -10,6 +10,7 @@ import shapely
 from numpy.typing import NDArray
 from scipy import sparse
 
+from popengine.analysis.run_cache import once_per_run
 from popengine.analysis.zonal.areas import projected_onto
 from popengine.analysis.zonal.cell_shares import cell_parts
 from popengine.analysis.zonal.overlay import cut, drawn_area, grid_of, land_m2, subunits
@@ -62,8 +63,7 @@ def sum_by_group(run: Run, parts: pd.DataFrame, group: NDArray[np.int64], groups
     """The `people` of parts of each `unit` or `subunit`, summed by group, with the interval and the further counts."""
     wholes, whole = subunits(run), parts["subunit" if "subunit" in parts else "unit"]
     people = sparse.csr_array((parts["people"], (group, whole)), shape=(groups, len(wholes)), dtype=float)
-    calibration = run.sql("FROM calibration") if "calibration" in run.tables else None
-    unmapped = unmapped_shares(run.sql("SELECT * EXCLUDE (boundary) FROM units ORDER BY unit"))
+    calibration, unmapped = _calibration(run), unmapped_shares(_units(run))
     counts = interval(
         calibration, people, wholes["population"].to_numpy(), None if unmapped is None else unmapped[wholes["unit"]]
     )
@@ -74,5 +74,15 @@ def sum_by_group(run: Run, parts: pd.DataFrame, group: NDArray[np.int64], groups
 
 def further_counts_per_person(run: Run) -> NDArray[np.float64]:
     """Each unit's further counts divided by its population: a row for each unit."""
-    units = run.sql("SELECT * EXCLUDE (boundary) FROM units ORDER BY unit")
+    units = _units(run)
     return for_each_person(units[list(run.record.counts)], units["population"]).to_numpy(float)
+
+
+@once_per_run
+def _units(run: Run) -> pd.DataFrame:
+    return run.sql("SELECT * EXCLUDE (boundary) FROM units ORDER BY unit")
+
+
+@once_per_run
+def _calibration(run: Run) -> pd.DataFrame | None:
+    return run.sql("FROM calibration") if "calibration" in run.tables else None

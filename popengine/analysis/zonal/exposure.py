@@ -106,7 +106,7 @@ def in_raster(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> Exposure
     with run.kept_open():
         reach = cut(run, np.array([hazard.footprint]))
         mapped = cut(run, np.array([grid_of(run).extent.geom]))
-        parts = people_by_value(run, hazard, bands)
+        parts = people_by_value(run, hazard, reach, bands)
         total = total_of(run, parts, land_m2(run, reach).sum() / land_m2(run, mapped).sum())
         return Exposure(run, hazard.name, {"total": total} | tables_of(run, parts, parts))
 

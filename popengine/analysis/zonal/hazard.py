@@ -17,15 +17,15 @@ from odc.geo.geobox import GeoBox
 from rasterio.features import rasterize
 
 from popengine.analysis.zonal.areas import projected_onto
-from popengine.analysis.zonal.cell_shares import TileRows
-from popengine.analysis.zonal.overlay import grid_of, subgrid_around, subunit_shapes, subunits
+from popengine.analysis.zonal.cell_shares import COUNTING, TileRows
+from popengine.analysis.zonal.overlay import grid_of, subunit_shapes, subunits, tiles_around
 from popengine.errors import PopEngineError
 from popengine.grid.resampling import Patch, pixels_per_cell
-from popengine.grid.tiles import tiles
 from popengine.inputs.files.rasters import geobox_of, open_raster, outline_of
 from popengine.inputs.layers.raster_layers import opened_tiles, usable_raster
 from popengine.messages import _
 from popengine.parallel import Workers
+from popengine.progress import tracked
 from popengine.region import Layer
 from popengine.runs.run import Run
 
@@ -50,8 +50,11 @@ class Hazard:
     whole_numbers: bool
 
 
-def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd.DataFrame:
-    """The `people` of each `unit` in each `class`: a band above one of `bands`, or else a value other than 0."""
+def people_by_value(run: Run, hazard: Hazard, pieces: pd.DataFrame, bands: Sequence[float]) -> pd.DataFrame:
+    """The `people` of each `unit` in each `class`: a band above one of `bands`, or else a value other than 0.
+
+    `pieces` are those of the units within the hazard's footprint.
+    """
     grid, limits = grid_of(run), np.unique(np.array(bands, np.float32))
     if len(limits) > MAX_CLASSES:
         raise PopEngineError(_("Give at most {most} bands.", most=MAX_CLASSES))
@@ -59,7 +62,7 @@ def people_by_value(run: Run, hazard: Hazard, bands: Sequence[float] = ()) -> pd
     units = subunit_shapes(run, subunits(run).index.to_numpy())
     with open_raster(hazard.path) as raster:
         tile_cells = math.ceil(TILE_POINTS / max(samples, pixels_per_cell(raster, grid) / 3))
-    under_hazard = tiles(subgrid_around(np.array([hazard.footprint]), grid), tile_cells)
+    under_hazard = tracked(COUNTING, tiles_around(pieces["shape"].to_numpy(), grid, tile_cells))
     by_tile, seen = [NOBODY], set()
     for part in Workers().map(partial(_count_tile, run, grid, hazard.path, limits, samples, units), under_hazard):
         by_tile.append(part)

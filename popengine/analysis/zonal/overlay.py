@@ -14,9 +14,11 @@ import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
+from popengine.analysis.run_cache import once_per_run
 from popengine.analysis.zonal.areas import projected_onto
-from popengine.grid.tiles import window_of
+from popengine.grid.tiles import tiles_meeting
 from popengine.inputs.files.polygons import polygons_only
+from popengine.region import Area
 from popengine.runs.run import Run
 
 SLIVER_M = 0.1
@@ -29,6 +31,7 @@ FEW_UNITS = 4
 IN_WINDOW = "row >= ? AND row < ? AND col >= ? AND col < ?"
 
 
+@once_per_run
 def grid_of(run: Run) -> GeoBox:
     with rasterio.open(run.grid) as raster:
         return GeoBox(raster.shape, raster.transform, run.record.crs)
@@ -42,18 +45,39 @@ def subgrid_around(shapes: NDArray[np.object_], grid: GeoBox) -> GeoBox:
     return grid[top:bottom, left:right]
 
 
+def tiles_around(shapes: NDArray[np.object_], grid: GeoBox, size: int | None = None) -> list[GeoBox]:
+    """The tiles that some polygons may meet, each cut down to the part that holds them."""
+    boxes = shapely.STRtree(shapely.envelope(shapely.get_parts(shapes)))
+    parts = [
+        subgrid_around(boxes.geometries[boxes.query(shapely.box(*tile.boundingbox))], tile)
+        for tile in tiles_meeting(grid, boxes.geometries, size)
+    ]
+    return [part for part in parts if part.width and part.height]
+
+
+@once_per_run
 def subunits(run: Run) -> pd.DataFrame:
     """The `unit`, `kind`, `population` and mapped `people` of every subunit, by its number."""
     return run.sql(f"SELECT unit, kind, population, people FROM {_subunit_table(run)} ORDER BY subunit")
 
 
+@once_per_run
+def mapped_subunits(run: Run) -> NDArray[np.int64]:
+    """The numbers of the subunits that have cells, in rising order."""
+    if run.record.region.model.area != Area():
+        query = f"SELECT DISTINCT subunit FROM {cell_subunit_table(run)} ORDER BY subunit"
+        return run.sql(query)["subunit"].to_numpy(np.int64)
+    table = subunits(run)
+    return np.setdiff1d(table.index, table["unit"][table["kind"] != "whole"])
+
+
+def mapped_units(run: Run) -> NDArray[np.int64]:
+    return np.unique(subunits(run)["unit"].to_numpy()[mapped_subunits(run)])
+
+
 def subunit_shapes(run: Run, wanted: NDArray[np.integer]) -> NDArray[np.object_]:
-    """What is mapped of some subunits, whose numbers are in rising order. A large run's others are never read."""
-    # With a plain list, DuckDB would unpack every boundary.
-    query = (
-        f"SELECT boundary FROM {_subunit_table(run)} WHERE subunit IN (SELECT unnest(?::INTEGER[])) ORDER BY subunit"
-    )
-    shapes = shapely.from_wkb([bytes(boundary) for boundary in run.sql(query, wanted.tolist())["boundary"]])
+    """What is mapped of some subunits."""
+    shapes = shapely.from_wkb(_boundaries(run)[wanted])
     drawn = drawn_area(run)
     return shapes if drawn is None else polygons_only(gpd.GeoSeries(shapes).intersection(drawn)).to_numpy()
 
@@ -69,7 +93,7 @@ def cell_subunit_table(run: Run) -> str:
 def cut(run: Run, shapes: NDArray[np.object_]) -> pd.DataFrame:
     """Overlay areas with the units: each piece's `area`, `unit`, `subunit` and `shape`, and if it is that `whole`."""
     polygons, area = shapely.get_parts(shapes, return_index=True)
-    ids = _subunits_near(run, polygons)
+    ids = np.unique(_mapped_boxes(run).query(polygons)[1])
     units = subunit_shapes(run, ids)
     polygon, unit = shapely.STRtree(units).query(polygons, "intersects")
     parts, pair = shapely.get_parts(_intersections(polygons[polygon], units[unit]), return_index=True)
@@ -110,11 +134,20 @@ def _subunit_table(run: Run) -> str:
     return f"({units} UNION ALL BY NAME FROM subunits)" if "subunits" in run.tables else f"({units})"
 
 
-def _subunits_near(run: Run, shapes: NDArray[np.object_]) -> NDArray[np.int64]:
-    grid = grid_of(run)
-    rows, cols = window_of(subgrid_around(shapes, grid), grid).toranges()
-    query = f"SELECT DISTINCT subunit FROM {cell_subunit_table(run)} WHERE {IN_WINDOW} ORDER BY subunit"
-    return run.sql(query, *rows, *cols)["subunit"].to_numpy(np.int64)
+@once_per_run
+def _boundaries(run: Run) -> NDArray[np.object_]:
+    """Every subunit's, as WKB: threads cannot share the shapes themselves once they are prepared."""
+    with run.kept_open() as database:
+        table = database.sql(f"SELECT boundary FROM {_subunit_table(run)} ORDER BY subunit").to_arrow_table()
+    return table["boundary"].to_numpy()
+
+
+@once_per_run
+def _mapped_boxes(run: Run) -> shapely.STRtree:
+    """The bounding box of each mapped subunit, at its number."""
+    boxes, mapped = np.full(len(subunits(run)), None), mapped_subunits(run)
+    boxes[mapped] = shapely.envelope(shapely.from_wkb(_boundaries(run)[mapped]))
+    return shapely.STRtree(boxes)
 
 
 def _intersections(shapes: NDArray[np.object_], units: NDArray[np.object_]) -> NDArray[np.object_]:

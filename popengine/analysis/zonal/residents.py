@@ -2,15 +2,18 @@
 
 import geopandas as gpd
 import numpy as np
+import pyarrow as pa
 import shapely
 
 from popengine.analysis.zonal.cell_shares import building_cell_table
 from popengine.analysis.zonal.counts import sum_by_group
 from popengine.errors import PopEngineError
 from popengine.inputs.files.transformers import transformer
-from popengine.messages import _
+from popengine.messages import N_, _
+from popengine.progress import tracked
 from popengine.runs.run import Run
 
+BATCH = 250_000
 REACH_M = 10
 """How far from a building a click may be."""
 SEARCH_M = 1000
@@ -21,7 +24,18 @@ def residents(run: Run) -> gpd.GeoDataFrame:
     """Every building's `people`, `low`, `high` and further counts, with its description and footprint."""
     if reason := why_no_residents(run):
         raise PopEngineError(reason)
-    return _residents(run, "true")
+    return _with_shapes(run, _residents(run, "true"))
+
+
+def residents_in_batches(run: Run) -> pa.RecordBatchReader:
+    """The rows of `residents` with a `footprint` of WKB, a few at a time, so that any number fits in memory."""
+    last = int(run.sql("SELECT coalesce(max(building), 0) FROM buildings").iat[0, 0])
+    batches = (
+        batch
+        for first in tracked(N_("Writing the buildings"), range(0, last + 1, BATCH))
+        for batch in _residents(run, f"building >= {first:d} AND building < {first + BATCH:d}").to_batches()
+    )
+    return pa.RecordBatchReader.from_batches(_residents(run, "false").schema, batches)
 
 
 def building_at(run: Run, lon: float, lat: float) -> gpd.GeoDataFrame | None:
@@ -30,12 +44,12 @@ def building_at(run: Run, lon: float, lat: float) -> gpd.GeoDataFrame | None:
         return None
     x, y = transformer("EPSG:4326", run.record.crs).transform(lon, lat)
     with run.kept_open():
-        query = "SELECT building, footprint FROM buildings WHERE abs(x - $1) < $3 AND abs(y - $2) < $3"
-        near = run.sql(query, x, y, SEARCH_M)
+        query = "SELECT building, footprint FROM buildings WHERE x BETWEEN ? AND ? AND y BETWEEN ? AND ?"
+        near = run.sql(query, x - SEARCH_M, x + SEARCH_M, y - SEARCH_M, y + SEARCH_M)
         distance = shapely.distance(shapely.from_wkb(near["footprint"].map(bytes)), shapely.Point(x, y))
         if not (distance <= REACH_M).any():
             return None
-        return _residents(run, f"building = {near['building'][distance.argmin()]:d}")
+        return _with_shapes(run, _residents(run, f"building = {near['building'][distance.argmin()]:d}"))
 
 
 def why_no_residents(run: Run) -> str | None:
@@ -49,13 +63,20 @@ def why_no_residents(run: Run) -> str | None:
     return _("This run's method does not put people in buildings. Make the grid again with the default method.")
 
 
-def _residents(run: Run, condition: str) -> gpd.GeoDataFrame:
+def _with_shapes(run: Run, buildings: pa.Table) -> gpd.GeoDataFrame:
+    footprints = gpd.GeoSeries.from_wkb(buildings["footprint"].to_numpy(), crs=run.record.crs)
+    return gpd.GeoDataFrame(buildings.drop_columns("footprint").to_pandas(), geometry=footprints)
+
+
+def _residents(run: Run, condition: str) -> pa.Table:
+    """With each `footprint` still as WKB."""
     with run.kept_open() as database:
         described = "building, layer, use, floors, floor_area_m2, footprint"
         table = database.sql(f"SELECT {described} FROM buildings WHERE {condition} ORDER BY building").to_arrow_table()
         parts = run.sql(f"SELECT building, subunit, people FROM {building_cell_table(run)} WHERE {condition}")
-        buildings = table.drop_columns("footprint").to_pandas()
-        counts = sum_by_group(run, parts, np.searchsorted(buildings["building"], parts["building"]), len(buildings))
-    footprints = gpd.GeoSeries.from_wkb(table["footprint"].to_numpy(), crs=run.record.crs)
-    counts = counts.drop(columns="extrapolated")
-    return gpd.GeoDataFrame(buildings.join(counts, suffixes=("", "_count")), geometry=footprints)
+    counts = sum_by_group(run, parts, np.searchsorted(table["building"], parts["building"]), len(table))
+    for name, column in counts.drop(columns="extrapolated").items():
+        table = table.append_column(
+            f"{name}_count" if name in table.column_names else name, pa.array(column, pa.float64())
+        )
+    return table

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree.ElementTree import Element, ElementTree, SubElement
@@ -17,25 +18,31 @@ from pyproj import CRS
 
 from popengine.analysis.zonal.areas import projected_onto
 from popengine.analysis.zonal.cell_shares import cell_parts
-from popengine.analysis.zonal.counts import further_counts_per_person
-from popengine.analysis.zonal.overlay import cut, grid_of, subgrid_around
+from popengine.analysis.zonal.counts import further_counts_per_person, people_in, sum_by_group
+from popengine.analysis.zonal.overlay import cut, grid_of, mapped_units, subgrid_around, subunit_shapes, tiles_around
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.projection import snapped_grid
 from popengine.grid.regridding import summed_onto
-from popengine.grid.tiles import TILE_CELLS, tiles, tiles_meeting, window_of
+from popengine.grid.tiles import TILE_CELLS, window_of
 from popengine.inputs.files.crs import parse_crs
+from popengine.inputs.files.rasters import pixel_coordinates
 from popengine.inputs.files.transformers import bounds_in
 from popengine.inputs.questions import some_of
-from popengine.messages import _
+from popengine.messages import N_, _
 from popengine.outputs.export.minimum_count import TileBands, with_minimum
 from popengine.outputs.export.notes import metadata
-from popengine.outputs.maps.colours import Scale, density_scale
+from popengine.outputs.maps.colours import Scale
 from popengine.outputs.maps.map_tiles import grid_scale
 from popengine.parallel import Workers
+from popengine.progress import report_progress, tracked
+from popengine.runs.groups import band_of, group_grid, group_total
 from popengine.runs.run import Run
 
 MAX_CELL_SIZE_M = 100_000
+MAX_POOLED_CELLS = 20_000_000
+"""A minimum count holds all the cells in memory."""
+WRITING = N_("Writing the grid")
 MAX_GROWTH = 20
 """Of the number of cells, in another CRS. More means that the CRS tears or stretches the region."""
 
@@ -85,7 +92,7 @@ def write_change(run: Run, path: Path) -> None:
     """An adjusted run's grid minus its parent's."""
     assert run.parent is not None
     grid = grid_of(run)
-    parts = tiles_meeting(grid, run.shapes().geometry)
+    parts = _mapped_tiles(run)
     pairs = zip(_copied(run.grid, grid, parts), _copied(run.parent.grid, grid, parts), strict=True)
     _write(run, path, grid, ((tile, after - before) for (tile, after), (_tile, before) in pairs), GridOptions())
 
@@ -102,20 +109,18 @@ def cell_size_m(run: Run, options: GridOptions) -> int:
     return options.cell_size_m or run.record.region.cell_size_m
 
 
-def band_of(run: Run, who: str | None) -> int:
-    """A group's band in the run's GeoTIFF, counted from 1."""
-    return run.record.counts.index(who) + 2 if who else 1
-
-
 def scale_of(run: Run, who: str | None) -> Scale:
     """The legend of everyone, or of one group."""
     _check_settings(run, GridOptions(who=who))
-    if who is None:
-        return grid_scale(run.grid)
-    with rasterio.open(run.grid) as raster:
-        shape = tuple(min(side, TILE_CELLS) for side in raster.shape)
-        people = raster.read(band_of(run, who), out_shape=shape, masked=True).compressed()
-    return density_scale(people * 1e4 / run.record.region.cell_size_m**2)
+    return grid_scale(group_grid(run, who))
+
+
+def exported_people(run: Run, options: GridOptions) -> float:
+    if options.clip is None:
+        return group_total(run, options.who)
+    pieces = clipped_pieces(run, options.clip)
+    counts = sum_by_group(run, pieces.assign(people=people_in(run, pieces)), np.zeros(len(pieces), np.int64), 1)
+    return float(counts[options.who or "people"].iloc[0])
 
 
 def grid_in(grid: GeoBox, crs: CRS) -> GeoBox:
@@ -135,9 +140,8 @@ def grid_in(grid: GeoBox, crs: CRS) -> GeoBox:
 def clipped_pieces(run: Run, clip: gpd.GeoSeries | None) -> pd.DataFrame:
     """The pieces of units within some shapes, which may overlap, or else all units."""
     grid = grid_of(run)
-    pieces = cut(
-        run, np.array([grid.extent.geom if clip is None else shapely.union_all(projected_onto(clip, grid)[0])])
-    )
+    area = grid.extent.geom if clip is None else shapely.union_all(projected_onto(clip, grid)[0])
+    pieces = cut(run, np.array([area]))
     if pieces.empty:
         raise PopEngineError(_("There is no polygon to clip to within the mapped area."))
     return pieces
@@ -182,10 +186,20 @@ def _check_settings(run: Run, options: GridOptions) -> None:
         raise PopEngineError(_("Give a cell size from {least:,} to {most:,} m.", least=own_m, most=MAX_CELL_SIZE_M))
     if options.min_people is not None and options.min_people < 1:
         raise PopEngineError(_("The minimum count must be 1 or more."))
+    if options.min_people and _cell_count(run, options) > MAX_POOLED_CELLS:
+        message = N_("A minimum count takes at most {most:,} cells. Choose larger cells or a smaller area.")
+        raise PopEngineError(_(message, most=MAX_POOLED_CELLS))
     if options.whole_numbers and options.crs is not None:
         raise PopEngineError(_("Whole numbers need the grid's own coordinate system, since other cells split them."))
     if options.whole_numbers and size_m and size_m % own_m:
         raise PopEngineError(_("Whole numbers need a cell size that is a multiple of {size:,} m.", size=own_m))
+
+
+def _cell_count(run: Run, options: GridOptions) -> float:
+    """Roughly, in the export."""
+    if options.clip is None:
+        return run.record.cells * (run.record.region.cell_size_m / cell_size_m(run, options)) ** 2
+    return shapely.area(clipped_pieces(run, options.clip)["shape"]).sum() / cell_size_m(run, options) ** 2
 
 
 def _target(run: Run, grid: GeoBox, options: GridOptions) -> GeoBox:
@@ -212,9 +226,30 @@ def _cells(run: Run, options: GridOptions, scratch: Path) -> tuple[GeoBox, Itera
     target = _target(run, grid, options)
     # Each tile reads about as many of the run's own cells, whatever the size of its own.
     side = max(TILE_CELLS * run.record.region.cell_size_m // cell_size_m(run, options), 1)
-    parts = tiles(target, side if options.cell_size_m else None)
-    sums = Workers().map(partial(summed_onto, source), parts)
+    parts = _tiles_over(target, side, _mapped_tiles(run))
+    sums = Workers().map(partial(summed_onto, source), tracked(WRITING, parts))
     return target, zip(parts, map(np.round, sums) if options.whole_numbers else sums, strict=True)
+
+
+def _mapped_tiles(run: Run) -> list[GeoBox]:
+    return tiles_around(subunit_shapes(run, mapped_units(run)), grid_of(run))
+
+
+def _tiles_over(target: GeoBox, side: int, own_tiles: list[GeoBox]) -> list[GeoBox]:
+    """The squares of `side` cells of a grid in any CRS that may meet some tiles of another."""
+    starts: set[tuple[int, int]] = set()
+    for tile in own_tiles:
+        rim = np.column_stack(tile.transform @ tuple(tile.pad(1).boundary().T.astype(float) - 1))
+        cols, rows = pixel_coordinates(target, rim, str(tile.crs))
+        spans = (
+            np.clip([axis.min(), axis.max()], 0, size).astype(int)
+            for axis, size in zip((rows, cols), target.shape, strict=True)
+        )
+        starts.update(product(*(range(low - low % side, high + 1, side) for low, high in spans)))
+    parts = (
+        target[row : min(row + side, target.height), col : min(col + side, target.width)] for row, col in sorted(starts)
+    )
+    return [part for part in parts if part.width and part.height]
 
 
 def _write(run: Run, path: Path, grid: GeoBox, by_tile: Iterator[TileBands], options: GridOptions) -> None:
@@ -224,12 +259,13 @@ def _write(run: Run, path: Path, grid: GeoBox, by_tile: Iterator[TileBands], opt
     with writing_cog(path, grid, [options.who] if options.who else ["people", *run.record.counts], tags) as paint:
         for tile, bands in by_tile:
             paint(tile, np.arange(bands[0].size, dtype=np.int32), bands.reshape(len(bands), -1))
+        report_progress(N_("Compressing the file"), 0, 1)
 
 
 def _own_cells(run: Run, options: GridOptions) -> tuple[GeoBox, Iterator[TileBands]]:
     grid = grid_of(run)
     if options.clip is None and not options.whole_numbers:
-        return grid, _copied(run.grid, grid, tiles_meeting(grid, run.shapes().geometry))
+        return grid, _copied(run.grid, grid, _mapped_tiles(run))
     pieces = clipped_pieces(run, options.clip)
     part = grid if options.clip is None else subgrid_around(pieces["shape"].to_numpy(), grid)
     return part, _from_units(run, pieces, options.whole_numbers)
@@ -237,7 +273,7 @@ def _own_cells(run: Run, options: GridOptions) -> tuple[GeoBox, Iterator[TileBan
 
 def _copied(source: Path, grid: GeoBox, parts: list[GeoBox]) -> Iterator[TileBands]:
     with rasterio.open(source) as raster:
-        for tile in parts:
+        for tile in tracked(WRITING, parts):
             yield tile, raster.read(window=window_of(tile, grid), masked=True).filled(np.nan)
 
 

@@ -4,29 +4,37 @@ import io
 import warnings
 import zipfile
 from collections.abc import Mapping
+from concurrent.futures import wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
 import geopandas as gpd
 import pandas as pd
+import pyogrio
 
 from popengine.analysis.zonal import OVERLAP_NOTE, TABLES, Exposure, counted_zones
-from popengine.analysis.zonal.residents import residents
-from popengine.messages import _, current_language
+from popengine.analysis.zonal.overlay import mapped_units
+from popengine.analysis.zonal.residents import residents_in_batches
+from popengine.messages import N_, _, current_language
 from popengine.outputs.export.notes import about, labelled, labelled_facts, metadata
 from popengine.outputs.sheets import write_csv, write_xlsx
+from popengine.parallel import in_background
+from popengine.progress import report_progress
 from popengine.runs.groups import group_counts
 from popengine.runs.provenance import year_of
 from popengine.runs.run import Run
+from popengine.storage import not_written
 
+GPKG_OPTIONS = {"VERSION": "1.2"}
+"""Older GIS programs open this version without a warning."""
+POLL_S = 0.25
 SHAPEFILE_NAMES = {"parent_name": "parent", "grid_people": "grid_sum", "people_per_ha": "people_ha"}
 
 
 def unit_table(run: Run) -> gpd.GeoDataFrame:
     """The mapped census units. Whoever opens it sees the year and basis of its counts in every row."""
-    mapped = run.sql("SELECT DISTINCT unit FROM cell_units ORDER BY unit")["unit"]
-    units = run.shapes().loc[mapped].astype({"parent_name": "str"})
+    units = run.shapes().loc[mapped_units(run)].astype({"parent_name": "str"})
     units["people_per_ha"] = units["population"] / units["area_km2"] / 100
     figures = ["population", "people", "grid_people", "area_km2", "people_per_ha", "fallback", *run.record.counts]
     if run.parent:
@@ -81,9 +89,23 @@ def write_places(run: Run, places: gpd.GeoDataFrame, path: Path) -> None:
 
 def write_buildings(run: Run, path: Path) -> None:
     """A GeoPackage with each building's residents. Its metadata says how many people are in no building."""
-    buildings = residents(run)
-    outside = max(run.record.people - buildings["people"].sum(), 0)
-    _write_geopackage(buildings, "buildings", metadata(run) | {"PEOPLE_OUTSIDE_BUILDINGS": f"{outside:.0f}"}, path)
+    outside = max(run.record.people - run.sql("SELECT coalesce(sum(people), 0) FROM buildings").iat[0, 0], 0)
+    tags = metadata(run) | {"PEOPLE_OUTSIDE_BUILDINGS": f"{outside:.0f}"}
+    rows = residents_in_batches(run)
+    try:
+        pyogrio.write_arrow(
+            rows,
+            path,
+            "buildings",
+            "GPKG",
+            "footprint",
+            "Unknown",
+            run.record.crs,
+            layer_metadata=tags,
+            dataset_options=GPKG_OPTIONS,
+        )
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise not_written(path, error) from error
 
 
 def write_units_shapefile(run: Run, path: Path) -> None:
@@ -113,19 +135,19 @@ def write_parquet_tables(run: Run, path: Path) -> None:
 
 
 def _write_geopackage(features: gpd.GeoDataFrame, layer: str, tags: dict[str, str], path: Path) -> None:
-    """In version 1.2 of the format, which older GIS programs open without a warning."""
-    options = {
-        "layer_metadata": tags,
-        "dataset_options": {"VERSION": "1.2"},
-        "promote_to_multi": layer in ("units", "zones"),
-    }
+    options = {"layer_metadata": tags, "dataset_options": GPKG_OPTIONS, "promote_to_multi": layer in ("units", "zones")}
     features.to_file(packed := io.BytesIO(), "GPKG", layer=layer, index=False, **options)
     path.write_bytes(packed.getbuffer())
 
 
 def _copy(run: Run, query: str, path: Path) -> None:
+    statement = f"COPY ({query}) TO $1 (FORMAT parquet, COMPRESSION zstd, KV_METADATA $2)"
     try:
-        run.sql(f"COPY ({query}) TO $1 (FORMAT parquet, COMPRESSION zstd, KV_METADATA $2)", str(path), metadata(run))
+        with run.kept_open() as database:
+            database.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+            with in_background(database.execute, statement, [str(path), metadata(run)]) as copying:
+                while wait([copying], POLL_S).not_done:
+                    report_progress(N_("Writing the table"), max(int(database.query_progress()), 0), 100)
     except duckdb.IOException as error:
         raise OSError(str(error)) from error
 

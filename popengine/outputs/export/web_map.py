@@ -21,13 +21,22 @@ from PIL import Image
 from rasterio.enums import Resampling
 from rasterio.warp import reproject
 
+from popengine.analysis.zonal.overlay import mapped_units
 from popengine.inputs.files.longitudes import Bounds
 from popengine.inputs.files.polygons import polygons_in
 from popengine.inputs.files.rasters import LON_LAT, geobox_of, outline_of, pixel_coordinates
 from popengine.inputs.files.transformers import bounds_in
 from popengine.messages import _, language
-from popengine.outputs.export.grids import GridOptions, band_of, cell_size_m, clipped_pieces, scale_of, write_grid
+from popengine.outputs.export.grids import (
+    GridOptions,
+    cell_size_m,
+    clipped_pieces,
+    exported_people,
+    scale_of,
+    write_grid,
+)
 from popengine.outputs.maps.colours import Scale
+from popengine.runs.groups import band_of
 from popengine.runs.provenance import facts
 from popengine.runs.run import Run
 
@@ -100,7 +109,7 @@ def _draw(web_map: folium.Map, run: Run, options: GridOptions) -> None:
     page = cast(folium.Figure, web_map.get_root())
     title = f"<title>{_text(run.record.region.name)}</title>"
     page.header.add_child(_Verbatim(f"{title}<script>{script}</script><style>{css}</style>"))
-    page.html.add_child(_Verbatim(_panels(run, options, scale, cells.total)))
+    page.html.add_child(_Verbatim(_panels(run, options, scale, exported_people(run, options))))
     if not cells.is_thinned:
         page.html.add_child(_Verbatim(_cell_script(web_map.get_name(), cells, box)))
 
@@ -112,7 +121,6 @@ class _Cells:
     people: NDArray[np.float32]
     grid: GeoBox
     is_thinned: bool
-    total: float
 
 
 def _read_cells(run: Run, options: GridOptions) -> _Cells:
@@ -125,9 +133,7 @@ def _read_cells(run: Run, options: GridOptions) -> _Cells:
             thinning = max(max(grid.shape) / MOST_PIXELS, 1)
             shape = tuple(max(round(side / thinning), 1) for side in grid.shape)
             people = grid.read(band, out_shape=shape, resampling=Resampling.average, masked=True).filled(np.nan)
-            blocks = (grid.read(band, window=block, masked=True).filled(0) for _index, block in grid.block_windows(1))
-            total = sum(float(block.sum(dtype=float)) for block in blocks)
-            return _Cells(people, geobox_of(grid).zoom_to(people.shape), thinning > 1, total)
+            return _Cells(people, geobox_of(grid).zoom_to(people.shape), thinning > 1)
 
 
 def _picture(cells: _Cells, size_m: int, scale: Scale) -> tuple[str, Bounds]:
@@ -169,10 +175,9 @@ def _units(run: Run, options: GridOptions, centre: float) -> gpd.GeoDataFrame:
     """The mapped units with a label each, or if they are too many, their parents, or else none."""
     units = run.shapes()
     units["count"] = units[options.who or "population"]
-    mapped = (
-        run.sql("SELECT DISTINCT unit FROM cell_units") if options.clip is None else clipped_pieces(run, options.clip)
-    )
-    shown = units.iloc[np.unique(mapped["unit"])]
+    shown = units.iloc[
+        mapped_units(run) if options.clip is None else np.unique(clipped_pieces(run, options.clip)["unit"])
+    ]
     if len(shown) > MOST_UNITS:
         parents = run.shapes("parents").set_index("parent").assign(count=units.groupby("parent")["count"].sum())
         shown = parents[parents.index.isin(shown["parent"])]

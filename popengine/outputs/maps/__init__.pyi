@@ -1,4 +1,5 @@
 from .answer_scales import class_scale as class_scale
+from .answer_scales import unserved_scale as unserved_scale
 from .answer_scales import walk_scale as walk_scale
 from .colours import DIVERGING as DIVERGING
 from .colours import NOBODY as NOBODY
@@ -12,6 +13,7 @@ from .context import Context as Context
 from .context import context_of as context_of
 from .context import context_tile as context_tile
 from .context import context_version as context_version
+from .difference import change_raster as change_raster
 from .difference import difference_raster as difference_raster
 from .map_tiles import LON_LAT as LON_LAT
 from .map_tiles import Bounds as Bounds

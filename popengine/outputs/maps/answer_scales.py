@@ -21,5 +21,10 @@ def walk_scale(minutes: Sequence[float]) -> Scale:
     return Scale(_("Minutes' walk"), tuple(minutes), (*reversed(_blues(len(minutes))), NOT_SERVED))
 
 
+def unserved_scale(least_people: float) -> Scale:
+    """For a grid of people, drawn under the homes that are served."""
+    return Scale("", (least_people,), (CLEAR, NOT_SERVED))
+
+
 def _blues(count: int) -> list[str]:
     return [SEQUENTIAL[pick] for pick in np.linspace(1, len(SEQUENTIAL) - 2, count).round().astype(int)]

@@ -58,12 +58,14 @@ class Context:
     shapes: dict[str, list[Shapes]]
     """By the keys of `STYLES`, in Web Mercator, which runs on past the 180th meridian."""
     credits: tuple[str, ...]
+    too_large: tuple[str, ...] = ()
+    """The names of the layers that are left out for their size."""
 
 
 def context_version(region: Region) -> str:
     """It changes whenever the context does."""
     layers = _drawable(region)
-    return repr((region.census[0].boundaries, region.census[0].only, layers, [_changed(layer) for layer in layers]))
+    return repr((region.census[0].boundaries, region.census[0].only, layers, list(map(_changed, layers.values()))))
 
 
 def context_of(region: Region) -> Context:
@@ -104,9 +106,9 @@ def _paths(shapes: Shapes, x: int, y: int, zoom: int) -> list[tuple[int, list[fl
     return paths
 
 
-def _drawable(region: Region) -> list[Layer]:
-    layers = [layer for layer in region.layers.values() if layer.kind in ("buildings", "roads", "areas", "osm")]
-    return [layer for layer in layers if layer.path.exists()]
+def _drawable(region: Region) -> dict[str, Layer]:
+    kinds = ("buildings", "roads", "areas", "osm")
+    return {name: layer for name, layer in region.layers.items() if layer.kind in kinds and layer.path.exists()}
 
 
 def _changed(layer: Layer) -> int:
@@ -117,23 +119,24 @@ def _read(region: Region) -> Context:
     """A layer that cannot be read is left out. The Regions page says why."""
     outline = census_outline(region).envelope
     found: dict[str, list[Shapes]] = defaultdict(list)
-    credits = []
+    credits, too_large = [], []
     if not region.simulated and len(sea := coastline.sea_in(outline.buffer(SEA_MARGIN_DEGREES).envelope)):
         found["water"].append(_flat(gpd.GeoSeries(sea, crs=LON_LAT), outline.centroid.x))
         credits.append(coastline.CREDIT)
-    for layer in _drawable(region):
+    for name, layer in _drawable(region).items():
         with suppress(PopEngineError):
             for part in usable_parts(layer, outline).values():
-                if len(shapes := _shapes_to_draw(part, outline)):
+                if part.kind == "pois" or (part.kind == "areas" and not part.category):
+                    continue
+                if part.path.stat().st_size > MAX_FILE_BYTES:
+                    too_large.append(name)
+                elif len(shapes := _shapes_to_draw(part, outline)):
                     found["water" if part.kind == "areas" else part.kind].append(_flat(shapes, outline.centroid.x))
                     credits.append(part.credit or "")
-    return Context(dict(found), tuple(filter(None, dict.fromkeys(credits))))
+    return Context(dict(found), tuple(filter(None, dict.fromkeys(credits))), tuple(dict.fromkeys(too_large)))
 
 
 def _shapes_to_draw(layer: Layer, outline: shapely.Geometry) -> gpd.GeoSeries:
-    has_nothing = layer.kind == "pois" or (layer.kind == "areas" and not layer.category)
-    if has_nothing or layer.path.stat().st_size > MAX_FILE_BYTES:
-        return gpd.GeoSeries()
     features = read_features(layer, CRS(LON_LAT), outline.bounds)
     if layer.kind != "areas":
         return features.geometry[shapely.get_dimensions(features.geometry) > 0]

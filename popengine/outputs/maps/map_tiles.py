@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,14 @@ from rasterio.windows import Window
 
 from popengine.inputs.files.rasters import geobox_of, pixel_areas_km2, pixel_coordinates
 from popengine.inputs.files.transformers import bounds_in, transformer
+from popengine.messages import current_language
 from popengine.outputs.maps.colours import Scale, density_scale
 
 LON_LAT = "EPSG:4326"
 WEB_MERCATOR = "EPSG:3857"
 HALF_WORLD_M = np.pi * 6_378_137
 TILE_PX = 256
+SAMPLED_CELLS, SAMPLED_BLOCK = 500_000, 512
 
 Bounds = tuple[float, float, float, float]
 """West, south, east and north, in degrees."""
@@ -50,22 +53,38 @@ def raster_bounds(path: Path) -> Bounds:
 
 
 def raster_sample(path: Path, *, per_ha: bool = False) -> NDArray[np.floating]:
-    """Evenly spread values, enough to choose a colour scale from."""
+    """Values to choose a colour scale from: those of the finest overview that has few enough.
+
+    The coarsest says where there are any, so that the sea between two islands is never read.
+    """
     with rasterio.open(path) as raster:
-        shape = tuple(min(side, 2 * TILE_PX) for side in raster.shape)  # rasterio crashes on an array here
-        values = raster.read(1, out_shape=shape, masked=True).compressed()
-        return values / _area_ha(raster, raster.width / 2, raster.height / 2) if per_ha else values
+        factors = [1, *raster.overviews(1)]
+        area_ha = _area_ha(raster, raster.width / 2, raster.height / 2) if per_ha else 1
+    with _opened(path, len(factors) - 1) as coarsest:
+        known, shape = np.argwhere(coarsest.read_masks(1)), coarsest.shape
+    level = sum(len(known) * (factors[-1] / factor) ** 2 > SAMPLED_CELLS for factor in factors[:-1])
+    with _opened(path, level) as raster:
+        corners = np.vstack([known + end for end in product((0, 0.999), repeat=2)]) * np.divide(raster.shape, shape)
+        rows, cols = (corners // SAMPLED_BLOCK).astype(int).T
+        blocks = (divmod(key, raster.width) for key in np.unique(rows * raster.width + cols))
+        windows = (Window(*np.multiply((col, row, 1, 1), SAMPLED_BLOCK)) for row, col in blocks)
+        values = [raster.read(1, window=window, masked=True).compressed() for window in windows]
+    return np.concatenate([np.empty(0, np.float32), *values]) / area_ha
 
 
 def grid_scale(path: Path) -> Scale:
     """The legend of a grid of people per cell, wherever that grid is drawn."""
-    return density_scale(_densities(path, path.stat().st_mtime_ns))
+    return _grid_scale(path, path.stat().st_mtime_ns, current_language())
 
 
-@lru_cache(maxsize=16)
-def _densities(path: Path, version: int) -> NDArray[np.floating]:
-    sample = raster_sample(path, per_ha=True)
-    return sample[sample > 0]
+@lru_cache(maxsize=64)
+def _grid_scale(path: Path, version: int, language: str) -> Scale:
+    return density_scale(raster_sample(path, per_ha=True))
+
+
+def _opened(path: Path, level: int) -> DatasetReader:
+    """At level 0 a raster's own cells, and then each overview."""
+    return rasterio.open(path, overview_level=level - 1 if level else "NONE")
 
 
 def tile_grid(x: int, y: int, zoom: int) -> GeoBox:
@@ -91,7 +110,7 @@ def read_tile(path: Path, x: int, y: int, zoom: int, *, per_ha: bool) -> NDArray
     resampling = Resampling.average if cells_per_px > 2 else Resampling.nearest
     target = {"crs": WEB_MERCATOR, "transform": placed, "width": TILE_PX, "height": TILE_PX}
     with (
-        rasterio.open(path, overview_level=overviews - 1 if overviews else "NONE") as raster,
+        _opened(path, overviews) as raster,
         WarpedVRT(raster, **target, resampling=resampling, dtype="float32", nodata=np.nan) as warped,
     ):
         tile = warped.read(1)

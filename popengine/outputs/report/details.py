@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from popengine.analysis.accuracy.comparison import Comparison
-from popengine.analysis.accuracy.totals import geotiff_sums
+from popengine.analysis.accuracy.totals import geotiff_sums, geotiff_total
 from popengine.evaluation.metrics import HELD_OUT, density_groups
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
@@ -82,7 +82,7 @@ def _totals(run: Run) -> list[Block]:
     sums = {
         _("In the census"): units.population.sum(),
         _("In the mapped area"): units.people.sum(),
-        _("In the GeoTIFF"): run.sql("SELECT coalesce(sum(people), 0) FROM cells").iat[0, 0],
+        _("In the GeoTIFF"): geotiff_total(run),
         _("In the GeoTIFF, summed over the census units in a GIS"): units.gis.sum(),
     }
     worst = units.loc[(units.gis - units.people).abs().idxmax()]

@@ -38,7 +38,10 @@ def write_report(run: Run, path: Path | str, comparison: Comparison | None = Non
         raise PopEngineError(_("{file} must end in .html, .pdf or .docx.", file=path))
     with run.kept_open():
         sections = _sections(run, comparison or kept_finer_counts(run) or holdout_comparison(run))
-        printed = [{"title": _(title), "blocks": list(map(_printed, blocks))} for title, blocks in sections.items()]
+        printed = [
+            {"title": _(title), "blocks": [_printed(run, block) for block in blocks]}
+            for title, blocks in sections.items()
+        ]
     method = _(METHODS[run.record.region.model.method].title)
     name = run.given_name or f"{run.name} ({method})"
     document = {
@@ -81,11 +84,11 @@ def _sections(run: Run, comparison: Comparison | None) -> Sections:
     }
 
 
-def _printed(block: Block) -> dict[str, Any]:
+def _printed(run: Run, block: Block) -> dict[str, Any]:
     """A block as plain data that is ready to print."""
     match block:
         case GridMap() | AreaMap() | Bars() | Curves() | Plots():
-            return {"kind": "picture", "svg": svg_of(block)}
+            return {"kind": "picture", "svg": svg_of(run, block)}
         case Table():
             return {
                 "kind": "table",

@@ -8,6 +8,8 @@ import io
 import json
 import math
 import textwrap
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import geopandas as gpd
@@ -20,9 +22,10 @@ from PIL import Image
 from rasterio.enums import Resampling
 from rasterio.features import rasterize
 
-from popengine.messages import _
+from popengine.analysis.run_cache import cached_for
+from popengine.messages import _, current_language
 from popengine.outputs.maps import Scale, grid_scale
-from popengine.outputs.report.blocks import AreaMap, GridMap, Picture, length
+from popengine.outputs.report.blocks import AreaMap, Bars, Curves, GridMap, Picture, Plots, length
 from popengine.outputs.report.typesetting import png_of, render
 from popengine.runs.provenance import byline, facts
 from popengine.runs.run import Run
@@ -45,7 +48,8 @@ def write_map(run: Run, path: Path) -> None:
     )
 
 
-def svg_of(block: Picture) -> str:
+def svg_of(run: Run, block: Picture) -> str:
+    """Charts are cached, which spares the Accuracy page and every adjusted run the loading of matplotlib."""
     match block:
         case GridMap():
             return _grid_map(block.run)
@@ -53,6 +57,15 @@ def svg_of(block: Picture) -> str:
             shape, transform = _canvas(*block.shapes.total_bounds)
             labels = _labels(block.shapes, shape, transform)
             return _map(np.append(np.nan, block.values)[labels], labels, block.scale, transform.a)
+    content = json.dumps([current_language(), asdict(block)], default=_plain)
+    return cached_for(run.original, content, partial(_chart, block))
+
+
+def _plain(value: np.ndarray | np.generic | slice) -> object:
+    return None if isinstance(value, slice) else value.tolist()
+
+
+def _chart(block: Bars | Curves | Plots) -> str:
     from popengine.outputs.report.charts import chart
 
     return chart(block)

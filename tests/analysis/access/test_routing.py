@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from popengine.analysis.access.routing import Router
+from popengine.analysis.access.routing import Router, Walks
 from popengine.analysis.access.street_network import build_network
 
 
@@ -11,7 +11,7 @@ def router(*lines):
 
 
 def walk(router, start, end):
-    return router.nearest_m(np.array([start], float), np.array([end], float), 5000)[0]
+    return Walks(router, np.array([end], float)).nearest_m(np.array([start], float), 5000)[0]
 
 
 def test_a_walk_goes_to_the_street_round_the_corner_and_to_the_door():
@@ -44,8 +44,8 @@ def test_each_groups_reach_is_what_a_search_from_it_alone_finds_in_any_order_of_
     lines = np.stack([starts, starts + rng.normal(0, 500, starts.shape)], axis=1)
     sources, targets, group = rng.uniform(0, 4000, (12, 2)), rng.uniform(0, 4000, (2000, 2)), rng.integers(0, 8, 12)
     for streets, shuffled in [(router(*lines), router(*rng.permutation(lines))), (Router(None), Router(None))]:
-        reach = dict(streets.reach(sources, group, targets, 700))
+        reach = dict(Walks(streets, targets).reach(sources, group, 700))
         assert reach.keys() == set(group) and any(map(len, reach.values()))
         for label, reached in reach.items():
-            alone = shuffled.nearest_m(sources[group == label], targets, 700)
+            alone = Walks(shuffled, targets).nearest_m(sources[group == label], 700)
             assert sorted(reached) == np.flatnonzero(np.isfinite(alone)).tolist()

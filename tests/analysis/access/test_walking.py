@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import popengine
+from popengine.analysis.access.homes import homes_in
 from popengine.analysis.zonal import in_areas
 from popengine.errors import PopEngineError
 
@@ -25,8 +26,8 @@ def test_a_walk_has_the_tables_of_a_straight_line_and_fewer_people(small_run, cl
     for key in ("unit", "parent"):
         assert walk.tables[key].people.sum() == pytest.approx(total.people)
     assert walk.tables["area"].people[:2].tolist() == pytest.approx(walk.tables["class"].people[1::2].tolist())
-    assert walk.homes.people.sum() == pytest.approx(small_run.record.people)
-    assert walk.homes.people[walk.homes.minutes <= 10].sum() == pytest.approx(total.people)
+    assert homes_in(small_run).people.sum() == pytest.approx(small_run.record.people)
+    assert walk.homes.people.sum() == pytest.approx(total.people) and walk.homes.minutes.max() <= 10
 
 
 def test_nobody_walks_on_a_motorway_and_no_roads_is_said(plain_run, boxes, tmp_path):

@@ -16,6 +16,7 @@ from dashboard.state import current_visit, forget, recall, remember
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain, problem, table
 from dashboard.widgets.inputs import kept
+from dashboard.widgets.waiting import busy
 from popengine.inputs.questions import Question
 from popengine.messages import N_, _
 from popengine.region import Region
@@ -110,7 +111,7 @@ def _preview(name: str, editor: Editor, upload: CensusUpload, plan: Plan) -> Non
         remember(f"{name}/answers", recall(f"{name}/answers", {}) | keys)
 
     plan = replace(plan, same_layout=recall(f"{name}/same", False), answers=recall(f"{name}/answers", {}))
-    with st.spinner(_("Reading the census…")):
+    with busy(_("Reading the census…")):
         replacement = propose(editor.region, upload, plan)
     form, after = Form(name, answer), review_of(replacement.after)
     if isinstance(obstacle := replacement.obstacle, Question):
