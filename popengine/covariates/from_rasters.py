@@ -99,8 +99,9 @@ def _survey(raster: DatasetReader, grid: GeoBox, scale: float, pixels_across: in
 
 def _terrain(elevation_m: NDArray[np.float32], cell_size_m: float) -> NDArray[np.float32]:
     """Elevation and slope in degrees, from elevation with a border of one cell."""
-    rise = np.hypot(elevation_m[2:, 1:-1] - elevation_m[:-2, 1:-1], elevation_m[1:-1, 2:] - elevation_m[1:-1, :-2])
-    return np.stack([elevation_m[1:-1, 1:-1], np.degrees(np.arctan(rise / np.float32(2 * cell_size_m)))])
+    down, across = elevation_m[2:, 1:-1] - elevation_m[:-2, 1:-1], elevation_m[1:-1, 2:] - elevation_m[1:-1, :-2]
+    gradient = np.sqrt(down**2 + across**2) / np.float32(2 * cell_size_m)
+    return np.stack([elevation_m[1:-1, 1:-1], np.arctan(gradient) * np.float32(180 / np.pi)])
 
 
 def _classes(raster: DatasetReader, layer: Layer, grid: GeoBox, scale: float) -> tuple[int, ...]:

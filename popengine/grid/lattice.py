@@ -57,23 +57,35 @@ class Lattice:
 
     def centres(self, rows: NDArray[np.int32], cols: NDArray[np.int32]) -> NDArray[np.float64]:
         """The two coordinates of the centres of some of the tile's cells."""
-        return _centres(self.nodes, rows + self.row, cols + self.col)
-
-
-@njit(cache=True, nogil=True, inline="always")
-def locate(nodes: NDArray[np.float64], axis: int, row: int, col: int) -> tuple[float, float, float]:
-    """One coordinate of a cell's centre, with its change over one cell down and over one cell across."""
-    i, j = row // SPACING_CELLS, col // SPACING_CELLS
-    down, across = (row + 0.5) / SPACING_CELLS - i, (col + 0.5) / SPACING_CELLS - j
-    upper, lower = nodes[axis, i, j + 1] - nodes[axis, i, j], nodes[axis, i + 1, j + 1] - nodes[axis, i + 1, j]
-    top, bottom = nodes[axis, i, j] + across * upper, nodes[axis, i + 1, j] + across * lower
-    return top + down * (bottom - top), (bottom - top) / SPACING_CELLS, (upper + down * (lower - upper)) / SPACING_CELLS
+        coordinates = np.empty((2, len(rows)))
+        _centres(self.nodes, rows + self.row, cols + self.col, coordinates)
+        return coordinates
 
 
 @njit(cache=True, nogil=True)
-def _centres(nodes: NDArray[np.float64], rows: NDArray[np.int32], cols: NDArray[np.int32]) -> NDArray[np.float64]:
-    coordinates = np.empty((2, len(rows)))
+def locate(nodes: NDArray[np.float64], axis: int, row: int, span: int) -> tuple[float, float, float, float]:
+    """One coordinate along a row, between two columns of nodes.
+
+    It gives the value at the first cell's centre and the change over one cell across; then the same two for the
+    change over one cell down.
+    """
+    i = row // SPACING_CELLS
+    down = (row + 0.5) / SPACING_CELLS - i
+    left_fall = nodes[axis, i + 1, span] - nodes[axis, i, span]
+    right_fall = nodes[axis, i + 1, span + 1] - nodes[axis, i, span + 1]
+    left, right = nodes[axis, i, span] + down * left_fall, nodes[axis, i, span + 1] + down * right_fall
+    across, twist = (right - left) / SPACING_CELLS, (right_fall - left_fall) / SPACING_CELLS**2
+    return left + across / 2, across, left_fall / SPACING_CELLS + twist / 2, twist
+
+
+@njit(cache=True, nogil=True)
+def _centres(
+    nodes: NDArray[np.float64], rows: NDArray[np.int32], cols: NDArray[np.int32], coordinates: NDArray[np.float64]
+) -> None:
     for axis in range(2):
+        row, span, first, across = -1, -1, 0.0, 0.0
         for cell in range(len(rows)):
-            coordinates[axis, cell] = locate(nodes, axis, rows[cell], cols[cell])[0]
-    return coordinates
+            if rows[cell] != row or cols[cell] // SPACING_CELLS != span:
+                row, span = rows[cell], cols[cell] // SPACING_CELLS
+                first, across, _down, _twist = locate(nodes, axis, row, span)
+            coordinates[axis, cell] = first + across * (cols[cell] % SPACING_CELLS)

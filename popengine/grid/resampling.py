@@ -13,7 +13,7 @@ from odc.geo.geobox import GeoBox
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from popengine.grid.lattice import Lattice, locate
+from popengine.grid.lattice import SPACING_CELLS, Lattice, locate
 from popengine.inputs.files.rasters import Pixels, geobox_of, read_values
 
 MIN_PIXELS_TO_AVERAGE = 1.5
@@ -55,7 +55,7 @@ class Patch:
     def values(self) -> Pixels:
         """The mean over each cell, or a bilinear value where pixels are larger than cells."""
         if self.pixels_per_cell < MIN_PIXELS_TO_AVERAGE:
-            return _bilinear(self.pixels, self.placement, self.shape)
+            return _bilinear(np.pad(self.pixels, 1, constant_values=np.nan), self.placement, self.shape)
         return _means(self.pixels, self.placement, self.shape, self.samples, False)
 
     def counts(self) -> Pixels:
@@ -77,7 +77,7 @@ def pixels_per_cell(raster: DatasetReader, grid: GeoBox) -> float:
     """How many pixels lie along a cell's side, at the middle of the grid."""
     middle = grid[grid.height // 2, grid.width // 2]
     nodes = Lattice.on_pixels(middle, geobox_of(raster)).nodes
-    (_x, x_down, x_across), (_y, y_down, y_across) = locate(nodes, 0, 0, 0), locate(nodes, 1, 0, 0)
+    (_x, x_across, x_down, _twist), (_y, y_across, y_down, _twist) = (locate(nodes, axis, 0, 0) for axis in range(2))
     return round(math.sqrt(abs(x_down * y_across - x_across * y_down)), 2)
 
 
@@ -86,10 +86,14 @@ def _centres(placement: Placement, row: int, width: int) -> NDArray[np.float64]:
     """Along a row of cells: x and y among the pixels, each with its change over one cell down and one across."""
     nodes, first_row, first_col, top, left = placement
     centres = np.empty((6, width))
-    for col in range(width):
-        x, centres[1, col], centres[2, col] = locate(nodes, 0, row + first_row, col + first_col)
-        y, centres[4, col], centres[5, col] = locate(nodes, 1, row + first_row, col + first_col)
-        centres[0, col], centres[3, col] = x - left, y - top
+    for axis in range(2):
+        values, downs, acrosses = centres[3 * axis], centres[3 * axis + 1], centres[3 * axis + 2]
+        for start in range(-first_col, width, SPACING_CELLS):
+            first, across, down, twist = locate(nodes, axis, row + first_row, (start + first_col) // SPACING_CELLS)
+            for col in range(np.uint64(max(start, 0)), np.uint64(min(start + SPACING_CELLS, width))):
+                step = np.int64(col) - start
+                values[col] = first + across * step - (top if axis else left)
+                downs[col], acrosses[col] = down + twist * step, across
     return centres
 
 
@@ -106,9 +110,10 @@ def _pixels_at(pixels: Pixels, centres: NDArray[np.float64], down: float, across
 @njit(cache=True, nogil=True)
 def _samples(pixels: Pixels, centres: NDArray[np.float64], samples: int) -> Pixels:
     """Points by cells: the pixels at evenly spread points of each cell."""
-    sampled = np.empty((samples**2, centres.shape[1]), np.float32)
-    for i, j in np.ndindex(samples, samples):
-        _pixels_at(pixels, centres, (i + 0.5) / samples - 0.5, (j + 0.5) / samples - 0.5, sampled[i * samples + j])
+    sampled = np.empty((samples * samples, centres.shape[1]), np.float32)
+    for point in range(samples * samples):
+        down, across = (point // samples + 0.5) / samples - 0.5, (point % samples + 0.5) / samples - 0.5
+        _pixels_at(pixels, centres, down, across, sampled[point])
     return sampled
 
 
@@ -121,9 +126,9 @@ def _means(pixels: Pixels, placement: Placement, shape: tuple[int, int], samples
             for col, value in enumerate(sampled):
                 total[col] += 0 if np.isnan(value) else value
                 known[col] += not np.isnan(value)
-        if by_area:
-            total *= np.abs(centres[1] * centres[5] - centres[2] * centres[4])
-        means[row] = total / known
+        for col in range(shape[1]):
+            area = abs(centres[1, col] * centres[5, col] - centres[2, col] * centres[4, col]) if by_area else 1.0
+            means[row, col] = total[col] * area / known[col] if known[col] else np.nan
     return means
 
 
@@ -137,26 +142,32 @@ def _shares(pixels: Pixels, placement: Placement, shape: tuple[int, int], sample
             for point in range(len(sampled)):
                 for col in range(len(share)):
                     share[col] += np.float32(sampled[point, col] == code)
-            share /= np.float32(len(sampled))
+            for col in range(len(share)):
+                share[col] /= np.float32(len(sampled))
     return shares
 
 
 @njit(cache=True, nogil=True)
 def _bilinear(pixels: Pixels, placement: Placement, shape: tuple[int, int]) -> Pixels:
-    """Missing pixels take no part, so a cell is missing only when all four around it are."""
-    values, (height, width) = np.empty(shape, np.float32), pixels.shape
+    """`pixels` has a border of missing ones. These take no part, so a cell is missing only when all four are."""
+    values, (height, width), one = np.empty(shape, np.float32), pixels.shape, np.uint32(1)
     for row in range(shape[0]):
         centres = _centres(placement, row, shape[1])
         for col in range(shape[1]):
-            x, y = centres[0, col] - 0.5, centres[3, col] - 0.5
-            west, north = np.floor(x), np.floor(y)
-            total, known = 0.0, 0.0
-            for i in range(2):
-                for j in range(2):
-                    if 0 <= west + j < width and 0 <= north + i < height:
-                        value = pixels[np.uint32(north + i), np.uint32(west + j)]
-                        if not np.isnan(value):
-                            weight = abs(1 - i - y + north) * abs(1 - j - x + west)
-                            total, known = total + weight * value, known + weight
-            values[row, col] = total / known if known else np.nan
+            x, y, value = centres[0, col] + 0.5, centres[3, col] + 0.5, np.nan
+            if 0 <= x < width - 1 and 0 <= y < height - 1:
+                west, north = np.uint32(x), np.uint32(y)
+                across, down = x - west, y - north
+                upper, lower = pixels[north, west], pixels[north + one, west]
+                upper_east, lower_east = pixels[north, west + one], pixels[north + one, west + one]
+                top = upper + across * (upper_east - upper)
+                value = top + down * (lower + across * (lower_east - lower) - top)
+                if np.isnan(value):
+                    total, known = 0.0, 0.0
+                    for corner, pixel in enumerate((upper, upper_east, lower, lower_east)):
+                        if not np.isnan(pixel):
+                            weight = abs(1 - corner // 2 - down) * abs(1 - corner % 2 - across)
+                            total, known = total + weight * pixel, known + weight
+                    value = total / known if known else np.nan
+            values[row, col] = value
     return values

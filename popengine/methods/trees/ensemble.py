@@ -133,6 +133,6 @@ def predict_each(ensembles: Sequence[Ensemble], values: NDArray, *, sort: bool =
     values = values.take(order, axis=1)
     predictions, totals = np.empty((len(ensembles), len(order))), np.empty(len(order))
     for trees, predicted in zip(ensembles, predictions, strict=True):
-        walk(trees.nodes, trees.roots, trees.votes, values, totals)
+        walk(trees.nodes, trees.roots, trees.votes if len(trees.votes) else None, values, totals)
         predicted[order] = trees.offset + totals / (len(trees.roots) if trees.rule == "mean" else 1)
     return predictions

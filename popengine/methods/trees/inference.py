@@ -43,14 +43,18 @@ def gather_similar(order: NDArray, values: NDArray, thresholds: NDArray, starts:
 
 
 @njit(cache=True, nogil=True)
-def walk(nodes: NDArray, roots: NDArray, votes: NDArray, values: NDArray, out: NDArray) -> None:
-    """Set `out` to the sum of each cell's leaves, or to their weighted median when there are `votes`."""
+def walk(nodes: NDArray, roots: NDArray, votes: NDArray | None, values: NDArray, out: NDArray) -> None:
+    """Set `out` to the sum of each cell's leaves, or to their weighted median when there are `votes`.
+
+    Slices are copied in loops, since Numba takes seconds to compile their assignment.
+    """
     pruned, sources, trees = np.empty_like(nodes), np.empty(len(nodes), np.int32), np.empty(len(nodes), np.int32)
     queue, masks = np.empty(len(nodes) + 2, np.uint32), np.empty(len(nodes) + 2, np.int64)
     blocks, totals = np.zeros((GROUP // BLOCK, 2 * len(values), BLOCK), np.float32), np.empty(BLOCK)
     for start in range(0, len(out), GROUP):
         low, high = _load(blocks, values, start)
-        sources[: len(roots)], trees[: len(roots)] = roots, np.arange(len(roots))
+        for tree, root in enumerate(roots):
+            sources[tree], trees[tree] = root, tree
         _prune(nodes, low, high, sources, trees, len(roots), pruned)
         for first in range(start, min(start + GROUP, len(out)), BLOCK):
             cells = min(BLOCK, len(out) - first)
@@ -58,12 +62,13 @@ def walk(nodes: NDArray, roots: NDArray, votes: NDArray, values: NDArray, out: N
                 queue[root], masks[root] = root, ~(-2 << (cells - 1))
             leaves = _descend(pruned, blocks[(first - start) // BLOCK], queue, masks, len(roots))
             totals[:] = 0
-            if len(votes):
+            if votes is not None:
                 _weighted_median(pruned, trees, votes, queue[:leaves], masks, totals)
             else:
                 for leaf in range(leaves):
                     add_where(totals, masks[leaf], np.float64(pruned[queue[leaf]].value))
-            out[first : first + cells] = totals[:cells]
+            for cell in range(cells):
+                out[first + cell] = totals[cell]
 
 
 @njit(cache=True, nogil=True)
@@ -78,7 +83,9 @@ def _load(blocks: NDArray, values: NDArray, start: int) -> tuple[NDArray, NDArra
             for place in range(len(part)):
                 block[place] = value = missing if np.isnan(part[place]) else part[place]
                 least[place], most[place] = min(least[place], value), max(most[place], value)
-        low[row], high[row] = least.min(), most.max()
+        low[row], high[row] = least[0], most[0]
+        for place in range(BLOCK):
+            low[row], high[row] = min(low[row], least[place]), max(high[row], most[place])
     return low, high
 
 
