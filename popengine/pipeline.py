@@ -110,7 +110,6 @@ def _model_run(region: Region, out: Path, validate: bool, scheduler: str | None,
 
 def _prepare_report(region: Region, census: Census, folder: Path, validate: bool) -> dict[str, str]:
     """Load what the report needs and clip the reference grids, which is done while the layers are measured."""
-    import_module("popengine.outputs.report.formats")
     if validate:
         import_module("popengine.outputs.report.charts")
     return clip_references(region, census.units, folder)

@@ -14,6 +14,7 @@ from popengine.inputs.census.units import Census
 from popengine.methods import METHODS
 from popengine.methods.interface import Method, Model
 from popengine.methods.visible_counts import MIN_GROUPS, made_groups, visible_counts
+from popengine.parallel import Workers, in_background
 from popengine.region import Settings
 
 ROTATIONS = 3
@@ -39,17 +40,19 @@ def with_baselines(method: Method, study: Study, settings: Settings) -> dict[str
 
 
 def hold_out(study: Study, census: Census, methods: Mapping[str, Method], seed: int) -> HoldOut | None:
-    """Score every unit once for each method, or nothing in a region too small to have groups."""
+    """Score every unit once for the first method and its baselines, or nothing in a region too small to have groups."""
     group, made = hidden_groups(census)
     if group.max() + 1 < ROTATIONS:
         return None
     rotation = np.where(group < 0, -1, np.random.default_rng(seed).permutation(group.max() + 1)[group] % ROTATIONS)
     rotations = [visible_counts(census, np.where(rotation == turn, group, -1)) for turn in range(ROTATIONS)]
     people = census.units.population.to_numpy(float)
-    estimates = {}
-    for name, method in methods.items():
-        masses = study.total(_hidden_masses, [method.fit(counts) for counts in rotations], rotation)
-        estimates[name] = _shared_in_groups(masses, people, group)
+    own, *baselines = methods.values()
+    # A method may use all the threads itself. The baselines use none, and so are fitted side by side.
+    with in_background(lambda: [list(Workers().map(each.fit, rotations)) for each in baselines]) as fitted:
+        models = [[own.fit(counts) for counts in rotations], *fitted.result()]
+    masses = study.total(_hidden_masses, list(zip(*models, strict=True)), rotation)
+    estimates = {name: _shared_in_groups(mass, people, group) for name, mass in zip(methods, masses, strict=True)}
     return HoldOut(group, estimates, made)
 
 
@@ -69,13 +72,13 @@ def _of_several(group: NDArray[np.int64]) -> NDArray[np.int64]:
     return numbered
 
 
-def _hidden_masses(cells: Cells, models: Sequence[Model], rotation: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Each cell is weighed only by the models that its units were hidden from."""
-    masses = np.zeros((5, len(rotation)))
-    for turn, model in enumerate(models):
+def _hidden_masses(cells: Cells, models: Sequence[Sequence[Model]], rotation: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Each cell is weighed only by the models that its units were hidden from. `models` is turns by methods."""
+    masses = np.zeros((len(models[0]), 5, len(rotation)))
+    for turn, of_turn in enumerate(models):
         hidden = rotation == turn
         if len(part := cells.subset(hidden @ cells.overlap > 0)):
-            masses += Pieces.of(part, model.weights(part), hidden).masses(len(rotation))
+            masses += [Pieces.of(part, model.weights(part), hidden).masses(len(rotation)) for model in of_turn]
     return masses
 
 

@@ -24,15 +24,16 @@ def centres(units: gpd.GeoDataFrame) -> NDArray[np.float64]:
 
 def neighbour_groups(xy: NDArray[np.float64], size: float) -> NDArray[np.int64]:
     """A group number for each point. The points are cut across their longer side until about `size` are left."""
+    order = np.arange(len(xy))
+    points, groups = np.array([len(xy)]), np.array([max(round(len(xy) / size), 1)])
+    while (groups > 1).any():  # Each round halves all the parts, which lie one after another in `order`.
+        part, along = np.repeat(np.arange(len(points)), points), xy[order].T
+        spreads = [np.bincount(part, (axis - (np.bincount(part, axis) / points)[part]) ** 2) for axis in along]
+        is_tall = spreads[1] > spreads[0] * (1 + 1e-9)
+        order = order[np.lexsort([np.where(is_tall[part], along[1], along[0]), part])]
+        cut = np.round(points * (groups // 2) / groups).astype(int)
+        points, groups = np.ravel([cut, points - cut], "F"), np.ravel([groups // 2, groups - groups // 2], "F")
+        points, groups = points[groups > 0], groups[groups > 0]
     group = np.empty(len(xy), np.int64)
-    pending = [(np.arange(len(xy)), 0, max(round(len(xy) / size), 1))]
-    while pending:
-        points, first, groups = pending.pop()
-        if groups == 1:
-            group[points] = first
-            continue
-        points = points[np.argsort(xy[points, xy[points].std(axis=0).argmax()], kind="stable")]
-        half = groups // 2
-        cut = round(len(points) * half / groups)
-        pending += [(points[:cut], first, half), (points[cut:], first + half, groups - half)]
+    group[order] = np.repeat(np.arange(len(points)), points)
     return group

@@ -18,6 +18,8 @@ from popengine.runs.input_paths import located_input, masked_folder, masked_inpu
 from popengine.storage import checksum
 
 RECORD = "run.json"
+WHOLLY_CHECKED_BYTES = 256 * 2**20
+SAMPLES, SAMPLE_BYTES = 256, 2**16
 
 
 class Adjustment(BaseModel, frozen=True):
@@ -79,7 +81,7 @@ def stored_values(record: Record, folder: Path, files: list[Path]) -> dict[str, 
     values = _with_inputs(record, lambda path: Path(masked_input(path, out))).model_dump(mode="json")
     values |= {"format": FORMAT, "written_in": masked_folder(out)}
     values["sizes"] = {file.name: file.stat().st_size for file in files}
-    values["checksums"] = {file.name: checksum(file) for file in files} | {RECORD: _own_checksum(values)}
+    values["checksums"] = {file.name: _file_checksum(file) for file in files} | {RECORD: _own_checksum(values)}
     return values
 
 
@@ -91,7 +93,7 @@ def read_record(folder: Path) -> Record:
     if values["format"] > 1 or "written_in" in values:
         expected = values["checksums"]
         changed += [RECORD] if _own_checksum(values) != expected[RECORD] else []
-        changed += [name for name in values["sizes"] if checksum(folder / name) != expected[name]]
+        changed += [name for name in values["sizes"] if _file_checksum(folder / name) != expected[name]]
     if changed:
         raise ValueError(_("{file} has changed since it was written.", file=changed[0]))
     migrate(values["region"], values["format"])
@@ -99,6 +101,18 @@ def read_record(folder: Path) -> Record:
     if record.format == 1:
         return _with_inputs(record, lambda path: _format_1_input(path, folder))
     return _with_inputs(record, cache(lambda path: located_input(path, folder, Path(values["written_in"]))))
+
+
+def _file_checksum(path: Path) -> str:
+    """A large file is sampled, so that it opens at once. DuckDB and deflate check each block as they read it."""
+    if (size := path.stat().st_size) <= WHOLLY_CHECKED_BYTES:
+        return checksum(path)
+    crc = 0
+    with path.open("rb") as file:
+        for sample in range(SAMPLES):
+            file.seek((size - SAMPLE_BYTES) * sample // (SAMPLES - 1))
+            crc = zlib.crc32(file.read(SAMPLE_BYTES), crc)
+    return f"{crc:08x}"
 
 
 def _own_checksum(values: Mapping[str, object]) -> str:

@@ -28,14 +28,14 @@ class Bagged:
 def grow_forest(values: NDArray, target: NDArray, trees: int, seed: int, *, out_of_bag: bool = False) -> Bagged:
     """A forest on `values`, which are covariates by rows. Only `out_of_bag` gives `error_increases`, which is slow."""
     values, medians = filled(values)
-    ranked = np.argsort(values, axis=1, kind="stable")
+    ranked = np.argsort(values, axis=1, kind="stable").astype(np.uint32)  # Numba checks no unsigned index.
     random = np.random.default_rng(seed)
     gains, errors = np.zeros(len(values)), np.zeros(len(values) + 1)
     grown: list[NDArray] = []
     while len(grown) < trees:
         draws = np.bincount(random.integers(len(target), size=min(len(target), MAX_ROWS_PER_TREE)), None, len(target))
         nodes = np.zeros(2 * np.count_nonzero(draws), NODE)
-        order = ranked[draws[ranked] > 0].reshape(len(values), -1)
+        order = ranked.ravel().compress((draws > 0).take(ranked).ravel()).reshape(len(values), -1)
         size = _grow(nodes, values, target, draws, order, random.permutation(len(values)), gains)
         left_out = random.permutation(np.flatnonzero(draws == 0)[:MAX_ROWS_PER_TREE])
         if out_of_bag:
@@ -64,17 +64,18 @@ def _grow(
         best, middle = 1e-12, 0
         for turn in range(len(turns)):
             # Small nodes tie often, so the covariates take turns to come first.
-            covariate = turns[(turn + number) % len(turns)]
+            covariate = np.uint32(turns[(turn + number) % len(turns)])
             left_rows, excess = 0, 0.0
-            for place in range(first, end - 1):
+            for place in range(np.uint64(first), np.uint64(end - 1)):
                 row = order[covariate, place]
                 left_rows, excess = left_rows + draws[row], excess + draws[row] * (target[row] - mean)
-                gain = excess**2 * rows / (left_rows * (rows - left_rows))
-                low, high = values[covariate, row], values[covariate, order[covariate, place + 1]]
-                if gain > best * (1 + 1e-9) and low < high:
-                    best, middle, node.covariate = gain, place + 1, covariate
-                    halfway = np.float32(low / 2 + high / 2)
-                    node.threshold = halfway if halfway < high else low
+                squares, pairs = excess * excess * rows, left_rows * (rows - left_rows)
+                if squares > best * (1 + 1e-9) * pairs:
+                    low, high = values[covariate, row], values[covariate, order[covariate, place + np.uint64(1)]]
+                    if low < high:
+                        best, middle, node.covariate = squares / pairs, np.int64(place) + 1, covariate
+                        halfway = np.float32(low / 2 + high / 2)
+                        node.threshold = halfway if halfway < high else low
         if middle:
             gains[node.covariate] += best
             node.left, node.right = len(spans), len(spans) + 1
@@ -88,14 +89,13 @@ def _grow(
 def _part(order: NDArray, first: int, end: int, column: NDArray, threshold: float, spare: NDArray) -> None:
     """Move the rows that go left to the front of the span, keeping each side sorted."""
     for covariate in range(len(order)):
-        left, right = first, 0
-        for place in range(first, end):
-            row = order[covariate, place]
-            order[covariate, left] = spare[right] = row
+        rows, left, right = order[covariate, first:end], np.uint64(0), np.uint64(0)
+        for place in range(len(rows)):
+            rows[left] = spare[right] = row = rows[place]
             goes_left = column[row] <= threshold
-            left, right = left + goes_left, right + 1 - goes_left
-        for place in range(right):
-            order[covariate, left + place] = spare[place]
+            left, right = left + np.uint64(goes_left), right + np.uint64(not goes_left)
+        for moved in range(right):
+            rows[left + moved] = spare[moved]
 
 
 @njit(cache=True, nogil=True)
