@@ -47,10 +47,8 @@ class Grids:
         bands = ["people", *per_person]
         elevation = next((name for name, each in self.study.covariates.items() if each.role == "elevation"), None)
         placed, count = np.zeros(len(per_person)), 0
-        by_cell, by_piece = (
-            Appender(database, "cells", _generated(self.allocation.area.grid)),
-            Appender(database, "cell_units"),
-        )
+        by_cell = Appender(database.cursor(), "cells", _generated(self.allocation.area.grid))
+        by_piece = Appender(database, "cell_units")
 
         def flush() -> None:
             by_cell.flush()
@@ -60,12 +58,12 @@ class Grids:
         with ExitStack() as finishing, self._writing(GRID, bands) as paint, unmapped as paint_unmapped:
             rows = self.study.stream(_rows, self.allocation, per_person, elevation)
             for tile, index, cells, cell_units in rows:
-                if paint_unmapped:
-                    paint_unmapped(tile, index, cells[PEOPLE_UNMAPPED][None])
-                paint(tile, index, np.stack([cells[band] for band in bands]))
-                by_cell.add(cells)
-                by_piece.add(cell_units)
-                placed += np.bincount(cell_units["unit"], cell_units["people"], len(placed))
+                with in_background(by_cell.add, cells):
+                    by_piece.add(cell_units)
+                    paint(tile, index, np.stack([cells[band] for band in bands]))
+                    if paint_unmapped:
+                        paint_unmapped(tile, index, cells[PEOPLE_UNMAPPED][None])
+                    placed += np.bincount(cell_units["unit"], cell_units["people"], len(placed))
                 count += len(index)
             # The last rows are written while the GeoTIFF is compressed.
             finishing.enter_context(in_background(flush))

@@ -42,7 +42,7 @@ class Appender:
         self.waiting: list[pa.Table] = []
 
     def add(self, columns: Mapping[str, NDArray]) -> None:
-        self.waiting.append(pa.table({key: pa.array(values, from_pandas=True) for key, values in columns.items()}))
+        self.waiting.append(pa.table({key: _with_nulls(values) for key, values in columns.items()}))
         if (count := sum(map(len, self.waiting))) >= 2 * ROW_GROUP:
             self.flush(count - count % ROW_GROUP)
 
@@ -58,6 +58,12 @@ class Appender:
             self.database.execute(f"CREATE TABLE {self.name} ({', '.join(columns)})")
         rows.insert_into(self.name)
         self.waiting, self.made = [waiting[len(ready) :]], True
+
+
+def _with_nulls(values: NDArray) -> pa.Array:
+    """NaN becomes NULL. Arrow takes far longer than NumPy to find that there is none."""
+    is_known = isinstance(values, np.ndarray) and values.dtype.kind == "f" and not np.isnan(values.sum())
+    return pa.array(values, from_pandas=not is_known)
 
 
 def quoted(name: str) -> str:
