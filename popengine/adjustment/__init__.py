@@ -2,7 +2,7 @@
 
 from popengine.adjustment.adjusting import adjust, amend, unseen, write_adjusted
 from popengine.adjustment.field_checks import suggest_checks
-from popengine.adjustment.newer_totals import newer_populations
+from popengine.adjustment.newer_totals import UnplacedRowsError, newer_populations
 from popengine.adjustment.site_files import corrections_of, read_corrections, site_shapes
 from popengine.adjustment.subunits import TooManyPeopleError
 from popengine.region.corrections import CORRECTION_KINDS, Correction, CorrectionKind
@@ -12,6 +12,7 @@ __all__ = [
     "Correction",
     "CorrectionKind",
     "TooManyPeopleError",
+    "UnplacedRowsError",
     "adjust",
     "amend",
     "corrections_of",

@@ -13,17 +13,19 @@ import numpy as np
 import pandas as pd
 import rasterio
 from numpy.typing import NDArray
+from rasterio.windows import Window, intersect
 
 from popengine.adjustment.database_changes import change_tables
 from popengine.adjustment.newer_totals import growth_from
 from popengine.adjustment.site_files import corrections_of, read_corrections
 from popengine.adjustment.subunits import divided_units
-from popengine.analysis.zonal.overlay import IN_WINDOW, grid_of
+from popengine.analysis.zonal.overlay import IN_WINDOW, grid_of, mapped_tiles
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
-from popengine.grid.tiles import tiles_meeting, window_of
-from popengine.messages import _
+from popengine.grid.tiles import window_of
+from popengine.messages import N_, _
 from popengine.outputs import report
+from popengine.progress import report_progress, tracked
 from popengine.region.corrections import Correction, CorrectionKind
 from popengine.runs.database import create_database
 from popengine.runs.provenance import facts
@@ -88,7 +90,10 @@ def write_adjusted(
     growth = _growth(original) if growth is None else growth
     with original.kept_open():
         pieces, rows = divided_units(original, corrections, growth)
+        _need_space(original, folder)
+        report_progress(N_("Copying the database"), 0, 1)
         shutil.copyfile(original.folder / DATABASE, folder / DATABASE)
+        report_progress(N_("Applying the corrections"), 0, 1)
         with create_database(folder / DATABASE) as database:
             database.execute("RESET memory_limit")  # DuckDB holds updated rows in memory.
             change_tables(database, original, growth, pieces, rows)
@@ -101,6 +106,7 @@ def write_adjusted(
             run = Run(folder, original.record.model_copy(update=changes))
             _write_grid(database, original, run)
     _link((file for file in _files(original) if file.name not in (DATABASE, GRID)), folder)
+    report_progress(N_("Writing the report"), 0, 1)
     report.write_report(run, folder / REPORT)
     write_record(folder, run.record, original.record.seconds)
 
@@ -153,17 +159,29 @@ def _grown(run: Run, corrections: list[Correction], step: NDArray[np.float64]) -
     return [each.model_copy(update={"people": float(each.people * factors.get(each, 1))}) for each in corrections]
 
 
+def _need_space(original: Run, folder: Path) -> None:
+    """The new run has its own database and GeoTIFF."""
+    needed = sum((original.folder / name).stat().st_size for name in (DATABASE, GRID))
+    if (free := shutil.disk_usage(folder).free) < needed:
+        message = N_("The adjusted run needs {needed:,.1f} GB of disk, and {free:,.1f} GB are free.")
+        raise PopEngineError(_(message, needed=needed / 1e9, free=free / 1e9))
+
+
 def _write_grid(database: duckdb.DuckDBPyConnection, original: Run, run: Run) -> None:
     grid, bands = grid_of(original), ["people", *original.record.counts]
     tags = {key: fact.text for key, fact in facts(run).items()}
     query = f"FROM cells SEMI JOIN moved USING (row, col) WHERE {IN_WINDOW}"
+    ((top, bottom, left, right),) = database.sql("SELECT min(row), max(row), min(col), max(col) FROM moved").fetchall()
+    moved = Window.from_slices((top, bottom + 1), (left, right + 1)) if top is not None else None
     with rasterio.open(original.grid) as raster, writing_cog(run.grid, grid, bands, tags) as paint:
-        for tile in tiles_meeting(grid, original.shapes().envelope):
+        for tile in tracked(N_("Writing the grid"), mapped_tiles(original)):
             window = window_of(tile, grid)
             values = raster.read(window=window, masked=True).filled(np.nan)
-            cells: pd.DataFrame = database.execute(query, np.ravel(window.toranges()).tolist()).df()
-            values[:, cells["row"] - window.row_off, cells["col"] - window.col_off] = cells[bands].to_numpy().T
+            if moved and intersect(window, moved):
+                cells: pd.DataFrame = database.execute(query, np.ravel(window.toranges()).tolist()).df()
+                values[:, cells["row"] - window.row_off, cells["col"] - window.col_off] = cells[bands].to_numpy().T
             paint(tile, np.arange(values[0].size, dtype=np.int32), values.reshape(len(bands), -1))
+        report_progress(N_("Compressing the file"), 0, 1)
 
 
 def _keep(run: Run, folder: Path) -> None:

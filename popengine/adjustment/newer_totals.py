@@ -10,13 +10,30 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from popengine.errors import PopEngineError
-from popengine.inputs.census.units import Census, read_census
+from popengine.inputs.census.join import Join
+from popengine.inputs.census.units import Census, finished_census, join_census
 from popengine.inputs.files.polygons import polygons_in
 from popengine.inputs.files.tables import TABLE_SUFFIXES, read_table
 from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.region import CensusLevel, Region
 from popengine.runs.run import Run
+
+
+class UnplacedRowsError(PopEngineError):
+    """Rows of the totals match no unit. The answers `matches` and `leave_out` settle them."""
+
+    def __init__(self, join: Join) -> None:
+        rows = join.having("unplaced")
+        super().__init__(
+            _(
+                "{people:,.0f} people in {file} match no unit of this run: {rows}.",
+                people=join.unplaced_people,
+                file=join.level.counts_file.name,
+                rows=some_of(rows["key"]),
+            )
+        )
+        self.join = join
 
 
 def growth_from(run: Run, path: Path, year: int | None, answers: Mapping[str, object]) -> NDArray[np.float64]:
@@ -84,4 +101,7 @@ def _levels(run: Run, path: Path, answers: Mapping[str, object]) -> list[gpd.Geo
 
 def _read(run: Run, year: int | None, level: Mapping[str, object]) -> Census:
     region, keys = run.record.region, CensusLevel.model_validate(level)
-    return read_census(Region(name=region.name, simulated=region.simulated, year=year, census=(keys,)))
+    joined = join_census(Region(name=region.name, simulated=region.simulated, year=year, census=(keys,)))
+    if joined.joins[0].unplaced_people:
+        raise UnplacedRowsError(joined.joins[0])
+    return finished_census(joined)

@@ -36,6 +36,9 @@ def adjust(
             )
     except adjustment.TooManyPeopleError as error:
         raise PopEngineError(_("{problem} Use --add.", problem=error)) from error
+    except adjustment.UnplacedRowsError as error:
+        flags = {"match": '--answer \'matches."ROW"=["UNIT"]\'', "leave": "--answer 'leave_out=[\"ROW\"]'"}
+        raise PopEngineError(_("{problem} Add {match} or {leave}.", problem=error, **flags)) from error
     except Question as question:
         if totals is None or any(file and file.name in question.text for file in (empty, known, add)):
             raise PopEngineError(_("{problem} Save it from a GIS as one layer.", problem=question.text)) from question
@@ -71,8 +74,11 @@ def _answers(pairs: list[str]) -> dict[str, object]:
         if not equals:
             raise BadParameter(_("Give a key and its value, such as population=2025."), param_hint="--answer")
         try:
-            answers |= tomllib.loads(pair)
+            new = tomllib.loads(pair)
         except tomllib.TOMLDecodeError:
             table, dot, column = key.partition(".")
-            answers[table] = {column.strip('"'): value} if dot else value
+            new = {table: {column.strip('"'): value} if dot else value}
+        for name, given in new.items():
+            earlier = answers.get(name)
+            answers[name] = earlier | given if isinstance(earlier, dict) and isinstance(given, dict) else given
     return answers

@@ -48,10 +48,14 @@ def test_totals_are_joined_at_their_own_level(plain_run, command, tmp_path, tabl
     assert grid(run).sum(axis=(1, 2)).tolist() == pytest.approx([sum(expected), units["六十岁以上"].sum()], rel=1e-6)
 
 
-def test_totals_that_have_no_unit_stop_the_run(plain_run, tmp_path):
+def test_totals_that_have_no_unit_stop_the_run_until_they_are_settled(plain_run, command, tmp_path):
     (tmp_path / "totals.csv").write_text("town,population\nWest,5000\nEast,2000\nElsewhere,900\n", encoding="utf-8")
     with pytest.raises(PopEngineError, match="Elsewhere"):
         popengine.adjust(plain_run, tmp_path / "run", totals=tmp_path / "totals.csv")
+    adjust = "adjust", plain_run.folder, "--totals", tmp_path / "totals.csv", "--out", tmp_path / "run"
+    assert "--answer 'matches." in command(*adjust)[2]
+    assert command(*adjust, "--answer", 'matches."Elsewhere"=["East"]')[0] == 0
+    assert popengine.open_run(tmp_path / "run").record.people == pytest.approx(7900)
 
 
 def test_a_scenario_adds_its_residents_and_says_so_in_every_file(plain_run, boxes, command, tmp_path):

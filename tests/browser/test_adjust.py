@@ -61,10 +61,12 @@ def test_corrections_are_kept_with_the_region_and_undone(served, region, small_r
 
 def test_newer_totals_make_an_estimate_and_map_its_change(served, region, small_run, visit, settle, tmp_path):
     units = small_run.shapes()
-    units.assign(population=units.population * 2)[["id", "population"]].to_csv(tmp_path / "totals.csv", index=False)
+    totals = units.assign(population=units.population * 2, id=units.id.mask(units.index == 0, "Mistyped"))
+    totals[["id", "population"]].to_csv(tmp_path / "totals.csv", index=False)
     page = visit("adjust", region)
     page.get_by_text("Newer totals").click()
     settle(page).locator("input[type=file]").set_input_files(tmp_path / "totals.csv")
+    pick(page.get_by_role("combobox", name="Mistyped"), page.get_by_role("option", name=units.id[0]).first)
     expect(page.get_by_text("The census total goes from")).to_be_visible()
     page.get_by_label("Year of these totals").fill("2026")
     press(page, "Update the grid")

@@ -4,10 +4,12 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.pages.adjust import canvas, later_year, site_form, site_list, where_to_check
+from dashboard.widgets import job_panel
 from dashboard.widgets.display import heading, problem
 from dashboard.widgets.inputs import kept
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
+from popengine.runs import Run
 
 TASKS = {
     N_("Correct a site"): site_form.show_correcting,
@@ -25,11 +27,18 @@ def show() -> None:
     )
     panel, map_side = st.columns([2, 3], gap="medium")
     with panel:
-        try:
-            marks = TASKS[task](slug, run)
-        except PopEngineError as error:
-            marks = canvas.Marks()
-            problem(error)
-        site_list.show(slug, run)
+        job_panel.show(slug)
+        # While the chosen run is being made, an edit would be made to another.
+        marks = canvas.Marks() if session.awaited_job() else _show_task(slug, run, task)
     with map_side:
         canvas.show(slug, run, marks)
+
+
+def _show_task(slug: str, run: Run, task: str) -> canvas.Marks:
+    try:
+        marks = TASKS[task](slug, run)
+    except PopEngineError as error:
+        marks = canvas.Marks()
+        problem(error)
+    site_list.show(slug, run)
+    return marks

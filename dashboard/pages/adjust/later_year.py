@@ -10,16 +10,24 @@ from dashboard import session
 from dashboard.pages.adjust.canvas import Marks
 from dashboard.state import current_visit, remember
 from dashboard.widgets.actions import action
-from dashboard.widgets.display import number, table
+from dashboard.widgets.display import number, plain, table
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import choice_name, read_asking, upload
-from popengine.adjustment import newer_populations
+from dashboard.widgets.waiting import busy
+from popengine.adjustment import UnplacedRowsError, newer_populations
+from popengine.inputs.census import Join, references
 from popengine.inputs.files import year_in
 from popengine.messages import _
 from popengine.runs import Run, status_of
 from popengine.workspace import update_run
+from popengine.workspace.editing import row_labels, with_answers
 
 UPLOAD = "adjust-totals"
+LEAVE_OUT = ""
+MOST_DECIDED = 20
+
+Totals = tuple[dict[str, object], pd.DataFrame]
+"""The keys with which a file was read, and each unit's population before and after."""
 
 
 def show(slug: str, run: Run) -> Marks:
@@ -32,7 +40,7 @@ def show(slug: str, run: Run) -> Marks:
     year = kept(st.number_input, choice_name(path, "year"))(
         _("Year of these totals"), 1900, 2200, year_in(path.name), step=1
     )
-    if (read := read_asking(partial(_read, run, year), path)) is None:
+    if (read := read_asking(partial(_read_matching, run, year), path)) is None:
         return Marks()
     answers, units = read
     st.markdown(
@@ -46,8 +54,9 @@ def show(slug: str, run: Run) -> Marks:
     )
 
     def update() -> None:
-        session.select(slug, update_run(session.workspace(), slug, run, path, year, answers).folder.name)
-        current_visit().visitor.remove_uploads(slug, UPLOAD)
+        session.select(slug, (folder := update_run(session.workspace(), slug, run, path, year, answers)).name)
+        if folder.exists():  # or else a job has yet to read it
+            current_visit().visitor.remove_uploads(slug, UPLOAD)
         remember("adjust/change", True)
 
     action(_("Update the grid"), f"adjust-update:{slug}", update, type="primary")
@@ -58,6 +67,43 @@ def show(slug: str, run: Run) -> Marks:
     return Marks()
 
 
+def _read_matching(run: Run, year: int | None, path: Path, **answers: object) -> Totals | None:
+    """The totals, once the planner has said what to do with each row that matches no unit."""
+    keys = with_answers({}, answers)
+    with busy(_("Reading the file")):
+        try:
+            return _read(run, year, path, **keys)
+        except UnplacedRowsError as error:
+            st.warning(plain(error))
+            decisions = _decide(error.join, path)
+        return _read(run, year, path, **keys | decisions) if decisions else None
+
+
+def _decide(join: Join, path: Path) -> dict[str, object] | None:
+    rows, places = join.having("unplaced"), join.places.sort_values("unit", key=lambda unit: unit >= 0, kind="stable")
+    options = {LEAVE_OUT: _("Leave out")} | dict(zip(places["key"], row_labels(places), strict=True))
+    suggested = rows["suggestion"].map(references(places)).map(places["key"])
+    chosen = {}
+    for number, label in row_labels(rows[:MOST_DECIDED]).items():
+        order = list(dict.fromkeys([*suggested[[number]].dropna(), *options]))
+        chosen[rows.at[number, "key"]] = kept(st.selectbox, choice_name(path, ("row", number)))(
+            plain(f"{label} · {rows.at[number, 'population']:,.0f}"),
+            order,
+            None,
+            options.get,
+            placeholder=_("Choose one"),
+        )
+    if len(rest := rows["key"][MOST_DECIDED:]):
+        label = _("Leave out the other {count:,}", count=len(rest))
+        chosen |= dict.fromkeys(rest, LEAVE_OUT if kept(st.checkbox, choice_name(path, "rest"))(label) else None)
+    if None in chosen.values():
+        return None
+    return {
+        "matches": {row: [place] for row, place in chosen.items() if place != LEAVE_OUT},
+        "leave_out": [row for row, place in chosen.items() if place == LEAVE_OUT],
+    }
+
+
 @st.cache_data(max_entries=8, show_spinner=False, hash_funcs=session.BY_FOLDER)
-def _read(run: Run, year: int | None, path: Path, **answers: object) -> tuple[dict[str, object], pd.DataFrame]:
+def _read(run: Run, year: int | None, path: Path, **answers: object) -> Totals:
     return answers, newer_populations(run, path, year, answers)

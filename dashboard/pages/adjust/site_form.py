@@ -14,6 +14,7 @@ from dashboard.widgets.actions import action
 from dashboard.widgets.display import number, plain
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.uploads import read_asking, upload
+from dashboard.widgets.waiting import busy
 from popengine.adjustment import CORRECTION_KINDS, Correction, CorrectionKind, TooManyPeopleError, corrections_of
 from popengine.analysis.zonal import count_people, grid_of, read_areas
 from popengine.errors import PopEngineError
@@ -61,7 +62,8 @@ def _show(slug: str, run: Run, kind: CorrectionKind) -> Marks:
 
 def _show_form(slug: str, run: Run, kind: CorrectionKind, sites: gpd.GeoDataFrame, source: str | None) -> None:
     """`source` is the name of the uploaded file, which holds its own numbers and notes."""
-    now = count_people(run, sites.geometry)["people"].sum()
+    with busy(_("Counting people")):
+        now = count_people(run, sites.geometry)["people"].sum()
     st.markdown(_("The grid now has **{people}** people here.", people=number(now)))
     year = year_of(run) if status_of(run) else None
     with st.container(horizontal=True):
@@ -100,9 +102,11 @@ def _show_form(slug: str, run: Run, kind: CorrectionKind, sites: gpd.GeoDataFram
 
 
 def _apply(slug: str, run: Run, corrections: Sequence[Correction], year: int | None) -> None:
-    adjusted = correct_run(session.workspace(), slug, run, new=corrections, year=year)
-    session.select(slug, adjusted.folder.name)
+    folder = correct_run(session.workspace(), slug, run, new=corrections, year=year)
+    session.select(slug, folder.name)
     _clear(slug)
+    if not folder.exists():
+        return  # Its job is shown instead.
     if corrections[0].kind == "add":
         session.notify(_("Done. The map now shows the scenario."))
     else:

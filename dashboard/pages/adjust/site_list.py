@@ -60,4 +60,4 @@ def _people_before(run: Run, corrections: tuple[Correction, ...]) -> list[float]
 
 
 def _change(slug: str, run: Run, new: Sequence[Correction] = (), undone: Sequence[Correction] = ()) -> None:
-    session.select(slug, correct_run(session.workspace(), slug, run, new=new, undone=undone).folder.name)
+    session.select(slug, correct_run(session.workspace(), slug, run, new=new, undone=undone).name)

@@ -11,7 +11,7 @@ from odc.geo.geobox import GeoBox
 
 from popengine.analysis.access.street_network import Floats, Indices
 from popengine.analysis.zonal.cell_shares import TileRows
-from popengine.analysis.zonal.overlay import grid_of, mapped_subunits, subunit_shapes, tiles_around
+from popengine.analysis.zonal.overlay import grid_of, mapped_tiles, tiles_around
 from popengine.errors import PopEngineError
 from popengine.grid.tiles import window_of
 from popengine.inputs.files.transformers import reprojected
@@ -46,7 +46,7 @@ def homes_in(run: Run, areas: NDArray[np.object_] | None = None) -> pd.DataFrame
     They are those in and around some polygons, or else all.
     """
     grid = grid_of(run)
-    tiles = tiles_around(subunit_shapes(run, mapped_subunits(run)) if areas is None else areas, grid)
+    tiles = mapped_tiles(run) if areas is None else tiles_around(areas, grid)
     across = max(round(grid.transform.a / SPACING_M), 1)
     if min(sum(tile.width * tile.height for tile in tiles), run.record.cells) * across**2 > MAX_POINTS:
         raise PopEngineError(

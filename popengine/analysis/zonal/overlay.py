@@ -75,6 +75,12 @@ def mapped_units(run: Run) -> NDArray[np.int64]:
     return np.unique(subunits(run)["unit"].to_numpy()[mapped_subunits(run)])
 
 
+def mapped_tiles(run: Run) -> list[GeoBox]:
+    """Together they hold every cell."""
+    grid, boxes = grid_of(run), shapely.envelope(shapely.get_parts(subunit_shapes(run, mapped_units(run))))
+    return tiles_around(shapely.buffer(boxes, grid.transform.a / 2, join_style="mitre"), grid)
+
+
 def subunit_shapes(run: Run, wanted: NDArray[np.integer]) -> NDArray[np.object_]:
     """What is mapped of some subunits."""
     shapes = shapely.from_wkb(_boundaries(run)[wanted])

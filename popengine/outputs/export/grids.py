@@ -19,7 +19,7 @@ from pyproj import CRS
 from popengine.analysis.zonal.areas import projected_onto
 from popengine.analysis.zonal.cell_shares import cell_parts
 from popengine.analysis.zonal.counts import further_counts_per_person, people_in, sum_by_group
-from popengine.analysis.zonal.overlay import cut, grid_of, mapped_units, subgrid_around, subunit_shapes, tiles_around
+from popengine.analysis.zonal.overlay import cut, grid_of, mapped_tiles, subgrid_around
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.projection import snapped_grid
@@ -92,7 +92,7 @@ def write_change(run: Run, path: Path) -> None:
     """An adjusted run's grid minus its parent's."""
     assert run.parent is not None
     grid = grid_of(run)
-    parts = _mapped_tiles(run)
+    parts = mapped_tiles(run)
     pairs = zip(_copied(run.grid, grid, parts), _copied(run.parent.grid, grid, parts), strict=True)
     _write(run, path, grid, ((tile, after - before) for (tile, after), (_tile, before) in pairs), GridOptions())
 
@@ -226,13 +226,9 @@ def _cells(run: Run, options: GridOptions, scratch: Path) -> tuple[GeoBox, Itera
     target = _target(run, grid, options)
     # Each tile reads about as many of the run's own cells, whatever the size of its own.
     side = max(TILE_CELLS * run.record.region.cell_size_m // cell_size_m(run, options), 1)
-    parts = _tiles_over(target, side, _mapped_tiles(run))
+    parts = _tiles_over(target, side, mapped_tiles(run))
     sums = Workers().map(partial(summed_onto, source), tracked(WRITING, parts))
     return target, zip(parts, map(np.round, sums) if options.whole_numbers else sums, strict=True)
-
-
-def _mapped_tiles(run: Run) -> list[GeoBox]:
-    return tiles_around(subunit_shapes(run, mapped_units(run)), grid_of(run))
 
 
 def _tiles_over(target: GeoBox, side: int, own_tiles: list[GeoBox]) -> list[GeoBox]:
@@ -265,7 +261,7 @@ def _write(run: Run, path: Path, grid: GeoBox, by_tile: Iterator[TileBands], opt
 def _own_cells(run: Run, options: GridOptions) -> tuple[GeoBox, Iterator[TileBands]]:
     grid = grid_of(run)
     if options.clip is None and not options.whole_numbers:
-        return grid, _copied(run.grid, grid, _mapped_tiles(run))
+        return grid, _copied(run.grid, grid, mapped_tiles(run))
     pieces = clipped_pieces(run, options.clip)
     part = grid if options.clip is None else subgrid_around(pieces["shape"].to_numpy(), grid)
     return part, _from_units(run, pieces, options.whole_numbers)

@@ -30,4 +30,4 @@ from popengine.workspace.editing.replacement import (
 )
 from popengine.workspace.editing.review import Review, column_previews, review_of
 from popengine.workspace.editing.usual_groups import suggested_groups
-from popengine.workspace.editing.wording import file_names, how_counted, key_choices, key_label, value_label
+from popengine.workspace.editing.wording import file_names, how_counted, key_choices, key_label, row_labels, value_label

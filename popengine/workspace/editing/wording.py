@@ -1,5 +1,7 @@
 """The keys and values of the region file, in a planner's words."""
 
+import pandas as pd
+
 from popengine.inputs.census import BASES
 from popengine.inputs.files import DATUMS
 from popengine.inputs.questions import some_of
@@ -94,3 +96,9 @@ def value_label(key: str, value: object) -> str:
         return some_of(value)
     words = {None: N_("Automatic"), "": N_("None"), **_CHOICES.get(key.partition(".")[0], {})}
     return _(words[value]) if value in words else str(value)
+
+
+def row_labels(frame: pd.DataFrame) -> pd.Series:
+    """Rows or boundaries as a planner knows them: by name, with the parent and code that tell namesakes apart."""
+    details = (frame["parent"] + " " + frame["key"].mask(frame["key"] == frame["name"], "")).str.strip()
+    return (frame["name"] + " (" + details + ")").mask(details == "", frame["name"]).mask(frame["name"] == "", details)

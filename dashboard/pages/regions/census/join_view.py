@@ -6,13 +6,13 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.maps import shape_layer, show_map
-from dashboard.pages.regions.census.row_decisions import labels
 from dashboard.pages.regions.census.shown_level import ShownLevel
 from dashboard.widgets.display import number, table
 from dashboard.widgets.inputs import show_tabs
 from popengine.inputs.census import STATUSES, Join
 from popengine.messages import N_, _
 from popengine.outputs.maps import Scale
+from popengine.workspace.editing import row_labels
 
 MATCHED_AND_NOT = Scale("", (0.5,), ("#a9c9f0", "#ee9447"))
 
@@ -54,7 +54,7 @@ def _ledger(join: Join) -> None:
 def _map(level: ShownLevel, join: Join) -> None:
     units, spare = join.units, join.places_without_row
     people = units["population"].map(lambda count: _("{people} people", people=number(count)))
-    tips = [*(units["name"] + "\n" + people), *(labels(spare) + "\n" + _("No row"))]
+    tips = [*(units["name"] + "\n" + people), *(row_labels(spare) + "\n" + _("No row"))]
     shapes = pd.concat([units.geometry, spare.geometry])
     layer = shape_layer(shapes, tips, [0] * len(units) + [1] * len(spare), MATCHED_AND_NOT, weight=0.6)
     show_map(level.key("join", layer.bounds), [replace(layer, scale=None)], height=380)

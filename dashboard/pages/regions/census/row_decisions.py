@@ -13,7 +13,7 @@ from dashboard.widgets.inputs import expander, kept
 from popengine.inputs.census import STATUSES, Join, references
 from popengine.inputs.questions import some_of
 from popengine.messages import _
-from popengine.workspace.editing import decided
+from popengine.workspace.editing import decided, row_labels
 
 MOST_UNSCROLLED_ROWS = 12
 
@@ -32,9 +32,9 @@ def settle_unplaced(level: ShownLevel, join: Join) -> None:
         )
     if len(likely) and not join.suggested_area:
         suggested = {
-            _("Row"): labels(likely),
+            _("Row"): row_labels(likely),
             _("People"): likely["population"],
-            _("Suggested boundary"): likely["suggestion"].map(references(join.places)).map(labels(join.places)),
+            _("Suggested boundary"): likely["suggestion"].map(references(join.places)).map(row_labels(join.places)),
         }
         table(pd.DataFrame(suggested), height="content" if len(likely) <= MOST_UNSCROLLED_ROWS else 400)
         if len(likely) > MOST_UNSCROLLED_ROWS:
@@ -70,12 +70,12 @@ def _offer_to_leave_out(level: ShownLevel, rows: pd.DataFrame) -> None:
 
 def by_hand(level: ShownLevel, join: Join) -> None:
     rows = pd.concat([join.having(status) for status in STATUSES if status != "outside"])
-    row_labels = labels(rows) + " · " + rows["population"].map(number)
+    shown = row_labels(rows) + " · " + rows["population"].map(number)
     left, right = st.columns(2)
     with left:
         # After each decision, the box moves on to the next row that needs one.
         name = level.key("regions/row", join.unplaced_people)
-        row = rows.loc[kept(st.selectbox, name)(_("Row"), rows.index.tolist(), format_func=row_labels.get)]
+        row = rows.loc[kept(st.selectbox, name)(_("Row"), rows.index.tolist(), format_func=shown.get)]
     key, is_sum, saved = row["key"], row["status"] == "subtotal", level.saved
     with right:
         chosen = _choose_boundaries(level, join, row)
@@ -102,7 +102,7 @@ def by_hand(level: ShownLevel, join: Join) -> None:
 def _choose_boundaries(level: ShownLevel, join: Join, row: pd.Series) -> list[str]:
     """Starts with the row's present or suggested boundaries. Those that have no row come first."""
     places = join.places.sort_values("unit", key=lambda unit: unit >= 0, kind="stable")
-    texts = labels(places).mask(places["unit"] < 0, labels(places) + " · " + _("no row"))
+    texts = row_labels(places).mask(places["unit"] < 0, row_labels(places) + " · " + _("no row"))
     place_labels = dict(zip(places["key"], texts, strict=True))
     is_own = (places["unit"] == row["unit"]) & (places["unit"] >= 0)
     present = list(places["key"][is_own | (places.index == references(places).get(row["suggestion"]))])
@@ -115,9 +115,3 @@ def _choose_boundaries(level: ShownLevel, join: Join, row: pd.Series) -> list[st
         help=_("Choose several if the row covers several. Choose one that already has a row to merge the two."),
         disabled=row["status"] == "subtotal",
     )
-
-
-def labels(frame: pd.DataFrame) -> pd.Series:
-    """Rows or boundaries as a planner knows them: by name, with the parent and code that tell namesakes apart."""
-    details = (frame["parent"] + " " + frame["key"].mask(frame["key"] == frame["name"], "")).str.strip()
-    return (frame["name"] + " (" + details + ")").mask(details == "", frame["name"]).mask(frame["name"] == "", details)
