@@ -5,7 +5,7 @@ import sys
 import typer
 
 from popengine import startup
-from popengine.cli import adjust, check, count, dashboard, download, export, job, query, run, sites
+from popengine.cli import adjust, check, count, dashboard, download_layers, export, job, query, run_region, sites
 from popengine.errors import PopEngineError
 
 app = typer.Typer(
@@ -17,8 +17,8 @@ app = typer.Typer(
 for command in (
     dashboard.dashboard,
     check.check,
-    download.download,
-    run.run,
+    download_layers.download,
+    run_region.run,
     adjust.adjust,
     adjust.checks,
     query.query,

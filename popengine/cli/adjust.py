@@ -54,7 +54,7 @@ def checks(
 ) -> None:
     """List the places where a field check would matter most. The answer is CSV when piped."""
     from popengine.adjustment import suggest_checks
-    from popengine.outputs.sheets import print_rows
+    from popengine.outputs.spreadsheets import print_rows
     from popengine.runs.run import open_run
 
     with bars_if_slow():

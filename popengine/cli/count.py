@@ -47,7 +47,7 @@ def count(
     from popengine.analysis.zonal.areas import read_areas, uncounted
     from popengine.inputs.files import is_raster
     from popengine.outputs.export import write_exposure
-    from popengine.outputs.sheets import print_rows
+    from popengine.outputs.spreadsheets import print_rows
     from popengine.runs.provenance import facts
     from popengine.runs.run import open_run
 

@@ -32,8 +32,8 @@ def export(
     """Save a run's grid, tables, map or report."""
     from popengine.analysis.zonal import grid_of, read_areas
     from popengine.inputs.questions import Question
-    from popengine.outputs.export.formats import KINDS_WITH_OPTIONS, KINDS_WITHOUT_CELLS, exports, why_not_exported
     from popengine.outputs.export.grids import GridOptions, check_options, unit_shapes
+    from popengine.outputs.export.kinds import KINDS_WITH_OPTIONS, KINDS_WITHOUT_CELLS, exports, why_not_exported
     from popengine.runs.run import open_run
 
     run = open_run(run_dir)

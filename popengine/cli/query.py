@@ -17,7 +17,7 @@ def query(
 ) -> None:
     """Ask a run's database a question in SQL. The answer is CSV when piped."""
     from popengine.analysis.sql import Limits, answer
-    from popengine.outputs.sheets import print_rows
+    from popengine.outputs.spreadsheets import print_rows
     from popengine.runs.run import open_run
 
     runs = {f"run_{number}": open_run(folder) for number, folder in enumerate([run_dir, *(others or [])], 1)}

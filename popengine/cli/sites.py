@@ -29,7 +29,7 @@ def sites(
     """Suggest the new sites that bring most people within a walk. The answer is CSV when piped."""
     from popengine.analysis.access import suggest_sites
     from popengine.analysis.zonal import grid_of, read_areas
-    from popengine.outputs.sheets import print_rows
+    from popengine.outputs.spreadsheets import print_rows
     from popengine.runs.run import open_run
 
     run = open_run(run_dir)

@@ -14,9 +14,9 @@ import rasterio
 
 from popengine.errors import PopEngineError
 from popengine.messages import language
-from popengine.outputs.export.formats import exports, file_name
 from popengine.outputs.export.grids import GridOptions, unit_shapes, write_grid
-from popengine.outputs.sheets import write_xlsx
+from popengine.outputs.export.kinds import exports, file_name
+from popengine.outputs.spreadsheets import write_xlsx
 
 NAMES = {"=1+1", "<b>x</b>", "红星村"}
 

@@ -17,8 +17,8 @@ from popengine.analysis.accuracy.rivals import outcomes
 from popengine.errors import PopEngineError
 from popengine.outputs.maps import grid_scale
 from popengine.outputs.report import VERDICT, evidence, summary, typesetting, write_report
+from popengine.outputs.report.how_made import decision_blocks
 from popengine.outputs.report.picture import write_map
-from popengine.outputs.report.sources import decision_blocks
 from popengine.runs.run import REPORT, Run
 
 AWKWARD = '<b>x</b> =1+1 #panic("x") {{7*7}} ]]> 红星村'

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.accuracy.blocks import show_blocks
+from dashboard.pages.accuracy.on_screen import show_blocks
 from dashboard.pages.accuracy.survey import finer_comparison
 from dashboard.widgets.display import heading, plain
 from dashboard.widgets.downloads import download

@@ -84,10 +84,10 @@ def _decide(join: Join, path: Path) -> dict[str, object] | None:
     options = {LEAVE_OUT: _("Leave out")} | dict(zip(places["key"], row_labels(places), strict=True))
     suggested = rows["suggestion"].map(references(places)).map(places["key"])
     chosen = {}
-    for number, label in row_labels(rows[:MOST_DECIDED]).items():
-        order = list(dict.fromkeys([*suggested[[number]].dropna(), *options]))
-        chosen[rows.at[number, "key"]] = kept(st.selectbox, choice_name(path, ("row", number)))(
-            plain(f"{label} · {rows.at[number, 'population']:,.0f}"),
+    for row, label in row_labels(rows[:MOST_DECIDED]).items():
+        order = list(dict.fromkeys([*suggested[[row]].dropna(), *options]))
+        chosen[rows.at[row, "key"]] = kept(st.selectbox, choice_name(path, ("row", row)))(
+            plain(f"{label} · {rows.at[row, 'population']:,.0f}"),
             order,
             None,
             options.get,

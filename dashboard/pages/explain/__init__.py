@@ -5,19 +5,19 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session
-from dashboard.pages.explain import drivers, place, pois, rates, search
+from dashboard.pages.explain import place, pois, rates, trials, what_matters
 from dashboard.widgets.display import heading
 from dashboard.widgets.inputs import show_tabs
 from popengine.messages import N_, _
 from popengine.methods import METHODS
 
 TABS = {
-    N_("What matters"): (drivers.show_layers, "shap"),
-    N_("In detail"): (drivers.show_covariates, "shap"),
+    N_("What matters"): (what_matters.show_layers, "shap"),
+    N_("In detail"): (what_matters.show_covariates, "shap"),
     N_("Rates"): (rates.show_rates, "rates"),
-    N_("Learners"): (drivers.show_members, "members"),
+    N_("Learners"): (what_matters.show_members, "members"),
     N_("Points of interest"): (pois.show_places, "poi_ranking"),
-    N_("Search"): (search.show_search, "search"),
+    N_("Search"): (trials.show_search, "search"),
 }
 """Each tab on the model, with the table that a run must have for it."""
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from dashboard.maps import ACCENT
 from dashboard.pages.explain.figures import HIGH, LOW, MUTED, bars, texts
-from dashboard.pages.explain.search import STAR
+from dashboard.pages.explain.trials import STAR
 from dashboard.widgets.display import chart, section
 from popengine.analysis.explain import category_label
 from popengine.messages import _

@@ -9,7 +9,7 @@ import streamlit as st
 
 from dashboard import session
 from dashboard.maps import raster_layer, show_map
-from dashboard.pages.explain.search import show_search
+from dashboard.pages.explain.trials import show_search
 from dashboard.pages.train.form import start_from
 from dashboard.widgets.actions import action, callback
 from dashboard.widgets.display import number, plain, table

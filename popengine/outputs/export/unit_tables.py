@@ -18,7 +18,7 @@ from popengine.analysis.zonal.overlay import mapped_units
 from popengine.analysis.zonal.residents import residents_in_batches
 from popengine.messages import N_, _, current_language
 from popengine.outputs.export.notes import about, labelled, labelled_facts, metadata
-from popengine.outputs.sheets import write_csv, write_xlsx
+from popengine.outputs.spreadsheets import write_csv, write_xlsx
 from popengine.parallel import in_background
 from popengine.progress import report_progress
 from popengine.runs.groups import group_counts

@@ -7,7 +7,7 @@ from .blocks import Text as Text
 from .details import COLUMNS as COLUMNS
 from .details import evidence as evidence
 from .details import run_summary as run_summary
-from .formats import write_report as write_report
+from .document import write_report as write_report
 from .picture import svg_of as svg_of
 from .picture import write_map as write_map
 from .verdict import VERDICT as VERDICT

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from popengine.analysis.accuracy.comparison import Comparison
-from popengine.analysis.accuracy.totals import geotiff_sums, geotiff_total
+from popengine.analysis.accuracy.gis_sums import geotiff_sums, geotiff_total
 from popengine.evaluation.metrics import HELD_OUT, density_groups
 from popengine.inputs.questions import some_of
 from popengine.messages import N_, _
@@ -12,8 +12,8 @@ from popengine.methods import METHODS
 from popengine.outputs.maps.colours import diverging_scale
 from popengine.outputs.report.blocks import AreaMap, Block, Plot, Plots, Sections, Table, Text
 from popengine.outputs.report.estimators import estimator_label, reference_notes
-from popengine.outputs.report.papers import DENSITY_TITLES, paper_tests
-from popengine.outputs.report.sources import layer_faults
+from popengine.outputs.report.how_made import layer_faults
+from popengine.outputs.report.paper_scores import DENSITY_TITLES, paper_tests
 from popengine.runs.provenance import settings_of
 from popengine.runs.run import Run
 

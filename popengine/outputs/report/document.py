@@ -11,8 +11,8 @@ from popengine.messages import N_, _, current_language
 from popengine.methods import METHODS
 from popengine.outputs.report.blocks import AreaMap, Bars, Block, Curves, GridMap, Plots, Points, Sections, Table, Text
 from popengine.outputs.report.details import evidence
+from popengine.outputs.report.how_made import decision_blocks, method_blocks, source_blocks
 from popengine.outputs.report.picture import svg_of
-from popengine.outputs.report.sources import decision_blocks, method_blocks, source_blocks
 from popengine.outputs.report.typesetting import render, typeset
 from popengine.outputs.report.verdict import VERDICT, contest, summary
 from popengine.runs.provenance import byline

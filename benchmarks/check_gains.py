@@ -1,4 +1,4 @@
-"""What residents by building and the planner's checks gain: `python -m benchmarks.adjusting FOLDER [NAME...]`.
+"""What residents by building and the planner's checks gain: `python -m benchmarks.check_gains FOLDER [NAME...]`.
 
 For each region, the per cent of people misplaced among its finer units: by the GeoTIFF, by a count, and by a count once
 the finer unit at the heart of each suggested place, or as many chosen at random, is given its true people.
