@@ -90,7 +90,7 @@ def _decide(join: Join, path: Path) -> dict[str, object] | None:
             plain(f"{label} · {rows.at[row, 'population']:,.0f}"),
             order,
             None,
-            options.get,
+            options.__getitem__,
             placeholder=_("Choose one"),
         )
     if len(rest := rows["key"][MOST_DECIDED:]):

@@ -65,7 +65,8 @@ def minutes_by_cell(walk: Walk) -> np.ndarray:
 def _sums_by_unit(walk: Walk, group: np.ndarray, groups: int) -> dict[float, pd.DataFrame]:
     """`_sums`, given each census unit's group."""
     residents = subunits(walk.run).rename_axis("subunit").reset_index().iloc[mapped_subunits(walk.run)]
-    return _sums(walk, *(parts.assign(group=group[parts["unit"]]) for parts in (walk.homes, residents)), groups)
+    served, residents = (parts.assign(group=group[parts["unit"]]) for parts in (walk.homes, residents))
+    return _sums(walk, served, residents, groups)
 
 
 def _sums(walk: Walk, served: pd.DataFrame, residents: pd.DataFrame, groups: int) -> dict[float, pd.DataFrame]:

@@ -233,7 +233,7 @@ def _cells(run: Run, options: GridOptions, scratch: Path) -> tuple[GeoBox, Itera
 
 def _tiles_over(target: GeoBox, side: int, own_tiles: list[GeoBox]) -> list[GeoBox]:
     """The squares of `side` cells of a grid in any CRS that may meet some tiles of another."""
-    starts: set[tuple[int, int]] = set()
+    starts: set[tuple[int, ...]] = set()
     for tile in own_tiles:
         rim = np.column_stack(tile.transform @ tuple(tile.pad(1).boundary().T.astype(float) - 1))
         cols, rows = pixel_coordinates(target, rim, str(tile.crs))
