@@ -92,3 +92,14 @@ def test_the_first_releases_entries_go_and_other_files_stay(folder):
         unpack(path)
     cache.prune()
     assert (old.parent.exists(), foreign.exists()) == (False, True)
+
+
+def test_work_in_progress_is_never_shared_and_stays_only_after_a_failure(tmp_path):
+    with pytest.raises(KeyboardInterrupt), cache.work_in_progress("run", source=tmp_path) as first:
+        cache.cached_object(first / "tile", lambda: 1)
+        with cache.work_in_progress("run", source=tmp_path) as second:
+            assert cache.cached_object(second / "tile", lambda: 2) == 2
+        raise KeyboardInterrupt
+    assert not second.exists()
+    with cache.work_in_progress("run", source=tmp_path) as resumed:
+        assert cache.cached_object(resumed / "tile", lambda: 3) == 1

@@ -4,6 +4,7 @@ import shutil
 import geopandas as gpd
 import numpy as np
 import pytest
+import rasterio
 import shapely
 
 import popengine
@@ -46,6 +47,34 @@ def test_the_grid_depends_on_neither_validation_nor_tile_size_nor_row_order(
     expected = people_grid(small_run)
     monkeypatch.setattr(tiles, "TILE_CELLS", expected.shape[1] // 2)
     np.testing.assert_allclose(people_grid(quick(folder, tmp_path / "run")), expected, rtol=1e-4)
+
+
+def test_a_region_past_every_limit_on_memory_and_cache_gets_the_same_grid(
+    small_region, small_run, tmp_path, monkeypatch
+):
+    expected, kept = people_grid(small_run), []
+    monkeypatch.setenv("POPENGINE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(tiles, "TILE_CELLS", expected.shape[0] // 2)
+    monkeypatch.setattr("popengine.covariates.tile_memory.MAX_BYTES", 0)
+    monkeypatch.setattr("popengine.allocation.dasymetric.MAX_KEPT_TILES", 1)
+    monkeypatch.setattr("popengine.methods.cells.sample.MAX_WAITING", 1)
+
+    def look(step, done, total):
+        if step == "Writing the report":
+            kept.extend(tmp_path.glob("cache/entries/*/work/*"))
+
+    np.testing.assert_allclose(people_grid(quick(small_region, tmp_path / "run", progress=look)), expected, rtol=1e-4)
+    tops = {suffix: {path.stem.split("_")[1] for path in kept if path.suffix == suffix} for suffix in ("", ".raking")}
+    assert len(tops[""]) == 1 < len(tops[".raking"])
+    assert not any(path.exists() for path in kept)
+
+
+def test_the_columns_that_take_no_space_are_right(small_run):
+    cells = small_run.sql("FROM cells")
+    assert list(cells)[:8] == ["row", "col", "x", "y", "lon", "lat", "people", "people_per_ha"]
+    with rasterio.open(small_run.grid) as raster:
+        np.testing.assert_array_equal([cells.x, cells.y], raster.xy(cells.row, cells.col))
+        np.testing.assert_allclose(cells.people_per_ha, cells.people * 1e4 / raster.res[0] ** 2, rtol=1e-6)
 
 
 @pytest.mark.parametrize("method", ["cells", "forest", "area"])

@@ -1,6 +1,6 @@
 """A Cloud Optimized GeoTIFF of a grid that is mostly empty, such as one with a far island.
 
-GDAL's COG driver reads every empty block, which took 3.4 s for 429 cells on islands 9,000 km apart. Its plain driver
+GDAL's COG driver reads every empty block, which took 3.4 s for 429 cells on islands 9,300 km apart. Its plain driver
 skips them. So that one compresses each overview apart, and their directories and blocks are joined here.
 """
 

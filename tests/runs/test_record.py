@@ -18,6 +18,17 @@ def test_one_altered_byte_in_any_file_is_noticed(small_run, tmp_path):
             popengine.open_run(copy)
 
 
+def test_a_large_file_is_checked_by_sample(small_region, tmp_path, monkeypatch):
+    monkeypatch.setattr("popengine.runs.record.WHOLLY_CHECKED_BYTES", 2**17)
+    region = popengine.read_region(small_region).changed(layers={}, references={})
+    database = popengine.run(region, tmp_path / "run", validate=False).folder / "results.duckdb"
+    content = database.read_bytes()
+    assert len(content) > 2**17
+    database.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    with pytest.raises(popengine.PopEngineError, match="has changed"):
+        popengine.open_run(database.parent)
+
+
 def test_a_run_names_no_folder_and_finds_its_inputs_after_a_move(small_region, tmp_path):
     office = tmp_path / "Wang Fang"
     shutil.copytree(small_region.parent, office / "secret plan")
