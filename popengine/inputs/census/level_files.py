@@ -15,9 +15,9 @@ from popengine.inputs.census.reading.quantities import preview, sample_numbers
 from popengine.inputs.census.reading.vocabulary import CODE, says
 from popengine.inputs.files.archives import check_file
 from popengine.inputs.files.datum import corrected
-from popengine.inputs.files.point_tables import read_point_table
 from popengine.inputs.files.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, cell_text, read_table
 from popengine.inputs.files.vectors import read_vector
+from popengine.inputs.files.vectors.point_tables import read_point_table
 from popengine.inputs.questions import Preview
 from popengine.messages import _
 from popengine.region import CensusLevel, Layer

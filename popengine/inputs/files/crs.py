@@ -62,6 +62,15 @@ def crs_question(problem: str, bounds: Bounds, near: Bounds | None, stated: CRS 
     return Question(problem, "crs", codes)
 
 
+def misses_region(file: str) -> PopEngineError:
+    return PopEngineError(
+        _(
+            "{file} lies outside the region. Check that it is the right file and that its coordinate system is right.",
+            file=file,
+        )
+    )
+
+
 def _suggested_crs(bounds: Bounds, near: Bounds | None, stated: CRS | None) -> list[str]:
     """Systems in which coordinates within `bounds` would make sense, the likeliest first."""
     x, y = (bounds[0] + bounds[2]) / 2, (bounds[1] + bounds[3]) / 2

@@ -4,7 +4,6 @@
 from popengine.inputs.files.rasters import is_raster
 from popengine.inputs.layers.attributes import is_land_survey
 from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
-from popengine.inputs.layers.density import holds_people
 from popengine.inputs.layers.detection import (
     classes_of,
     clipped,
@@ -15,4 +14,5 @@ from popengine.inputs.layers.detection import (
     uploaded_path,
 )
 from popengine.inputs.layers.inspection import NEARLY_ALL, Inspection, check_layers, inspect
+from popengine.inputs.layers.raster_layers.density import holds_people
 from popengine.inputs.layers.usable import offset_question

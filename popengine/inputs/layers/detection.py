@@ -16,14 +16,14 @@ from popengine.inputs.files.polygons import polygons_in
 from popengine.inputs.files.rasters import EQUAL_AREA, Pixels, is_raster, raster_paths
 from popengine.inputs.files.tables import TABLE_SUFFIXES, find_column, folded
 from popengine.inputs.layers.attributes import NUMBER_RANGES, cleaned, is_land_survey
-from popengine.inputs.layers.density import holds_people, is_density
-from popengine.inputs.layers.legends import with_legend
-from popengine.inputs.layers.mosaic import surroundings, write_mosaic
 from popengine.inputs.layers.raster_layers import (
     missing_mark,
     opened_tiles,
     sampled_values,
 )
+from popengine.inputs.layers.raster_layers.density import holds_people, is_density
+from popengine.inputs.layers.raster_layers.legends import with_legend
+from popengine.inputs.layers.raster_layers.mosaic import surroundings, write_mosaic
 from popengine.inputs.layers.usable import with_land_survey_preset
 from popengine.inputs.layers.vector_layers import read_layer
 from popengine.inputs.questions import Question

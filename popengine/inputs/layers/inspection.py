@@ -12,17 +12,18 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
+from popengine.inputs.files.crs import misses_region
 from popengine.inputs.files.datum import CHINA, is_ballpark
 from popengine.inputs.files.longitudes import continuous
 from popengine.inputs.files.rasters import Pixels, open_raster
 from popengine.inputs.files.tables import TABLE_SUFFIXES
 from popengine.inputs.layers.attributes import NUMBER_RANGES
-from popengine.inputs.layers.density import holds_people, is_density
-from popengine.inputs.layers.legends import with_legend
 from popengine.inputs.layers.previews import Canvas
 from popengine.inputs.layers.raster_layers import opened_tiles, usable_raster
+from popengine.inputs.layers.raster_layers.density import holds_people, is_density
+from popengine.inputs.layers.raster_layers.legends import with_legend
 from popengine.inputs.layers.usable import offset_question, usable_parts
-from popengine.inputs.layers.vector_layers import misses_region, read_features
+from popengine.inputs.layers.vector_layers import read_features
 from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.region import Layer, Reference, Region

@@ -20,9 +20,8 @@ from shapely.geometry.base import BaseGeometry
 from popengine.cache import cached_object, entry
 from popengine.inputs.census.level_files import level_boundaries
 from popengine.inputs.files.datum import DATUMS, LonLat, without_offset
-from popengine.inputs.files.rasters import LON_LAT, open_raster
+from popengine.inputs.files.rasters import LON_LAT, open_raster, thinned
 from popengine.inputs.files.transformers import reprojected
-from popengine.inputs.layers.previews import thinned
 from popengine.inputs.layers.vector_layers import read_features
 from popengine.inputs.questions import Question
 from popengine.messages import _

@@ -14,21 +14,10 @@ from odc.geo.geobox import GeoBox
 from rasterio.features import geometry_mask
 from rasterio.io import DatasetReader
 from rasterio.warp import reproject
-from rasterio.windows import Window
 from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs.files.polygons import Geometries
-from popengine.inputs.files.rasters import (
-    Pixels,
-    covering_window,
-    geobox_of,
-    pixel_areas_km2,
-    read_values,
-    row_areas_km2,
-    shared_window,
-    whole,
-)
-from popengine.inputs.layers.vector_layers import misses_region
+from popengine.inputs.files.rasters import Pixels, covering_window, geobox_of, pixel_areas_km2, row_areas_km2, thinned
 
 SIDE = 640
 
@@ -99,17 +88,3 @@ class Canvas:
 
     def _inside(self, polygon: BaseGeometry) -> NDArray[np.bool_]:
         return geometry_mask([polygon], self.shape, self.transform, invert=True)
-
-
-def window_around(raster: DatasetReader, outline: BaseGeometry) -> Window:
-    if not (window := shared_window(covering_window(raster, outline.bounds), whole(raster))):
-        raise misses_region(Path(raster.name).name)
-    return window
-
-
-def thinned(raster: DatasetReader, outline: BaseGeometry, side: int) -> tuple[Pixels, rasterio.Affine]:
-    """The first band around an outline, at most `side` pixels across, with its transform."""
-    window = window_around(raster, outline)
-    height, width = min(window.height, side), min(window.width, side)
-    scale = rasterio.Affine.scale(window.width / width, window.height / height)
-    return read_values(raster, 1, window, (height, width)), raster.window_transform(window) @ scale

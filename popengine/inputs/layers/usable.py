@@ -7,10 +7,10 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs.files.datum import CHINA
 from popengine.inputs.layers.attributes import LAND_SURVEY_BUILT, LAND_SURVEY_WATER, is_land_survey
-from popengine.inputs.layers.legends import with_legend
 from popengine.inputs.layers.offsets import find_offset
 from popengine.inputs.layers.osm import osm_layers
 from popengine.inputs.layers.raster_layers import usable_raster
+from popengine.inputs.layers.raster_layers.legends import with_legend
 from popengine.inputs.questions import Question
 from popengine.region import Layer, Reference, Region
 from popengine.region.layers import RASTER_KINDS

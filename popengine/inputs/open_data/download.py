@@ -18,9 +18,9 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import unpack
+from popengine.inputs.files.crs import misses_region
 from popengine.inputs.files.longitudes import Bounds, split_at_180
 from popengine.inputs.files.rasters import UnreadableRasterError
-from popengine.inputs.layers.vector_layers import misses_region
 from popengine.inputs.open_data.download_area import DownloadArea
 from popengine.inputs.open_data.network import Network
 from popengine.inputs.open_data.overture import Overture

@@ -16,8 +16,8 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs.files.longitudes import Bounds, split_at_180
 from popengine.inputs.files.rasters import pixel_areas_km2
-from popengine.inputs.layers.mosaic import surroundings, tiles_within
 from popengine.inputs.layers.previews import Canvas
+from popengine.inputs.layers.raster_layers.mosaic import surroundings, tiles_within
 
 COUNTRIES = Path(__file__).with_name("countries.tif")
 """WorldPop's own country codes at one arc-minute, since its files are named after them."""

@@ -17,7 +17,7 @@ from popengine.errors import PopEngineError
 from popengine.inputs.coastline import land_points
 from popengine.inputs.files.longitudes import Bounds
 from popengine.inputs.files.rasters import LON_LAT, geobox_of, pixel_coordinates
-from popengine.inputs.layers.mosaic import tiles_within, write_mosaic
+from popengine.inputs.layers.raster_layers.mosaic import tiles_within, write_mosaic
 from popengine.inputs.open_data.network import Connection, Remote
 from popengine.messages import _
 

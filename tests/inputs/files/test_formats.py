@@ -15,9 +15,9 @@ from pyarrow import parquet
 
 from popengine.errors import PopEngineError
 from popengine.inputs.files.file_names import portable_name, year_in
-from popengine.inputs.files.point_tables import read_point_table
 from popengine.inputs.files.polygons import polygons_only
 from popengine.inputs.files.vectors import read_vector
+from popengine.inputs.files.vectors.point_tables import read_point_table
 from popengine.inputs.layers import inspect
 from popengine.inputs.questions import Question
 from popengine.region import Layer, Reference

@@ -5,7 +5,7 @@ import pandas as pd
 from popengine.inputs.census.keys import name_stem
 from popengine.inputs.census.reading.quantities import sample_numbers
 from popengine.inputs.census.reading.vocabulary import says
-from popengine.inputs.files.headers import YEAR, numbered, tidy
+from popengine.inputs.files.tables.headers import YEAR, numbered, tidy
 
 _MOST_INDICATORS = 1000
 _MOST_PLACES = 5000

@@ -8,7 +8,7 @@ from popengine.inputs.census.joining.matching import match
 from popengine.inputs.census.key_forms import path_parents, without_code
 from popengine.inputs.census.keys import clean_code, filled
 from popengine.inputs.census.reading.sides import CUT_OFF_CODE, Side, key_cells
-from popengine.inputs.files.headers import tidy
+from popengine.inputs.files.tables.headers import tidy
 from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import CensusLevel

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from popengine.inputs.files.headers import YEAR
 from popengine.inputs.files.tables import folded
+from popengine.inputs.files.tables.headers import YEAR
 
 CODE = "code|^cod|^cd|id$|fips|^pac$|dm$|代码|代碼|编码|編碼|编号|編號|区划码|コード|코드"
 SERIAL = "^(序号|序號|no\\.?|index|row|[of]id|objectid\\d*|ogcfid)$"

@@ -17,6 +17,7 @@ from rasterio.windows import Window
 from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs import limits
+from popengine.inputs.files.crs import misses_region
 from popengine.inputs.files.longitudes import TURNS, Bounds
 from popengine.inputs.files.rasters import (
     LON_LAT,
@@ -30,7 +31,6 @@ from popengine.inputs.files.rasters import (
     whole,
 )
 from popengine.inputs.files.transformers import transformer
-from popengine.inputs.layers.vector_layers import misses_region
 from popengine.storage import not_written, replacing
 
 MARGIN_DEGREES = 0.03

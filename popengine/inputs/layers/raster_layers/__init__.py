@@ -14,16 +14,15 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
-from popengine.inputs.files.crs import crs_question, parse_crs
+from popengine.inputs.files.crs import crs_question, misses_region, parse_crs
 from popengine.inputs.files.rasters import (
     Pixels,
     open_raster,
     raster_paths,
+    thinned,
 )
-from popengine.inputs.layers.density import holds_people, is_density
-from popengine.inputs.layers.mosaic import surroundings, tiles_within, write_mosaic
-from popengine.inputs.layers.previews import thinned
-from popengine.inputs.layers.vector_layers import misses_region
+from popengine.inputs.layers.raster_layers.density import holds_people, is_density
+from popengine.inputs.layers.raster_layers.mosaic import surroundings, tiles_within, write_mosaic
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.region.layers import DataFile

@@ -12,11 +12,13 @@ from pyproj import CRS
 from rasterio.errors import RasterioIOError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
+from shapely.geometry.base import BaseGeometry
 
 from popengine.errors import PopEngineError
-from popengine.inputs.files import netcdf
 from popengine.inputs.files.archives import check_file, unpacked
+from popengine.inputs.files.crs import misses_region
 from popengine.inputs.files.longitudes import Bounds, wrapped
+from popengine.inputs.files.rasters import netcdf
 from popengine.inputs.files.transformers import bounds_in, reprojected, transformer
 from popengine.messages import _
 
@@ -166,3 +168,17 @@ def _unreadable(path: Path) -> UnreadableRasterError:
             file=path.name,
         )
     )
+
+
+def window_around(raster: DatasetReader, outline: BaseGeometry) -> Window:
+    if not (window := shared_window(covering_window(raster, outline.bounds), whole(raster))):
+        raise misses_region(Path(raster.name).name)
+    return window
+
+
+def thinned(raster: DatasetReader, outline: BaseGeometry, side: int) -> tuple[Pixels, rasterio.Affine]:
+    """The first band around an outline, at most `side` pixels across, with its transform."""
+    window = window_around(raster, outline)
+    height, width = min(window.height, side), min(window.width, side)
+    scale = rasterio.Affine.scale(window.width / width, window.height / height)
+    return read_values(raster, 1, window, (height, width)), raster.window_transform(window) @ scale

@@ -17,10 +17,10 @@ from shapely.geometry.base import BaseGeometry
 from popengine.cache import cached_file, entry
 from popengine.errors import PopEngineError
 from popengine.inputs.files.archives import check_file
+from popengine.inputs.files.crs import misses_region
 from popengine.inputs.files.longitudes import Bounds, continuous
 from popengine.inputs.files.vectors.gdal import search_box
-from popengine.inputs.layers.mosaic import surroundings
-from popengine.inputs.layers.vector_layers import misses_region
+from popengine.inputs.layers.raster_layers.mosaic import surroundings
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.storage import content_hash

@@ -7,8 +7,8 @@ import numpy as np
 from rasterio.io import DatasetReader
 from shapely.geometry.base import BaseGeometry
 
-from popengine.inputs.files.rasters import geobox_of, row_areas_km2
-from popengine.inputs.layers.previews import Canvas, window_around
+from popengine.inputs.files.rasters import geobox_of, row_areas_km2, window_around
+from popengine.inputs.layers.previews import Canvas
 from popengine.inputs.questions import Preview, Question
 from popengine.messages import _
 from popengine.region import Layer

@@ -9,15 +9,15 @@ import shapely
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from popengine.errors import PopEngineError
+from popengine.inputs.files.crs import misses_region
 from popengine.inputs.files.datum import corrected
 from popengine.inputs.files.longitudes import Bounds, continuous
-from popengine.inputs.files.point_tables import read_point_table
 from popengine.inputs.files.polygons import Geometries, enclosed, repaired
 from popengine.inputs.files.rasters import LON_LAT
 from popengine.inputs.files.tables import TABLE_SUFFIXES, find_column
 from popengine.inputs.files.transformers import bounds_in
 from popengine.inputs.files.vectors import read_vector
+from popengine.inputs.files.vectors.point_tables import read_point_table
 from popengine.inputs.layers.attributes import cleaned, heights_in_feet, one_spelling
 from popengine.inputs.questions import Question
 from popengine.messages import _
@@ -84,15 +84,6 @@ def read_layer(
         return read_point_table(layer, near)
     keys = layer.model_dump(include={"layer", "crs", "encoding", "swap_axes"})
     return read_vector(layer.path, max_features=max_features, near=near, columns=columns, bbox=bbox, **keys)
-
-
-def misses_region(file: str) -> PopEngineError:
-    return PopEngineError(
-        _(
-            "{file} lies outside the region. Check that it is the right file and that its coordinate system is right.",
-            file=file,
-        )
-    )
 
 
 def _read_near(layer: Layer, keys: list[str], crs: CRS, bounds: Bounds) -> gpd.GeoDataFrame:

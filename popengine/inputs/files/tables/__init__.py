@@ -16,7 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
 from popengine.inputs.files.archives import check_file
-from popengine.inputs.files.headers import split_header
+from popengine.inputs.files.tables.headers import split_header
 from popengine.inputs.questions import Question, some_of
 from popengine.messages import _
 
