@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from propcache.api import cached_property
 from scipy import sparse
@@ -55,18 +54,11 @@ class Pieces:
             by_basis[LAND] *= cells.habitable.take(cell)
         return cls(unit, cell, fraction, by_basis)
 
-    def housed(self, homes: Homes) -> "Pieces":
+    def housed(self, outside: Floats, inside: Floats) -> "Pieces":
         """With each cell's weight on the side of a border where its buildings stand, instead of by area."""
-        piece = self.rows_of(homes.parts)
-        in_buildings = np.bincount(piece[piece >= 0], homes.parts.weight[piece >= 0], len(self.unit))
         weights = self.weights.copy()
-        weights[MODEL] = homes.outside[self.cell] * self.fraction + in_buildings
+        weights[MODEL] = outside[self.cell] * self.fraction + inside
         return replace(self, weights=weights)
-
-    def rows_of(self, parts: pd.DataFrame) -> NDArray[np.int64]:
-        """The piece that holds each part of a building, or -1."""
-        keys = pd.Index(self.cell.astype(np.int64) << 32 | self.unit)
-        return keys.get_indexer(parts.cell.to_numpy(np.int64) << 32 | parts.unit.to_numpy(np.int64))
 
     @property
     def share(self) -> Floats:
@@ -112,23 +104,19 @@ class TilePeople:
     fraction: Floats
     people: Floats
     factor: Floats
-    residents: pd.DataFrame | None
-    """Where people are placed in buildings: each `building`'s `fraction` of a cell and `people` in each `piece`."""
     unmapped: Floats | None
-    """There too: the share of each cell's people whose buildings look missing."""
+    """Where people are placed in buildings: the share of each cell's people whose buildings look missing."""
 
     def per_cell(self, per_person: Floats | float = 1.0) -> Floats:
         """The raked people of each cell, or a count that each piece has in proportion to its people."""
         return np.bincount(self.cell, self.people * self.factor * per_person, len(self.cells)).astype(float, copy=False)
 
     def only(self, kept: NDArray[np.bool_]) -> "TilePeople":
-        """Some of the pieces, among them all that have residents, and the cells that they lie in."""
+        """Some of the pieces, and the cells that they lie in."""
         present, cell = np.unique(self.cell[kept], return_inverse=True)
-        unit, fraction, people, factor = (each[kept] for each in (self.unit, self.fraction, self.people, self.factor))
-        residents, unmapped = self.residents, self.unmapped
-        if residents is not None and unmapped is not None:
-            residents, unmapped = residents.assign(piece=(np.cumsum(kept) - 1)[residents.piece]), unmapped[present]
-        return TilePeople(self.cells.subset(present), unit, cell, fraction, people, factor, residents, unmapped)
+        fraction, people, factor = self.fraction[kept], self.people[kept], self.factor[kept]
+        unmapped = None if self.unmapped is None else self.unmapped[present]
+        return TilePeople(self.cells.subset(present), self.unit[kept], cell, fraction, people, factor, unmapped)
 
 
 @dataclass(frozen=True)
@@ -144,7 +132,11 @@ class Weigher:
 
     def pieces(self, cells: Cells, land: bool = True) -> Pieces:
         pieces = Pieces.of(cells, self.weights(cells), self.area.units, land)
-        return pieces.housed(homes) if (homes := self.homes(cells)) else pieces
+        return pieces.housed(homes.outside, self.in_buildings(cells, homes)) if (homes := self.homes(cells)) else pieces
+
+    def in_buildings(self, cells: Cells, homes: Homes) -> Floats:
+        """The weight in the buildings of each of `pieces`."""
+        return homes.inside.toarray()[self.area.units.take(cells.overlap.indices)]
 
     def homes(self, cells: Cells, *, mapped_only: bool = False) -> Homes | None:
         if (housing := self.housing) is None:
@@ -213,25 +205,14 @@ class Allocation:
         factor[shared] = load_object(tile_file(self.weigher.folder, cells.tile, ".raking"))[pieces.where(shared).cell]
         inside = self._inside(cells, pieces)
         fraction, people = pieces.fraction * inside, pieces.people(self.basis, self.rate) * inside
-        residents = unmapped = None
+        unmapped = None
         if homes := self.weigher.homes(cells, mapped_only=True):
-            people, residents = self._housed(pieces, homes, fraction, people)
+            housed = homes.outside[pieces.cell] * fraction + self.weigher.in_buildings(cells, homes)
+            people = np.where(self.basis[pieces.unit] == MODEL, housed * self.rate[pieces.unit], people)
             weights = self.weigher.weights(cells)
             unmapped = np.divide(homes.outside, weights, out=np.ones(len(cells)), where=weights > 0)
-        placed = TilePeople(cells, pieces.unit, pieces.cell, fraction, people, factor * self.scale, residents, unmapped)
+        placed = TilePeople(cells, pieces.unit, pieces.cell, fraction, people, factor * self.scale, unmapped)
         return placed if self.area.shape is None and self.area.units.all() else placed.only(fraction > 0)
-
-    def _housed(self, pieces: Pieces, homes: Homes, fraction: Floats, people: Floats) -> tuple[Floats, pd.DataFrame]:
-        """Each piece's people and its buildings' residents. A unit that fell back to its area has no residents."""
-        parts = homes.parts.assign(piece=pieces.rows_of(homes.parts))
-        parts = parts[(parts.piece >= 0) & (fraction[parts.piece] > 0)] if len(fraction) else parts[:0]
-        by_model = self.basis == MODEL
-        residents = parts[["building", "piece", "fraction"]].assign(
-            people=parts.weight * (self.rate * by_model)[parts.unit]
-        )
-        outside = homes.outside[pieces.cell] * fraction * self.rate[pieces.unit]
-        housed = outside + np.bincount(residents.piece, residents.people, len(people))
-        return np.where(by_model[pieces.unit], housed, people), residents
 
     def _inside(self, cells: Cells, pieces: Pieces) -> Floats | float:
         """The share of each piece's people within the drawn shape."""

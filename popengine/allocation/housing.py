@@ -1,25 +1,25 @@
 """Each cell's weight shared among its buildings, which are split along the census units."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, cast, runtime_checkable
+from typing import NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
-import pandas as pd
 import shapely
 from numpy.typing import NDArray
+from propcache.api import cached_property
+from scipy import sparse
 
 from popengine.cache import load_object
 from popengine.covariates.buildings import Buildings
 from popengine.covariates.cells import Cells
 from popengine.covariates.stored_layers import StoredLayer
 from popengine.covariates.study import Study
-from popengine.grid.coverage import Shapes, cover
-from popengine.grid.geometries import geometries
-from popengine.inputs.files.polygons import repaired
-
-Floats = NDArray[np.float64]
+from popengine.grid.blocks import Block
+from popengine.grid.coverage import ROUNDING, Shapes, cover
+from popengine.grid.intersections import shares_within
+from popengine.inputs.files.vectors.flat import Floats, Indices, slices
+from popengine.inputs.files.vectors.wkb import geometries
 
 WHOLE_CELL = 1 - 1e-6
 
@@ -37,12 +37,78 @@ class BuildingModel(Protocol):
 
 @dataclass(frozen=True)
 class Homes:
-    """A tile's weight, apart in buildings and outside them."""
+    """A tile's weight, apart in buildings and outside them. Its size follows the cells, and not the buildings."""
 
     outside: Floats
     """For each cell."""
-    parts: pd.DataFrame
-    """A row for the part of a `building` in one `unit` and `cell`, with its `fraction` of the cell and `weight`."""
+    inside: sparse.coo_array
+    """For each piece, which is an entry of the cells' `overlap`."""
+    per_amount: sparse.coo_array
+    """For each cell, the weight that goes with an amount of 1 of its buildings."""
+
+
+class Parts(NamedTuple):
+    """The parts of some buildings that each lie in one cell and unit, which is one `piece`."""
+
+    building: Indices
+    cell: Indices
+    piece: Indices
+    fraction: Floats
+    """Of the cell."""
+
+
+@dataclass(frozen=True)
+class Borders:
+    """Splits buildings along a tile's cells and units, leaving out what is beyond them or the shape `within`."""
+
+    cells: Cells
+    units_file: Path
+    within: shapely.Geometry | None
+
+    def in_cells(self, shapes: Shapes) -> tuple[Indices, Indices, Floats]:
+        """Each building and cell of the census that meet, and the fraction of that cell."""
+        covered = shapes.cover(self.cells.tile)
+        cell = self._cell_of.take(covered.indices)
+        building, kept = np.arange(len(shapes)).repeat(np.diff(covered.indptr)), np.flatnonzero(cell >= 0)
+        return building[kept], cell[kept], covered.data[kept].astype(float)
+
+    def split(self, shapes: Shapes, building: Indices, cell: Indices, fraction: Floats) -> Parts:
+        """Given what `in_cells` gave."""
+        overlap = self.cells.overlap
+        piece, starts = slices(overlap.indptr, cell)
+        pieces = np.diff(starts)
+        building, cell, fraction = building.repeat(pieces), cell.repeat(pieces), fraction.repeat(pieces)
+        if len(doubtful := np.flatnonzero(~self._is_whole[cell])):
+            units, unit = self._units(overlap.indices[piece[doubtful]])
+            position = self.cells.index[cell[doubtful]]
+            fraction[doubtful] *= shares_within(shapes, building[doubtful], units, unit, self.cells.tile, position)
+        kept = np.flatnonzero(fraction > ROUNDING)
+        return Parts(building[kept], cell[kept], piece[kept], fraction[kept])
+
+    def _units(self, wanted: Indices) -> tuple[Shapes, Indices]:
+        """Shapes, and the positions of the wanted units among them."""
+        units: Shapes = load_object(self.units_file)
+        if self.within is None:
+            return units, wanted
+        chosen, position = np.unique(wanted, return_inverse=True)
+        outlines = geometries(Shapes.unpacked(units.packed().take(chosen)))
+        return Shapes.of(shapely.intersection(outlines, self.within)), position
+
+    @cached_property
+    def _cell_of(self) -> Indices:
+        """By position in the tile, and -1 outside the census."""
+        cell_of = np.full(self.cells.tile.width * self.cells.tile.height, -1)
+        cell_of[self.cells.index] = np.arange(len(self.cells))
+        return cell_of
+
+    @cached_property
+    def _is_whole(self) -> NDArray[np.bool_]:
+        """The cells that one unit covers all of."""
+        overlap = self.cells.overlap
+        whole = (np.diff(overlap.indptr) == 1) & (overlap.data[overlap.indptr[:-1]] > WHOLE_CELL)
+        if self.within is not None:
+            whole &= cover([self.within], self.cells.tile).toarray()[0, self.cells.index] > WHOLE_CELL
+        return whole
 
 
 @dataclass(frozen=True)
@@ -58,91 +124,24 @@ class Housing:
         layers = tuple(layer for layer in study.stored if study.layers[layer.name].kind == "buildings")
         return cls(model, layers, study.folder / "units") if layers and isinstance(model, BuildingModel) else None
 
-    @property
-    def sources(self) -> list[Buildings]:
-        return [cast(Buildings, layer.source) for layer in self.layers]
+    def amounts(self, layer: StoredLayer, source: Buildings, block: Block) -> Floats:
+        """What each building claims of a cell's weight for each unit of its cover."""
+        types, amounts = source.typed(block)
+        return amounts * self.model.building_rates(layer.name)[types]
 
     def homes(self, cells: Cells, weights: Floats, within: shapely.Geometry | None = None) -> Homes:
         """Buildings beyond the census, or beyond the shape `within`, take their share of the weight with them."""
-        cell_of = np.full(cells.tile.width * cells.tile.height, -1, np.int32)
-        cell_of[cells.index] = np.arange(len(cells))
-        sole_unit = _sole_unit(cells, within)
-        cell_amount, by_layer, first = np.zeros(len(cells)), [], 0
-        for layer, source in zip(self.layers, self.sources, strict=True):
-            amount = source.type_amounts @ self.model.building_rates(layer.name)
-            parts = _in_cells(source.shapes, source.shapes.meeting(cells.tile), cells, cell_of)
-            cell_amount += np.bincount(parts.cell, parts.fraction * amount[parts.building], len(cells))
-            parts["unit"] = sole_unit[parts.cell]
-            on_border = np.zeros(len(amount), bool)
-            on_border[parts.building[parts.unit < 0]] = True
-            split = self._split(source.shapes, np.flatnonzero(on_border), cells, cell_of, within)
-            parts = pd.concat([parts[~on_border[parts.building]], split])
-            by_layer.append(
-                parts.assign(amount=parts.fraction * amount[parts.building], building=parts.building + first)
-            )
-            first += len(amount)
-        parts = pd.concat(by_layer, ignore_index=True)
+        borders = Borders(cells, self.units_file, within)
+        cell_amount, piece_amount = np.zeros(len(cells)), np.zeros(cells.overlap.nnz)
+        for layer in self.layers:
+            source = cast(Buildings, layer.source)
+            for block in source.blocks.near(cells.tile):
+                amounts = self.amounts(layer, source, block)
+                building, cell, fraction = borders.in_cells(block.shapes)
+                np.add.at(cell_amount, cell, fraction * amounts[building])
+                parts = borders.split(block.shapes, building, cell, fraction)
+                np.add.at(piece_amount, parts.piece, parts.fraction * amounts[parts.building])
         housed = np.where(cell_amount > 0, weights * self.model.housed_share(cells), 0)
         per_amount = np.divide(housed, cell_amount, out=np.zeros(len(cells)), where=cell_amount > 0)
-        parts["weight"] = parts.pop("amount") * per_amount[parts.cell]
-        return Homes(np.maximum(weights - housed, 0), parts)
-
-    def _split(
-        self,
-        shapes: Shapes,
-        buildings: NDArray[np.int64],
-        cells: Cells,
-        cell_of: NDArray[np.int32],
-        within: shapely.Geometry | None,
-    ) -> pd.DataFrame:
-        """The parts of buildings in border cells. Most lie in one unit all the same, and need no cutting."""
-        unit_ids = np.unique(cells.overlap.indices)
-        units = geometries(load_object(self.units_file), unit_ids)
-        units = units if within is None else shapely.intersection(units, within)
-        footprints = geometries(shapes, buildings)
-        building, unit, pieces = overlay(footprints, units)
-        parts = _in_cells(Shapes.of(pieces), np.arange(len(pieces)), cells, cell_of)
-        piece = parts.building.to_numpy()
-        return parts.assign(building=buildings[building[piece]], unit=unit_ids[unit[piece]])
-
-
-def overlay(
-    footprints: NDArray[np.object_], areas: NDArray[np.object_]
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.object_]]:
-    """Each footprint and area that meet, and their intersection. A point on a border goes to the first area."""
-    shapely.prepare(areas)
-    area, footprint = shapely.STRtree(footprints).query(areas)
-    inside = shapely.contains_properly(areas[area], footprints[footprint])
-    kept = inside.copy()
-    kept[~inside] = shapely.intersects(areas[area[~inside]], footprints[footprint[~inside]])
-    repeated = pd.Series(footprint).where(kept).duplicated().to_numpy()
-    kept &= ~(repeated & (shapely.get_dimensions(footprints[footprint]) == 0))
-    area, footprint, inside = area[kept], footprint[kept], inside[kept]
-    pieces = footprints[footprint]
-    pieces[~inside] = clipped_footprints(pieces[~inside], areas[area[~inside]])
-    return footprint, area, pieces
-
-
-def clipped_footprints(footprints: NDArray[np.object_], areas: Sequence[shapely.Geometry]) -> NDArray[np.object_]:
-    """Each footprint's intersection with its area, without the lines and points where a polygon only touches."""
-    parts, owner = shapely.get_parts(shapely.intersection(repaired(footprints), areas), return_index=True)
-    solid = shapely.get_type_id(parts) == shapely.GeometryType.POLYGON
-    clipped = np.where(shapely.get_dimensions(footprints) == 0, footprints, shapely.MultiPolygon())
-    return shapely.multipolygons(parts[solid], indices=owner[solid], out=clipped)
-
-
-def _sole_unit(cells: Cells, within: shapely.Geometry | None) -> NDArray[np.int32]:
-    """The unit that covers the whole of each cell, or -1."""
-    overlap = cells.overlap
-    first = overlap.indptr[:-1]
-    whole = (np.diff(overlap.indptr) == 1) & (overlap.data[first] > WHOLE_CELL)
-    if within is not None:
-        whole &= cover([within], cells.tile).toarray()[0, cells.index] > WHOLE_CELL
-    return np.where(whole, overlap.indices[first], -1)
-
-
-def _in_cells(shapes: Shapes, chosen: NDArray[np.int64], cells: Cells, cell_of: NDArray[np.int32]) -> pd.DataFrame:
-    covered = shapes.cover(cells.tile, chosen).tocoo()
-    cell = cell_of[covered.col]
-    kept = cell >= 0
-    return pd.DataFrame({"building": chosen[covered.row[kept]], "cell": cell[kept], "fraction": covered.data[kept]})
+        inside = piece_amount * per_amount.repeat(np.diff(cells.overlap.indptr))
+        return Homes(np.maximum(weights - housed, 0), sparse.coo_array(inside), sparse.coo_array(per_amount))

@@ -1,20 +1,21 @@
 """Covariates of a building layer, and its buildings sorted into types that can each have their own people per m2."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.from_vectors import Features, bounded_values, commonest
-from popengine.grid.coverage import Shapes
+from popengine.covariates.from_vectors import BlockedLayer, Features, commonest
+from popengine.covariates.wild_values import tamed
+from popengine.grid.blocks import Block
+from popengine.inputs.files.vectors.flat import Floats, Indices
 from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
 from popengine.messages import N_
-from popengine.region import Layer
 
 FLOOR_HEIGHT_M = 3.0
 TYPICAL_FOOTPRINT_M2 = 100.0
@@ -25,79 +26,146 @@ LATER = N_("built after the census")
 UNRECOGNISED = "unrecognised"
 """The group of labels that name a use, in words that are not known."""
 COUNT, FOOTPRINT, FLOOR_AREA = N_("buildings"), N_("footprint"), N_("floor area")
+MEAN_FOOTPRINT, MEAN_FLOORS, MEAN_YEAR = N_("mean footprint"), N_("mean floors"), N_("mean year built")
+HOMES, URBAN = N_("share of homes"), N_("urban less rural buildings")
+STEPS_PER_DOUBLING = {"footprint_m2": 2, "floors": 3}
+TYPE_RANGES = (2**10, 2**10, 2**10)
+"""A type is one number made of its kind of use and its two steps, which are counted from the middle of their range."""
+
+
+class Sizes(NamedTuple):
+    footprint_m2: Floats
+    floors: Floats
+    floor_area_m2: Floats
+
+
+@dataclass(frozen=True)
+class Norms:
+    """What a whole layer says of its buildings: the medians that fill gaps, and the bound on wild numbers of floors."""
+
+    floors: float = np.nan
+    footprint_m2: float = np.nan
+    year_built: float = np.nan
+    most_floors: float = np.inf
+
+    def sizes(self, block: Block) -> Sizes:
+        """Given, or from each other, or else the median. Wild floors are cut down, even if only implied."""
+        drawn_m2, floor_area = block.numbers("drawn_m2"), block.numbers("floor_area_m2")
+        footprint = _filled(block.numbers("footprint_m2"), np.where(drawn_m2 > 0, drawn_m2, np.nan))
+        floors = _filled(block.numbers("floors"), block.numbers("height_m") / FLOOR_HEIGHT_M)
+        floors = _filled(floors, floor_area / footprint)
+        is_stated = ~np.isnan(floors) | ~np.isnan(floor_area)
+        floors = np.maximum(_filled(floors, self.floors), 1)
+        footprint = _filled(_filled(footprint, floor_area / floors), self.footprint_m2)
+        floor_area = _filled(floor_area, footprint * floors)
+        most = np.maximum(floors, floor_area / footprint)
+        wild = np.flatnonzero(is_stated & (most > self.most_floors))
+        limit = tamed(most[wild], self.most_floors).clip(1)
+        floors[wild] = np.minimum(floors[wild], limit)
+        floor_area[wild] = np.minimum(floor_area[wild], footprint[wild] * limit)
+        return Sizes(footprint, floors, floor_area)
+
+
+@dataclass(frozen=True)
+class Uses:
+    """A layer's kinds of use, each a `group` and a `use`. Rare labels are pooled within their group."""
+
+    kinds: pd.DataFrame
+    of_label: Indices
+    """The kind of each label, and last that of `LATER`."""
+    census_year: float
+
+    @classmethod
+    def of(cls, layer: BlockedLayer) -> "Uses":
+        labels, counts = layer.labels_of("use")
+        groups = use_groups(labels, layer.layer.residential)
+        says_something = use_groups(labels, residential=()) != "unknown"
+        groups = np.where((groups == "unknown") & says_something, UNRECOGNISED, groups)
+        names = pd.DataFrame({"group": [*groups, LATER], "use": [*commonest(labels, counts, MAX_USES), LATER]})
+        grouped = names.groupby(["group", "use"])
+        return cls(grouped.size().index.to_frame(index=False), grouped.ngroup().to_numpy(), layer.year or np.inf)
+
+    def kinds_in(self, block: Block) -> Indices:
+        kinds = self.of_label.take(block.codes("use"))
+        kinds[block.numbers("year_built") > self.census_year] = self.of_label[-1]
+        return kinds
 
 
 @dataclass(frozen=True)
 class Buildings(Features):
+    norms: Norms
+    uses: Uses
+    urban: NDArray[np.int64]
+    """The `urban_marks` of the labels of `setting`."""
+    cell_m2: float
+    type_keys: Indices
     types: pd.DataFrame
     """Each type's `group` and `use`, and its `footprint_m2` and `floors` to the nearest step."""
-    type_amounts: sparse.csr_array
-    """Buildings by types."""
-    attributes: pd.DataFrame
-    """Each building's `use`, `floors` and `floor_area_m2`."""
+
+    def amounts(self, block: Block) -> Floats:
+        sizes, amounts = self.norms.sizes(block), np.empty((len(self.covariates), len(block)))
+        by_measure: dict[str, ArrayLike] = {
+            COUNT: 1.0,
+            FOOTPRINT: sizes.footprint_m2,
+            MEAN_FOOTPRINT: sizes.footprint_m2,
+        }
+        by_measure |= {FLOOR_AREA: sizes.floor_area_m2, MEAN_FLOORS: sizes.floor_area_m2}
+        is_home = self.uses.kinds.group.isin(HOME_GROUPS).to_numpy()
+        by_measure[HOMES] = sizes.footprint_m2 * is_home[self.uses.kinds_in(block)]
+        by_measure[MEAN_YEAR] = _filled(block.numbers("year_built"), self.norms.year_built)
+        by_measure[URBAN] = self.urban.take(block.codes("setting"))
+        share = self._share(block)
+        for covariate, row in zip(self.covariates, amounts, strict=True):
+            np.multiply(by_measure[covariate.measure], share, out=row)
+        return amounts
+
+    def typed(self, block: Block) -> tuple[Indices, Floats]:
+        """Each building's row of `types`, and the amount of it that goes with each unit of its cover."""
+        sizes = self.norms.sizes(block)
+        types = pd.Index(self.type_keys).get_indexer(_type_keys(self.uses.kinds_in(block), sizes))
+        return types, sizes.floor_area_m2**SIZE_POWER * self._share(block)
 
     def by_type(self, tile: GeoBox) -> sparse.csc_array:
-        near = self.shapes.meeting(tile)
-        return (self.type_amounts[near].T.tocsr() @ self.shapes.cover(tile, near)).astype(np.float32).tocsc()
+        """Types by the tile's cells."""
+        shape = (len(self.types), tile.height * tile.width)
+        parts = [(np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0, np.int32))]
+        for block in self.blocks.near(tile):
+            types, amounts = self.typed(block)
+            by_building = sparse.csc_array((amounts, types, np.arange(len(block) + 1)), (shape[0], len(block)))
+            sums = (by_building.tocsr() @ block.shapes.cover(tile)).tocoo()
+            parts.append((sums.data.astype(np.float32), sums.row.astype(np.int32), sums.col.astype(np.int32)))
+        values, rows, cols = map(np.concatenate, zip(*parts, strict=True))
+        return sparse.csc_array((values, (rows, cols)), shape)
+
+    def _share(self, block: Block) -> Floats:
+        """A footprint shares its building among the cells that it covers; a point has it whole."""
+        drawn_m2 = block.shapes.areas
+        return np.divide(self.cell_m2, drawn_m2, out=np.ones(len(block)), where=drawn_m2 > 0)
 
 
-def buildings(
-    name: str, layer: Layer, features: gpd.GeoDataFrame, shapes: Shapes, cell_size_m: float, year: int | None
-) -> Buildings:
-    drawn_m2 = shapes.areas
-    # A footprint shares its building among the cells that it covers; a point has it whole.
-    share = np.divide(cell_size_m**2, drawn_m2, out=np.ones(len(features)), where=drawn_m2 > 0)
-    sizes, bounded = _bounded_sizes(features, drawn_m2)
-    table = sizes.join(_uses(features, layer, year))
-    amounts = {covariate: np.asarray(amount) * share for covariate, amount in _amounts(name, table, features).items()}
-    plain = Features.of(shapes, amounts)
-    steps = {
-        "footprint_m2": 2 ** (np.log2(table.footprint_m2) * 2).round().div(2),
-        "floors": 2 ** (np.log2(table.floors) * 3).round().div(3),
-    }
-    grouped = table.assign(**steps).groupby(["group", "use", *steps], observed=True)
-    parts = (
-        table.floor_area_m2.to_numpy() ** SIZE_POWER * share,
-        grouped.ngroup().to_numpy(),
-        np.arange(len(table) + 1),
-    )
-    types = grouped.size().index.to_frame(index=False).astype({"group": str, "use": str})
-    attributes = table[["use", "floors", "floor_area_m2"]]
-    return Buildings(
-        plain.covariates, shapes, plain.amounts, types, sparse.csr_array(parts), attributes, bounded=bounded
-    )
+def buildings(layer: BlockedLayer) -> Buildings:
+    norms, bounded = _bounded(layer, _medians(layer))
+    uses, keys, floors = Uses.of(layer), np.empty(0, np.int64), []
+    for block in layer.blocks:
+        sizes = norms.sizes(block)
+        keys = np.union1d(keys, pd.unique(_type_keys(uses.kinds_in(block), sizes)))
+        floors += [sizes.floors.min(), sizes.floors.max()]
+    kinds, *steps = np.unravel_index(keys, TYPE_RANGES)
+    types = uses.kinds.iloc[kinds].reset_index(drop=True)
+    for (name, per_doubling), step, span in zip(STEPS_PER_DOUBLING.items(), steps, TYPE_RANGES[1:], strict=True):
+        types[name] = 2 ** ((step - span // 2) / per_doubling)
+    covariates = _covariates(layer, types, norms, floors_differ=np.ptp(floors) > 0)
+    urban = urban_marks(pd.DataFrame({"setting": layer.labels_of("setting")[0]}))
+    cell_m2 = layer.grid.transform.a**2
+    return Buildings(covariates, layer.blocks, norms, uses, urban, cell_m2, keys, types, bounded=bounded)
 
 
-def _bounded_sizes(features: gpd.GeoDataFrame, drawn_m2: NDArray[np.float64]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`building_sizes` with wild numbers of floors cut down, whether given or implied by a floor area."""
-    sizes = building_sizes(features, drawn_m2)
-    most_floors = np.maximum(sizes.floors, sizes.floor_area_m2 / sizes.footprint_m2)
-    # Where few buildings have a number, the others' median would set the bound.
-    stated = (features.reindex(columns=["floors", "height_m", "floor_area_m2"]).astype(float) > 0).any(axis=1)
-    limit, bounded = bounded_values(N_("floors"), most_floors[stated], features)
-    limit = limit.clip(lower=1).reindex(sizes.index, fill_value=np.inf)
-    floor_area = np.minimum(sizes.floor_area_m2, sizes.footprint_m2 * limit)
-    return sizes.assign(floors=np.minimum(sizes.floors, limit), floor_area_m2=floor_area), bounded
-
-
-def _amounts(name: str, table: pd.DataFrame, features: pd.DataFrame) -> dict[Covariate, pd.Series]:
-    total = Covariate(name, "", basic=True, presence=True, smooth=True)
-    mean = Covariate(name, "", smooth=True)
-    amounts = {
-        replace(total, measure=COUNT, role="buildings"): pd.Series(np.ones(len(table))),
-        replace(total, measure=FOOTPRINT): table.footprint_m2,
-        replace(mean, measure=N_("mean footprint"), per=COUNT): table.footprint_m2,
-    }
-    if np.ptp(table.floors) > 0:
-        amounts[replace(total, measure=FLOOR_AREA)] = table.floor_area_m2
-        amounts[replace(mean, measure=N_("mean floors"), per=FOOTPRINT, basic=True)] = table.floor_area_m2
-    if 0 < (homes := table.group.isin(HOME_GROUPS)).mean() < 1:
-        amounts[replace(mean, measure=N_("share of homes"), per=FOOTPRINT)] = table.footprint_m2 * homes
-    if "year_built" in features and (year := features.year_built).notna().any():
-        amounts[replace(mean, measure=N_("mean year built"), per=COUNT)] = year.fillna(year.median())
-    if "setting" in features:
-        amounts[Covariate(name, N_("urban less rural buildings"), role="setting")] = urban_marks(features)
-    return amounts
+def _medians(layer: BlockedLayer) -> Norms:
+    """A footprint may follow from the median floors, so those come first."""
+    floors = _median(layer.gathered(lambda block: Norms().sizes(block).floors), 1)
+    footprint_m2 = _median(layer.gathered(lambda block: Norms(floors).sizes(block).footprint_m2), TYPICAL_FOOTPRINT_M2)
+    years = layer.gathered(lambda block: block.numbers("year_built")) if layer.layer.year_built else np.empty(0)
+    return Norms(floors, footprint_m2, _median(years, np.nan))
 
 
 def urban_marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
@@ -106,28 +174,51 @@ def urban_marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
     return (setting == "urban").to_numpy(int) - (setting == "rural").to_numpy(int)
 
 
-def _uses(features: pd.DataFrame, layer: Layer, year: int | None) -> pd.DataFrame:
-    """Rare labels are pooled within their group of uses."""
-    codes, labels = pd.factorize(features.use) if "use" in features else (np.zeros(len(features), int), pd.Index([""]))
-    groups = use_groups(labels, layer.residential)
-    says_something = use_groups(labels, residential=()) != "unknown"
-    names = {
-        "group": np.where((groups == "unknown") & says_something, UNRECOGNISED, groups),
-        "use": commonest(pd.Series(labels), np.bincount(codes).astype(float), MAX_USES),
-    }
-    if year and "year_built" in features:
-        codes = np.where(features.year_built > year, len(labels), codes)
-    return pd.DataFrame({key: pd.Categorical([*known, LATER]).take(codes) for key, known in names.items()})
+def _bounded(layer: BlockedLayer, medians: Norms) -> tuple[Norms, pd.DataFrame]:
+    def stated_floors(block: Block) -> Floats:
+        # Where few buildings have a number, the others' median would set the bound.
+        is_stated = np.any([block.numbers(key) > 0 for key in ("floors", "height_m", "floor_area_m2")], axis=0)
+        sizes = medians.sizes(block)
+        return np.maximum(sizes.floors, sizes.floor_area_m2 / sizes.footprint_m2) * is_stated
+
+    most_floors, bounded = layer.bound(N_("floors"), stated_floors)
+    return replace(medians, most_floors=most_floors), bounded
 
 
-def building_sizes(features: pd.DataFrame, drawn_m2: NDArray[np.float64]) -> pd.DataFrame:
-    """Footprint, floors and floor area of each building: given, or from the others, or else the layer's median."""
-    given = features.reindex(columns=["floors", "height_m", "floor_area_m2", "footprint_m2"]).astype(float)
-    given = given.where(given > 0)
-    footprint = given.footprint_m2.fillna(pd.Series(drawn_m2, features.index).replace(0, np.nan))
-    floors = given.floors.fillna(given.height_m / FLOOR_HEIGHT_M).fillna(given.floor_area_m2 / footprint)
-    floors = floors.fillna(floors.median()).fillna(1).clip(lower=1)
-    footprint = footprint.fillna(given.floor_area_m2 / floors)
-    footprint = footprint.fillna(footprint.median()).fillna(TYPICAL_FOOTPRINT_M2)
-    floor_area = given.floor_area_m2.fillna(footprint * floors)
-    return pd.DataFrame({"footprint_m2": footprint, "floors": floors, "floor_area_m2": floor_area})
+def _covariates(layer: BlockedLayer, types: pd.DataFrame, norms: Norms, floors_differ: bool) -> tuple[Covariate, ...]:
+    total = Covariate(layer.name, "", basic=True, presence=True, smooth=True)
+    mean = Covariate(layer.name, "", smooth=True)
+    covariates = [
+        replace(total, measure=COUNT, role="buildings"),
+        replace(total, measure=FOOTPRINT),
+        replace(mean, measure=MEAN_FOOTPRINT, per=COUNT),
+    ]
+    if floors_differ:
+        covariates += [
+            replace(total, measure=FLOOR_AREA),
+            replace(mean, measure=MEAN_FLOORS, per=FOOTPRINT, basic=True),
+        ]
+    if 0 < types.group.isin(HOME_GROUPS).mean() < 1:
+        covariates.append(replace(mean, measure=HOMES, per=FOOTPRINT))
+    if not np.isnan(norms.year_built):
+        covariates.append(replace(mean, measure=MEAN_YEAR, per=COUNT))
+    if layer.layer.setting:
+        covariates.append(Covariate(layer.name, URBAN, role="setting"))
+    return tuple(covariates)
+
+
+def _type_keys(kinds: Indices, sizes: Sizes) -> Indices:
+    steps = (
+        (np.log2(getattr(sizes, name)) * per_doubling).round().astype(np.int64) + span // 2
+        for (name, per_doubling), span in zip(STEPS_PER_DOUBLING.items(), TYPE_RANGES[1:], strict=True)
+    )
+    return np.ravel_multi_index((kinds, *steps), TYPE_RANGES, mode="clip")
+
+
+def _median(values: Floats, otherwise: float) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.median(known, overwrite_input=True)) if len(known) else otherwise
+
+
+def _filled(values: Floats, instead: Floats | float) -> Floats:
+    return np.where(np.isnan(values), instead, values)

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
@@ -18,7 +17,7 @@ from popengine.cache import cached_object, entry, load_object
 from popengine.covariates.cells import POSITION, Cells
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.measurements import Measurements, Sources
-from popengine.covariates.stored_layers import StoredLayer, read_points, store_layer
+from popengine.covariates.stored_layers import StoredLayer, store_layer
 from popengine.grid.coverage import Shapes
 from popengine.grid.projection import snapped_grid
 from popengine.grid.sea import sea_near
@@ -75,10 +74,6 @@ class Study:
     def cells(self, tile: GeoBox) -> Cells:
         """Any part of the grid can stand as the tile."""
         return Cells(Measurements(self.sources, tile))
-
-    def points(self, layer: str) -> pd.DataFrame:
-        """A vector layer's features as `x`, `y`, `drawn_m2` and attributes."""
-        return read_points(self.layers[layer], self.grid)
 
     def unit_sums(self, names: Sequence[str], *, inhabited: bool = True) -> "UnitSums":
         """The covariates summed over each unit, or over its inhabited part."""

@@ -3,71 +3,48 @@
 This gives exactextract's fractions, but for lines and points too, on any thread, and fast enough for every building.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
 
 import numpy as np
-import shapely
 from affine import Affine
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
 
-POINT, LINE, OUTLINE, HOLE = 0, 1, 2, 3
+from popengine.inputs.files.longitudes import Bounds, meeting
+from popengine.inputs.files.vectors.flat import LINE, OUTLINE, POINT, FlatGeometries, Floats, Indices, starts_of
+
 ROUNDING = 1e-9
 NORTH_UP = Affine.scale(1, -1)
 """Takes any raster's columns and rows to coordinates that `cover` can use, however it is flipped or turned."""
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
 Scaling = tuple[float, float, float, float]
 """The cell size and the origin in cells, along x and then y."""
 
 
-@dataclass(frozen=True)
-class Shapes:
-    """Geometries as flat arrays, which workers can map from disk. A path is a point, a line or a ring."""
+class Shapes(FlatGeometries):
+    """Flat geometries in a grid's CRS."""
 
-    xy: Floats
-    path_start: Indices
-    path_kind: Indices
-    shape_start: Indices
-    bounds: Floats
-    areas: Floats
-
-    @classmethod
-    def of(cls, geometries: ArrayLike, move: Callable[[NDArray], NDArray] = np.asarray) -> "Shapes":
-        """`move` gives the points their new coordinates, which is far quicker than moving the geometries."""
-        shapes = np.asarray(geometries, dtype=object)
-        owner, points, kind = _paths(shapes)
-        arrays = (
-            np.ascontiguousarray(move(shapely.get_coordinates(shapes))),
-            np.append(0, np.cumsum(points, dtype=np.int64)),
-            kind.astype(np.int64),
-            np.append(0, np.cumsum(np.bincount(owner, minlength=len(shapes)))),
-        )
-        return cls(*arrays, *_extents(*arrays))
-
-    @classmethod
-    def of_rings(cls, rings: Floats) -> "Shapes":
-        """From polygons by points by coordinates, where each polygon's last point is its first."""
-        starts = np.arange(len(rings) + 1)
-        arrays = rings.reshape(-1, 2), starts * rings.shape[1], np.full(len(rings), OUTLINE), starts
-        return cls(*arrays, *_extents(*arrays))
-
-    def meeting(self, grid: GeoBox) -> NDArray[np.int64]:
+    def meeting(self, grid: GeoBox) -> Indices:
         """The shapes whose bounds meet a grid."""
-        left, bottom, right, top = grid.boundingbox
-        west, south, east, north = self.bounds.T
-        return np.flatnonzero((west <= right) & (east >= left) & (south <= top) & (north >= bottom))
+        return np.flatnonzero(meeting(self.bounds.T, bounds_of(grid)))
 
-    def cover(self, grid: GeoBox, chosen: Indices) -> sparse.csr_array:
-        """The chosen shapes by the grid's cells, as in `cover`."""
-        a, _b, c, _d, e, f = grid.transform[:6]
-        arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds, self.areas)
-        parts = _cover(arrays, chosen, (float(a), c / a, float(e), f / e), grid.width, grid.height)
-        return sparse.csr_array(parts, shape=(len(chosen), grid.width * grid.height))
+    def cover(self, grid: GeoBox, chosen: Indices | None = None) -> sparse.csr_array:
+        """All the shapes, or the chosen ones, by the grid's cells, as in `cover`."""
+        chosen = np.arange(len(self)) if chosen is None else np.require(chosen, np.int64, "CW")
+        height, width = grid.shape
+        arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds, self.areas, self.windings)
+        steps, counts = np.zeros(height * (width + 1)), np.zeros(len(chosen), np.int64)
+        amounts, cells, done = [np.empty(0, np.float32)], [np.empty(0, np.int32)], 0
+        while done < len(chosen):
+            room = 2 * (len(chosen) + height * width)
+            outputs = np.empty(room, np.float32), np.empty(room, np.int32), counts[done:]
+            done += _cover(*arrays, chosen[done:], scaling_of(grid), width, height, steps, *outputs)
+            amounts.append(outputs[0][: outputs[2].sum()])
+            cells.append(outputs[1][: outputs[2].sum()])
+        starts = starts_of(counts).astype(sparse.get_index_dtype(maxval=counts.sum()))
+        return sparse.csr_array((np.concatenate(amounts), np.concatenate(cells), starts), (len(chosen), width * height))
 
 
 def cover(geometries: ArrayLike, grid: GeoBox) -> sparse.csr_array:
@@ -75,141 +52,107 @@ def cover(geometries: ArrayLike, grid: GeoBox) -> sparse.csr_array:
 
     A polygon gives the fraction of the cell that it covers, a line its length there in cells, and a point 1.
     """
-    shapes = Shapes.of(geometries)
-    return shapes.cover(grid, np.arange(len(shapes.bounds)))
+    return Shapes.of(geometries).cover(grid)
 
 
-def _paths(shapes: NDArray[np.object_]) -> tuple[Indices, ...]:
-    """Each path's shape, number of points and kind. Only shapes with several paths are taken apart, as that copies."""
-    points, types = shapely.get_num_coordinates(shapes), shapely.get_type_id(shapes)
-    several = (types >= shapely.GeometryType.MULTIPOINT) & (points > 0)
-    holed = shapely.get_num_interior_rings(shapes) > 0
-    plain = np.flatnonzero((points > 0) & ~several & ~holed)
-    rings, ring_of = shapely.get_rings(shapes[holed], return_index=True)
-    ring_kind = np.where(np.diff(ring_of, prepend=-1), OUTLINE, HOLE)
-    groups = [
-        (plain, points[plain], np.array([POINT, LINE, LINE, OUTLINE])[types[plain]]),
-        (np.flatnonzero(holed)[ring_of], shapely.get_num_coordinates(rings), ring_kind),
-    ]
-    if several.any():
-        parts, part_of = shapely.get_parts(shapes[several], return_index=True)
-        part, part_points, part_kind = _paths(parts)
-        groups.append((np.flatnonzero(several)[part_of[part]], part_points, part_kind))
-    columns = [np.concatenate(column) for column in zip(*groups, strict=True)]
-    order = np.argsort(columns[0], kind="stable")
-    return tuple(column[order] for column in columns)
+def bounds_of(grid: GeoBox) -> Bounds:
+    """Of a north-up grid, without the cost of its `boundingbox`."""
+    width_m, _skew, left, _skew, height_m, top = map(float, grid.transform[:6])
+    return left, top + grid.height * height_m, left + grid.width * width_m, top
 
 
-@njit(cache=True, nogil=True)
-def _extents(xy: Floats, path_start: Indices, path_kind: Indices, shape_start: Indices) -> tuple[Floats, Floats]:
-    """Each shape's bounds, which are NaN for one that is empty or has no finite position, and its area."""
-    bounds, areas = np.full((len(shape_start) - 1, 4), np.nan), np.zeros(len(shape_start) - 1)
-    for shape in range(len(areas)):
-        first, end = path_start[shape_start[shape]], path_start[shape_start[shape + 1]]
-        for axis in range(2 if first < end else 0):
-            low = high = xy[first, axis]
-            for point in range(first, end):
-                low, high = min(low, xy[point, axis]), max(high, xy[point, axis])
-            if np.isfinite(high - low):
-                bounds[shape, axis], bounds[shape, axis + 2] = low, high
-        for path in range(shape_start[shape], shape_start[shape + 1]):
-            if path_kind[path] >= OUTLINE:
-                area = abs(_signed_area(xy[path_start[path] : path_start[path + 1]]))
-                areas[shape] += area if path_kind[path] == OUTLINE else -area
-    return bounds, areas
+def scaling_of(grid: GeoBox) -> Scaling:
+    width_m, _skew, left, _skew, height_m, top = map(float, grid.transform[:6])
+    return width_m, left / width_m, height_m, top / height_m
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _signed_area(ring: Floats) -> float:
-    area = 0.0
-    for i in range(len(ring) - 1):
-        area += (ring[i, 0] + ring[i + 1, 0] - 2 * ring[0, 0]) * (ring[i + 1, 1] - ring[i, 1])
-    return area / 2
-
-
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _cover(
-    shapes: tuple[NDArray, ...], chosen: Indices, to_cells: Scaling, width: int, height: int
-) -> tuple[NDArray, ...]:
-    xy, path_start, path_kind, shape_start, bounds, areas = shapes
+    xy: Floats,
+    path_start: Indices,
+    path_kind: Indices,
+    shape_start: Indices,
+    bounds: Floats,
+    areas: Floats,
+    windings: Floats,
+    chosen: Indices,
+    to_cells: Scaling,
+    width: int,
+    height: int,
+    steps: Floats,
+    amounts: NDArray[np.float32],
+    cells: NDArray[np.int32],
+    counts: Indices,
+) -> int:
+    """Fill in the last three for as many shapes as they have room for, and return that number. `steps` is scratch."""
     x_size, x_origin, y_size, y_origin = to_cells
-    amounts, cells = np.empty(len(chosen), np.float32), np.empty(len(chosen), np.int64)
-    starts = np.zeros(len(chosen) + 1, np.int64)
     count = 0
-    for number, shape in enumerate(chosen):
-        left, right = np.floor(bounds[shape, 0] / x_size - x_origin), np.floor(bounds[shape, 2] / x_size - x_origin) + 1
-        top, bottom = np.floor(bounds[shape, 3] / y_size - y_origin), np.floor(bounds[shape, 1] / y_size - y_origin) + 1
-        if right > 0 and left < width and bottom > 0 and top < height:  # None of these holds for an empty shape.
-            in_one_cell, fraction = (right - left) * (bottom - top) == 1, areas[shape] / abs(x_size * y_size)
-            left, right, top, bottom = max(left, 0), min(right, width), max(top, 0), min(bottom, height)
-            rows, cols, corner = int(bottom - top), int(right - left), int(top * width + left)
-            if count + rows * cols > len(cells):
-                amounts, cells = _grown(amounts, rows * cols), _grown(cells, rows * cols)
-            if in_one_cell and fraction > ROUNDING:  # As most buildings are.
-                amounts[count], cells[count] = fraction, corner
-                count += 1
-            else:
-                steps, to_box = np.zeros((rows, cols + 1)), (x_size, x_origin + left, y_size, y_origin + top)
-                for path in range(shape_start[shape], shape_start[shape + 1]):
-                    _trace(xy[path_start[path] : path_start[path + 1]], path_kind[path], to_box, steps)
-                count = _collect(steps, corner, width, amounts, cells, count)
-        starts[number + 1] = count
-    return amounts[:count].copy(), cells[:count].copy(), starts
+    for number in range(len(chosen)):
+        shape, count_before = chosen[number], count
+        west, east = bounds[shape, 0] / x_size - x_origin, bounds[shape, 2] / x_size - x_origin
+        north, south = bounds[shape, 3] / y_size - y_origin, bounds[shape, 1] / y_size - y_origin
+        if not (east >= 0 and west < width and south >= 0 and north < height):  # None holds for an empty shape.
+            continue
+        left, top = int(max(west, 0.0)), int(max(north, 0.0))
+        cols, rows = int(min(east, width - 1.0)) + 1 - left, int(min(south, height - 1.0)) + 1 - top
+        if count + rows * cols > len(cells):
+            return number
+        fraction = -areas[shape] / (x_size * y_size)
+        if (west >= left) & (east < left + 1) & (north >= top) & (south < top + 1) & (fraction > ROUNDING):
+            amounts[count], cells[count] = fraction, top * width + left  # As most buildings are.
+            count += 1
+        else:
+            for path in range(shape_start[shape], shape_start[shape + 1]):
+                kind = path_kind[path]
+                step = int(kind != POINT)
+                for point in range(path_start[path], path_start[path + 1] - step):
+                    x, y = xy[point, 0] / x_size - (x_origin + left), xy[point, 1] / y_size - (y_origin + top)
+                    dx = xy[point + step, 0] / x_size - (x_origin + left) - x
+                    dy = xy[point + step, 1] / y_size - (y_origin + top) - y
+                    if max(y, y + dy) >= 0 and min(y, y + dy) < rows and min(x, x + dx) < cols:
+                        _walk(x, y, dx, dy, kind, windings[path], steps, rows, cols)
+            count = _collect(steps, rows, cols, top * width + left, width, amounts, cells, count)
+        counts[number] = count - count_before
+    return len(chosen)
 
 
-@njit(cache=True, nogil=True)
-def _grown(array: NDArray, extra: int) -> NDArray:
-    return np.concatenate((array, np.empty(len(array) + extra, array.dtype)))
-
-
-@njit(cache=True, nogil=True)
-def _collect(steps: Floats, corner: int, width: int, amounts: NDArray[np.float32], cells: Indices, count: int) -> int:
-    """Append the covered cells. A cell's cover is the sum of the steps up to it along its row."""
-    for row in range(steps.shape[0]):
+@njit(inline="always")
+def _collect(
+    steps: Floats, rows: int, cols: int, corner: int, width: int, amounts: NDArray, cells: NDArray, count: int
+) -> int:
+    """Append the covered cells, and clear the steps. A cell's cover is the sum of the steps up to it along its row."""
+    for row in range(rows):
         amount = 0.0
-        for col in range(steps.shape[1] - 1):
-            amount += steps[row, col]
-            if amount > ROUNDING:
+        for col in range(cols + 1):
+            amount += steps[row * (cols + 1) + col]
+            steps[row * (cols + 1) + col] = 0.0
+            if (amount > ROUNDING) & (col < cols):
                 amounts[count], cells[count] = amount, corner + row * width + col
                 count += 1
     return count
 
 
-@njit(cache=True, nogil=True)
-def _trace(xy: Floats, kind: int, to_box: Scaling, steps: Floats) -> None:
-    """Add one path's steps."""
-    x_size, x_origin, y_size, y_origin = to_box
-    sign = -1.0 if kind == HOLE else 1.0
-    if kind >= OUTLINE:
-        sign *= np.sign(_signed_area(xy))
-    for i in range(len(xy) - (kind != POINT)):
-        j = i + (kind != POINT)
-        x, y = xy[i, 0] / x_size - x_origin, xy[i, 1] / y_size - y_origin
-        _walk(x, y, xy[j, 0] / x_size - x_origin - x, xy[j, 1] / y_size - y_origin - y, kind, sign, steps)
-
-
-@njit(cache=True, nogil=True)
-def _walk(x: float, y: float, dx: float, dy: float, kind: int, sign: float, steps: Floats) -> None:
+@njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+def _walk(
+    x: float, y: float, dx: float, dy: float, kind: int, winding: float, steps: Floats, rows: int, cols: int
+) -> None:
     """Follow a segment from cell to cell. A ring's edge covers all that lies to its right, with a sign."""
-    height, width = steps.shape[0], steps.shape[1] - 1
-    if max(y, y + dy) < 0 or min(y, y + dy) >= height or min(x, x + dx) >= width:
-        return
-    next_x, next_y = np.floor(x) + (dx > 0), np.floor(y) + (dy > 0)
+    next_x, next_y = math.floor(x) + (dx > 0), math.floor(y) + (dy > 0)
     start = 0.0
     while start < 1:
-        at_x, at_y = (next_x - x) / dx if dx else 2.0, (next_y - y) / dy if dy else 2.0
-        end = min(at_x, at_y, 1.0)
+        at_x, at_y = (next_x - x) / dx if dx != 0 else 2.0, (next_y - y) / dy if dy != 0 else 2.0
+        end = min(min(at_x, at_y), 1.0)
         middle = max(x + dx * (start + end) / 2, -1.0 if kind < OUTLINE else 0.0)
-        row, col = int(np.floor(y + dy * (start + end) / 2)), int(np.floor(middle))
-        if 0 <= row < height and 0 <= col < width:
+        row, col = math.floor(y + dy * (start + end) / 2), math.floor(middle)
+        if (row >= 0) & (row < rows) & (col >= 0) & (col < cols):
             if kind >= OUTLINE:
-                rise = sign * dy * (end - start)
-                steps[row, col] += rise * (col + 1 - middle)
-                steps[row, col + 1] += rise * (middle - col)
+                rise = winding * dy * (end - start)
+                here, beyond = rise * (col + 1 - middle), rise * (middle - col)
             else:
-                amount = np.hypot(dx, dy) * (end - start) if kind == LINE else 1.0
-                steps[row, col] += amount
-                steps[row, col + 1] -= amount
-        next_x += np.sign(dx) * (at_x == end)
-        next_y += np.sign(dy) * (at_y == end)
+                here = math.sqrt(dx * dx + dy * dy) * (end - start) if kind == LINE else 1.0
+                beyond = -here
+            steps[row * (cols + 1) + col] += here
+            steps[row * (cols + 1) + col + 1] += beyond
+        next_x += (2 * (dx > 0) - 1) * (at_x == end)
+        next_y += (2 * (dy > 0) - 1) * (at_y == end)
         start = end

@@ -27,11 +27,14 @@ class Limit:
 MEGABYTE = 2**20
 
 FILE_MB = Limit(4_000, N_("MB"))
+STREAMED_FILE_MB = Limit(16_000, N_("MB"))
 UNPACKED_MB = Limit(16_000, N_("MB when unpacked"))
 ARCHIVE_FILES = Limit(10_000, N_("files"))
 TABLE_MB = Limit(500, N_("MB of table"))
 TABLE_ROWS = Limit(3_000_000, N_("rows"))
 TABLE_CELLS = Limit(50_000_000, N_("table cells"))
 CENSUS_UNITS = Limit(200_000, N_("census units"))
-FEATURES = Limit(20_000_000, N_("features"))
+FEATURES = Limit(50_000_000, N_("features"))
+FEATURES_READ_WHOLE = Limit(5_000_000, N_("features"))
+"""For the formats and the work that need all of a layer in memory at once."""
 GRID_CELLS = Limit(2_000_000_000, N_("grid cells"))

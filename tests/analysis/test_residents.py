@@ -30,6 +30,12 @@ def people(run, *shapes):
     return popengine.count_people(run, gpd.GeoSeries(shapes, crs=CRS)).people.to_numpy()
 
 
+def residents_of_houses(run):
+    """In the order of `HOUSES`."""
+    buildings = popengine.residents(run)
+    return np.array([buildings.people[buildings.contains(house.centroid)].item() for house in HOUSES])
+
+
 def test_an_edge_through_a_cell_takes_the_homes_on_its_side(run):
     west, east, half_house = people(run, box(100, 0, 140, 100), box(140, 0, 200, 100), box(100, 0, 120, 100))
     assert east < west / 20 and half_house == pytest.approx(west / 2, rel=0.01)
@@ -39,7 +45,7 @@ def test_everyone_is_in_a_building_or_apart_and_a_border_splits_a_building(run):
     everyone = "(FROM building_cells UNION ALL BY NAME FROM outside_buildings)"
     by_unit = f"SELECT sum(people) FROM {everyone} GROUP BY unit ORDER BY unit"
     assert run.sql(by_unit).iloc[:, 0].tolist() == pytest.approx([255, 510])
-    assert run.sql("SELECT DISTINCT unit FROM building_cells WHERE building = ?", len(HOUSES)).size == 2
+    assert len(run.sql("SELECT building FROM building_cells GROUP BY ALL HAVING count(DISTINCT unit) = 2")) == 1
     buildings = popengine.residents(run)
     assert buildings.people.sum() > 0.95 * 765
     assert people(run, *buildings.geometry) == pytest.approx(buildings.people.to_numpy(), rel=0.02)
@@ -61,13 +67,14 @@ def test_a_hazard_raster_takes_the_homes_under_it(run, tmp_path):
 
 def test_an_emptied_building_has_nobody_and_the_others_have_its_people(run, tmp_path):
     adjusted = popengine.adjust(run, tmp_path / "run", empty=gpd.GeoSeries([box(105, 5, 135, 35)], crs=CRS))
-    before, after = (popengine.residents(each).people for each in (run, adjusted))
+    before, after = (residents_of_houses(each) for each in (run, adjusted))
     assert after[5] == 0 and (after[:5] > before[:5]).all() and after[25:50].tolist() == before[25:50].tolist()
 
 
 def test_a_building_is_found_by_a_click_and_exported(run, plain_run, command, tmp_path):
     house, field = gpd.GeoSeries([HOUSES[7], box(160, 260, 170, 270)], crs=CRS).centroid.to_crs(4326)
-    assert building_at(run, house.x, house.y).building.tolist() == [7] and building_at(run, field.x, field.y) is None
+    assert building_at(run, house.x, house.y).contains(HOUSES[7].centroid).item()
+    assert building_at(run, field.x, field.y) is None
     assert command("export", run.folder, tmp_path / "buildings.gpkg")[0] == 0
     assert gpd.read_file(tmp_path / "buildings.gpkg").people.tolist() == popengine.residents(run).people.tolist()
     assert "no building layer" in command("export", plain_run.folder, tmp_path / "no_buildings.gpkg")[2]

@@ -11,6 +11,7 @@ from popengine.errors import PopEngineError
 from popengine.evaluation.holdout import hold_out
 from popengine.grid.tiles import tiles
 from popengine.inputs.census.units import read_census
+from popengine.inputs.layers.vector_layers import read_features
 from popengine.methods import METHODS
 from popengine.methods.urban import urban_buildings
 from popengine.methods.visible_counts import visible_counts
@@ -78,7 +79,8 @@ def test_a_building_is_urban_by_its_column_or_else_by_its_surroundings():
 def test_yuxi_averages_buildings_and_weighs_only_their_cells(study, census):
     yuxi = method("yuxi", study)
     model, cells = yuxi.fit(visible_counts(census)), study.cells(study.tiles[0])
-    buildings = study.points("buildings")
+    buildings = read_features(study.layers["buildings"], study.units.crs, study.grid.boundingbox.bbox)
+    buildings = buildings.join(buildings.to_crs(study.units.crs).centroid.get_coordinates())
     col, row = np.floor(~cells.tile.transform @ (buildings.x.to_numpy(), buildings.y.to_numpy()))
     buildings["cell"] = row * cells.tile.width + col
     np.testing.assert_array_equal(model.weights(cells) > 0, np.isin(cells.index, buildings.cell))

@@ -15,11 +15,12 @@ import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
-from popengine.allocation.housing import WHOLE_CELL, clipped_footprints
+from popengine.allocation.housing import WHOLE_CELL
 from popengine.analysis.zonal.overlay import IN_WINDOW, cell_subunit_table, grid_of, tiles_around
-from popengine.grid.coverage import Shapes, cover
-from popengine.grid.geometries import slices
+from popengine.grid.coverage import Shapes
+from popengine.grid.intersections import shares_within
 from popengine.grid.tiles import window_of
+from popengine.inputs.files.vectors.flat import slices
 from popengine.messages import N_
 from popengine.progress import tracked
 from popengine.runs.run import Run
@@ -148,19 +149,14 @@ def _by_building(cells: pd.DataFrame, pieces: NDArray[np.object_], rows: TileRow
 def _footprint_shares(
     homes: pd.DataFrame, piece: NDArray[np.int64], pieces: NDArray[np.object_], rows: TileRows
 ) -> NDArray[np.float64]:
-    """The share of each part of a building that lies in its piece. Only those that cross its edge are cut."""
-    _pairs, first, pair = np.unique(_key(piece, homes["building"]), return_index=True, return_inverse=True)
-    footprints, areas = rows.footprints(homes["building"].iloc[first]), pieces[piece[first]]
-    shapely.prepare(areas)
-    meets = shapely.intersects(areas, footprints)
-    crosses = meets.copy()
-    crosses[meets] = ~shapely.contains_properly(areas[meets], footprints[meets])
-    share, is_cut = meets[pair].astype(float), crosses[pair]
-    if is_cut.any():
-        covered = cover(clipped_footprints(footprints[crosses], areas[crosses]), rows.tile)
-        fraction = covered[(np.cumsum(crosses) - 1)[pair[is_cut]], homes["cell"].to_numpy()[is_cut]]
-        share[is_cut] = np.minimum(fraction / homes["fraction"].to_numpy(float)[is_cut], 1)
-    return share
+    """The share of each part of a building that lies in its piece."""
+    buildings, building = np.unique(homes["building"], return_inverse=True)
+    chosen, position = np.unique(piece, return_inverse=True)
+    footprints, areas = Shapes.of(rows.footprints(pd.Series(buildings))), Shapes.of(pieces[chosen])
+    cell = homes["cell"].to_numpy()
+    in_cell = footprints.cover(rows.tile)[building, cell]  # which a border may divide into several parts
+    in_piece = in_cell * shares_within(footprints, building, areas, position, rows.tile, cell)
+    return np.minimum(in_piece / homes["fraction"].to_numpy(float), 1)
 
 
 def _key(high: NDArray[np.integer], low: NDArray[np.integer]) -> NDArray[np.int64]:

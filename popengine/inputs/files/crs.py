@@ -4,10 +4,12 @@ import math
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import TypeGuard, cast
 
 import geopandas as gpd
+import numpy as np
 import shapely
+from numpy.typing import NDArray
 from pyproj import CRS, Geod, Proj
 from pyproj.aoi import AreaOfInterest, AreaOfUse
 from pyproj.database import CRSInfo, query_crs_info
@@ -32,28 +34,41 @@ def checked_crs(
     `near` is where it should lie, in longitude and latitude.
     """
     if swap_axes:
-        frame = frame.set_geometry(shapely.transform(frame.geometry.values, lambda xy: xy[:, ::-1]), crs=frame.crs)
+        frame = frame.set_geometry(swapped(frame.geometry.to_numpy()), crs=frame.crs)
     frame = frame.set_crs(parse_crs(crs), allow_override=True) if crs else frame
-    west, south, east, north = bounds = frame.total_bounds
+    check_crs(frame.crs, frame.total_bounds, path, stated=bool(crs), near=near)
+    shapes = frame.geometry
+    return frame if (whole := continuous(shapes)) is shapes else frame.set_geometry(whole)
+
+
+def swapped(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
+    return shapely.transform(shapes, lambda xy: xy[:, ::-1])
+
+
+def is_usable(crs: CRS | None) -> TypeGuard[CRS]:
+    return crs is not None and (crs.is_geographic or crs.is_projected)
+
+
+def check_crs(crs: CRS | None, bounds: Bounds, path: Path, *, stated: bool, near: Bounds | None) -> None:
+    """Asks when coordinates within `bounds` cannot be in a system, which is the file's own unless `stated`."""
+    west, south, east, north = bounds
     x, y = max(-west, east), max(-south, north)
     if math.inf in (x, y):
         raise PopEngineError(_("{file} has an infinite coordinate. Export it again from a GIS.", file=path.name))
     in_degrees = x <= 360 and y <= 180
-    if frame.crs is None or not (frame.crs.is_geographic or frame.crs.is_projected):
+    if not is_usable(crs):
         problem = _("{file} does not say which coordinate system it uses.", file=path.name)
         raise crs_question(problem, bounds, near)
-    if frame.crs.is_geographic and in_degrees and y > 90.001:
+    if crs.is_geographic and in_degrees and y > 90.001:
         raise Question(_("{file} has latitude and longitude the wrong way round.", file=path.name), "swap_axes", [True])
-    if not math.isnan(x) and not _fits(frame.crs, x, in_degrees, stated=bool(crs)):  # an empty frame has NaN bounds
+    if not math.isnan(x) and not _fits(crs, x, in_degrees, stated):  # an empty frame has NaN bounds
         problem = _(
             "The coordinates of {file}, such as x = {x}, do not fit {crs}.",
             file=path.name,
             x=f"{east:,.0f}",
-            crs=frame.crs.name,
+            crs=crs.name,
         )
-        raise crs_question(problem, bounds, near, frame.crs)
-    shapes = frame.geometry
-    return frame if (whole := continuous(shapes)) is shapes else frame.set_geometry(whole)
+        raise crs_question(problem, bounds, near, crs)
 
 
 def crs_question(problem: str, bounds: Bounds, near: Bounds | None, stated: CRS | None = None) -> Question:
@@ -96,7 +111,7 @@ def local_crs_codes(lon_lat: Bounds) -> list[str]:
 def parse_crs(text: str) -> CRS:
     """A projected or geographic CRS. Through PROJ, because GDAL would take the text for a path or an address."""
     with suppress(CRSError):
-        if (crs := CRS(text.strip())).is_projected or crs.is_geographic:
+        if is_usable(crs := CRS(text.strip())):
             return crs
     raise Question(_("{crs} is not a known coordinate system. Give a code such as EPSG:4490.", crs=text), "crs")
 

@@ -37,6 +37,10 @@ def corrected(shapes: gpd.GeoSeries, datum: Datum | None = None, shift: Sequence
     return shapes
 
 
+def needs_correction(datum: Datum | None, shift: Sequence[float] | None) -> bool:
+    return bool(shift) or datum in ("gcj02", "bd09")
+
+
 def is_ballpark(crs: CRS) -> bool:
     """Whether PROJ would treat an old datum, such as Xi'an 1980, as WGS 84. That puts it about 100 m off."""
     earth = crs.get_geod()

@@ -3,14 +3,19 @@
 Shapes are never cut at 180°. They run on past it, so a box is always from west to east, as in 179 to 181.
 """
 
-from typing import TypeVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
 
 import geopandas as gpd
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from pyarrow.compute import Expression
+
 Degrees = TypeVar("Degrees", float, NDArray[np.float64])
+Edge = TypeVar("Edge", NDArray, "Expression")
 Bounds = tuple[float, float, float, float]
 
 TURNS = (0, -360, 360)
@@ -43,6 +48,12 @@ def continuous(shapes: gpd.GeoSeries, centre: float | None = None) -> gpd.GeoSer
         geometries[number] = _rejoined(geometries[number], centre)
     middle = _middle(shapely.bounds(geometries)) if centre is None else centre
     return gpd.GeoSeries(_turned_to(geometries, middle), index=shapes.index, crs=shapes.crs, name=shapes.name)
+
+
+def meeting(edges: Iterable[Edge], box: Bounds) -> Edge:
+    """Which of some boxes meet another, given their west, south, east and north as arrays or as Arrow's fields."""
+    west, south, east, north = edges
+    return (west <= box[2]) & (east >= box[0]) & (south <= box[3]) & (north >= box[1])
 
 
 def split_at_180(bounds: Bounds) -> list[Bounds]:

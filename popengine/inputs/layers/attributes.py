@@ -1,6 +1,7 @@
 """A layer's attributes as people record them: "3 floors", "12 m", 0 for unknown, codes stored as numbers."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -48,8 +49,8 @@ def cleaned(column: pd.Series, key: str, *, in_feet: bool = False) -> pd.Series:
     """
     if key in NUMBER_RANGES and pd.api.types.is_numeric_dtype(column):
         return _plausible(column.astype(float) * (_FOOT_M if in_feet else 1), key)
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    texts = pd.Series(["" if pd.isna(value) else cell_text(value).strip() for value in distinct], dtype="str")
+    codes, distinct = texts_of(column)
+    texts = pd.Series(distinct, dtype="str")
     if key in NUMBER_RANGES:
         values = _plausible(_measures(texts, key, in_feet), key)
     elif key == "setting":
@@ -59,26 +60,41 @@ def cleaned(column: pd.Series, key: str, *, in_feet: bool = False) -> pd.Series:
     return values.take(codes).set_axis(column.index)
 
 
-def heights_in_feet(layer: Layer, heights: pd.Series, floors: pd.Series | None, crs: CRS) -> bool:
-    """As stated, or as the column's name or the height of a floor shows. Asks if only the CRS's unit says so."""
+def texts_of(column: pd.Series) -> tuple[NDArray[np.int64], list[str]]:
+    """Each row's position among the column's distinct values, and those as text."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return codes, ["" if pd.isna(value) else cell_text(value).strip() for value in distinct.tolist()]
+
+
+def height_evidence(heights: pd.Series, floors: pd.Series | None, crs: CRS) -> dict[str, int]:
+    """What some buildings show of the unit of their heights, as counts that add up over a layer."""
+    if floors is None and not _is_in_feet(crs):
+        return {}
+    numbers = pd.to_numeric(heights, errors="coerce").astype(float)  # A value such as "12 m" is not in doubt.
+    numbers = _plausible(numbers * _FOOT_M, "height_m").to_numpy() / _FOOT_M
+    storeys = np.zeros(len(numbers)) if floors is None else cleaned(floors, "floors").to_numpy()
+    per_floor = numbers[storeys > 1] / storeys[storeys > 1]
+    marks = {
+        "heights": numbers > 0,
+        "floors": per_floor > 0,
+        "low floors": per_floor <= _FLOOR_FT[0],
+        "high floors": per_floor >= _FLOOR_FT[1],
+        "too tall for metres": (numbers >= NUMBER_RANGES["height_m"][1]) & (numbers.round() != 999),
+    }
+    return {name: int(marked.sum()) for name, marked in marks.items()}
+
+
+def heights_in_feet(layer: Layer, column: str, evidence: Counter[str], crs: CRS) -> bool:
+    """As stated, or as the column's name or the median height of a floor shows. Asks if only the CRS's unit says so."""
     if layer.height_unit:
         return layer.height_unit == "ft"
-    if re.search(r"(?<![a-z])ft$|feet|英尺", str(heights.name).lower().strip("() ")):
+    if re.search(r"(?<![a-z])ft$|feet|英尺", column.lower().strip("() ")):
         return True
-    crs_in_feet = "foot" in crs.axis_info[0].unit_name.lower()
-    if floors is None and not crs_in_feet:
+    if evidence["floors"] >= _ENOUGH_BUILDINGS:
+        return 2 * max(evidence["low floors"], evidence["high floors"]) < evidence["floors"]
+    if not (evidence["heights"] and _is_in_feet(crs)):
         return False
-    numbers = pd.to_numeric(heights, errors="coerce").astype(float)  # A value such as "12 m" is not in doubt.
-    numbers = _plausible(numbers * _FOOT_M, "height_m") / _FOOT_M
-    if numbers.isna().all():
-        return False
-    if floors is not None:
-        storeys = cleaned(floors, "floors")
-        if (per_floor := (numbers / storeys)[storeys > 1]).count() >= _ENOUGH_BUILDINGS:
-            return bool(_FLOOR_FT[0] < per_floor.median() < _FLOOR_FT[1])
-    if not crs_in_feet:
-        return False
-    if (numbers[numbers.round() != 999] >= NUMBER_RANGES["height_m"][1]).any():  # No building is so tall in metres.
+    if evidence["too tall for metres"]:
         return True
     problem = _("The coordinates of {file} are in feet. Are its heights in feet, or in metres?", file=layer.path.name)
     raise Question(problem, "height_unit", ["ft", "m"])
@@ -90,9 +106,9 @@ def is_street(categories: pd.Series) -> NDArray[np.bool_]:
     return np.array([not _NOT_STREETS.search(label.replace("_", " ")) for label in distinct], bool)[codes]
 
 
-def one_spelling(texts: pd.Series) -> pd.Series:
-    """Labels that differ only in case, spacing or width, all in their commonest spelling."""
-    uses = texts.value_counts().to_dict()
+def one_spelling(texts: pd.Series, counts: NDArray[np.integer] | int = 1) -> pd.Series:
+    """Labels that differ only in case, spacing or width, all in their commonest spelling. Each may stand for many."""
+    uses = pd.Series(counts, texts.index).groupby(texts).sum().to_dict()
     spellings = sorted(uses, key=lambda text: (-uses[text], len(text), text))
     commonest: dict[str, str] = {}
     return texts.map({text: commonest.setdefault(folded(text).rstrip(".。"), text) for text in spellings})
@@ -100,6 +116,10 @@ def one_spelling(texts: pd.Series) -> pd.Series:
 
 def is_land_survey(column: object) -> bool:
     return str(column).upper() in (LAND_SURVEY_COLUMN, "地类编码")
+
+
+def _is_in_feet(crs: CRS) -> bool:
+    return "foot" in crs.axis_info[0].unit_name.lower()
 
 
 def _plausible(numbers: pd.Series, key: str) -> pd.Series:

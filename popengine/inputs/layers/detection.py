@@ -1,6 +1,7 @@
 """A first guess at what an uploaded file is, for the planner to correct."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,7 +26,7 @@ from popengine.inputs.layers.raster_layers.density import holds_people, is_densi
 from popengine.inputs.layers.raster_layers.legends import with_legend
 from popengine.inputs.layers.raster_layers.mosaic import surroundings, write_mosaic
 from popengine.inputs.layers.usable import with_land_survey_preset
-from popengine.inputs.layers.vector_layers import read_layer
+from popengine.inputs.layers.vector_layers.layer_files import open_layer, read_layer
 from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import Layer, Reference
@@ -114,13 +115,15 @@ def classes_of(layer: Layer, outline: BaseGeometry) -> list[Any]:
     """The classes of a raster, the categories of areas or the uses of buildings, the commonest first."""
     key = "use" if layer.kind == "buildings" else "category"
     if layer.kind in RASTER_KINDS:
-        values = pd.Series(_sample(layer, outline).astype(int))
+        counts = Counter(_sample(layer, outline).astype(int).tolist())
     elif name := getattr(layer, key):
-        frame = read_layer(layer)
-        values = cleaned(frame[find_column(frame, name, layer.path, key)], key)
+        file, counts = open_layer(layer)[0], Counter()
+        column = find_column(pd.DataFrame(columns=file.columns), name, layer.path, key)
+        for _wkb, rows in file.read([column], None):
+            counts.update(cleaned(rows[column], key).value_counts().to_dict())
     else:
         return []
-    return [value for value in values.value_counts().index.tolist()[: 10 * MOST_CLASSES] if value != ""]
+    return [value for value, _count in counts.most_common(10 * MOST_CLASSES) if value != ""]
 
 
 def clipped(file: File, outline: BaseGeometry, people: float | None) -> File:

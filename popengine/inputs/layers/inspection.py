@@ -23,7 +23,8 @@ from popengine.inputs.layers.raster_layers import opened_tiles, usable_raster
 from popengine.inputs.layers.raster_layers.density import holds_people, is_density
 from popengine.inputs.layers.raster_layers.legends import with_legend
 from popengine.inputs.layers.usable import offset_question, usable_parts
-from popengine.inputs.layers.vector_layers import read_features
+from popengine.inputs.layers.vector_layers import FeatureStream
+from popengine.inputs.layers.vector_layers.frames import as_frame, sample_of
 from popengine.inputs.questions import some_of
 from popengine.messages import _
 from popengine.region import Layer, Reference, Region
@@ -111,22 +112,22 @@ def _raster(file: Layer | Reference, canvas: Canvas, people: float | None) -> tu
 def _features(layer: Layer, canvas: Canvas) -> tuple[Pixels, list[str]]:
     picture, notes = np.full(canvas.shape, np.nan, np.float32), []
     for part in usable_parts(layer, canvas.outline).values():
-        features = read_features(part, CRS(4326), canvas.outline.bounds)
-        drawn = features.geometry.iloc[:: len(features) // MOST_DRAWN + 1].to_crs(4326)
-        drawn = continuous(drawn, canvas.outline.envelope.centroid.x)
+        stream = FeatureStream(part, CRS(4326), canvas.outline.bounds)
+        features, meanings = as_frame(sample_of(stream, MOST_DRAWN), stream), stream.columns.meanings()
+        drawn = continuous(features.geometry.to_crs(4326), canvas.outline.envelope.centroid.x)
         picture = np.fmax(picture, canvas.of_shapes(drawn.to_numpy()))
-        notes.append(_("{kind}: {count:,}.", kind=_(KINDS[part.kind]), count=len(features)))
+        notes.append(_("{kind}: {count:,}.", kind=_(KINDS[part.kind]), count=stream.count))
         for key in NUMBER_RANGES:
             if key in features and (known := features[key].notna().mean()) < NEARLY_ALL:
                 notes.append(_("{column}: known for {share:.0%}.", column=_(COLUMN_LABELS[key]), share=known))
-        if features.attrs["in_feet"]:
+        if meanings.in_feet:
             notes.append(_("Its heights are in feet, and are turned into metres."))
-        if unplaced := features.attrs["unplaced"]:
-            notes.append(_("Rows left out because they have no position: {count:,}.", count=unplaced))
-        if part.built and "category" in features and not features.category.isin(map(str, part.built)).any():
+        if stream.unplaced:
+            notes.append(_("Rows left out because they have no position: {count:,}.", count=stream.unplaced))
+        if part.built and part.category and not any(str(label) in meanings.labels["category"] for label in part.built):
             notes.append(_("None of its areas is in a category where people live."))
         notes += _ballpark_notes(features.crs)
-    if layer.path.suffix.lower() in TABLE_SUFFIXES and not features.attrs["datum"] and CHINA.contains(canvas.outline):
+    if layer.path.suffix.lower() in TABLE_SUFFIXES and not stream.datum and CHINA.contains(canvas.outline):
         notes.append(_("It is read as WGS 84. Points from Amap, Tencent or Baidu need their `datum` set."))
     return picture, notes
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import geopandas as gpd
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -22,11 +21,13 @@ from popengine.inputs.census.level_files import level_boundaries
 from popengine.inputs.files.datum import DATUMS, LonLat, without_offset
 from popengine.inputs.files.rasters import LON_LAT, open_raster, thinned
 from popengine.inputs.files.transformers import reprojected
-from popengine.inputs.layers.vector_layers import read_features
+from popengine.inputs.files.vectors.flat import FlatGeometries, Floats, starts_of
+from popengine.inputs.layers.vector_layers import FeatureStream
+from popengine.inputs.layers.vector_layers.frames import sample_of, sampled
 from popengine.inputs.questions import Question
 from popengine.messages import _
 from popengine.region import CensusLevel, Layer, Region
-from popengine.region.layers import RASTER_KINDS, Datum
+from popengine.region.layers import COLUMN_LABELS, RASTER_KINDS, Datum
 from popengine.storage import content_hash
 
 DEGREE_M = 111_000
@@ -96,28 +97,28 @@ def _size_m(outline: BaseGeometry, datum: Datum) -> float:
 
 
 def _layer_sample(layer: Layer, outline: BaseGeometry, scale: tuple[float, float]) -> _Sample:
-    shapes = read_features(layer, CRS(LON_LAT), outline.bounds).geometry
-    return _sample(shapes, scale, edges=layer.kind in ("roads", "areas"))
-
-
-def _sample(shapes: gpd.GeoSeries, scale: tuple[float, float], *, edges: bool) -> _Sample:
     """Points along edges and lines, or else each feature's middle."""
-    geometries = shapes.to_numpy()
-    if edges:
-        step = NEAR_M / (DEGREE_M if shapes.crs.is_geographic else shapes.crs.axis_info[0].unit_conversion_factor)
-        step = max(step, np.nansum(shapely.length(geometries)) / MOST_INDEXED)
-        xy = shapely.get_coordinates(shapely.segmentize(geometries, step))
-    else:
-        xy = shapely.bounds(geometries).reshape(-1, 2, 2).mean(axis=1)
-    points = reprojected(_at_most(xy, MOST_INDEXED), shapes.crs, LON_LAT)
+    stream = FeatureStream(layer.model_copy(update=dict.fromkeys(COLUMN_LABELS)), CRS(LON_LAT), outline.bounds)
+    shapes = FlatGeometries.unpacked(sample_of(stream, MOST_INDEXED))
+    xy = _along_edges(shapes, stream.crs) if layer.kind in ("roads", "areas") else shapes.centres
+    return _sample(xy, stream.crs, scale)
+
+
+def _along_edges(shapes: FlatGeometries, crs: CRS) -> Floats:
+    """Every point of the paths, and more between those that are far apart."""
+    steps = np.diff(shapes.xy, axis=0, append=shapes.xy[-1:])
+    steps[shapes.path_start[1:] - 1] = 0
+    lengths = np.nan_to_num(np.hypot(*steps.T))
+    spacing = NEAR_M / (DEGREE_M if crs.is_geographic else crs.axis_info[0].unit_conversion_factor)
+    parts = np.ceil(lengths / max(spacing, lengths.sum() / MOST_INDEXED)).clip(1).astype(np.int64)
+    point = np.arange(len(parts)).repeat(parts)
+    along = (np.arange(len(point)) - starts_of(parts)[point]) / parts[point]
+    return shapes.xy.take(point, axis=0) + steps.take(point, axis=0) * along[:, None]
+
+
+def _sample(xy: Floats, crs: CRS, scale: tuple[float, float]) -> _Sample:
+    points = reprojected(xy[sampled(xy, MOST_INDEXED)], crs, LON_LAT)
     return _Sample(points[np.isfinite(points).all(axis=1)], scale)
-
-
-def _at_most(points: LonLat, count: int) -> LonLat:
-    """A sample that does not depend on the order of the rows."""
-    if len(points) <= count:
-        return points
-    return points[np.argpartition((points @ (12_345.678_9, 98_765.432_1)) % 1, count)[:count]]
 
 
 def _shows_settlement(layer: Layer) -> bool:
@@ -140,7 +141,7 @@ def _raster_fit(layer: Layer, outline: BaseGeometry) -> Fit:
 
 def _offset_of(sample: _Sample, fits: Mapping[str, Fit]) -> tuple[Datum, str] | None:
     """The datum, and the layer that shows it."""
-    points, scale = _at_most(sample.points, MOST_TESTED), sample.metres_per_degree
+    points, scale = sample.points[sampled(sample.points, MOST_TESTED)], sample.metres_per_degree
     blocks = np.unique((points * scale // BLOCK_M) @ (1, 1j), return_inverse=True)[1]
     weights = 1 / np.sqrt(np.bincount(blocks))
 
@@ -174,6 +175,8 @@ def _search(
             return layer.path, *offset
     roads = {name: fits[name] for name, layer in vectors.items() if layer.kind == "roads"}
     for level in levels:
-        if offset := _offset_of(_sample(level_boundaries(level)[1], scale, edges=True), roads):
+        boundaries = level_boundaries(level)[1]
+        edges = _along_edges(FlatGeometries.of(boundaries), boundaries.crs)
+        if offset := _offset_of(_sample(edges, boundaries.crs, scale), roads):
             return level.boundaries, *offset
     return None

@@ -4,6 +4,7 @@ import io
 import json
 import operator
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -15,7 +16,7 @@ import pyarrow as pa
 from pyarrow import compute, dataset, parquet
 
 from popengine.errors import PopEngineError
-from popengine.inputs.files.longitudes import Bounds, split_at_180
+from popengine.inputs.files.longitudes import Bounds, meeting, split_at_180
 from popengine.inputs.open_data.network import Connection
 from popengine.messages import _
 
@@ -23,6 +24,11 @@ CATALOGUE = "https://stac.overturemaps.org/catalog.json"
 INDEX = "https://stac.overturemaps.org/{release}/collections.parquet"
 BUCKET = "https://overturemaps-us-west-2.s3.us-west-2.amazonaws.com/"
 
+_GEO = {
+    "version": "1.0.0",
+    "primary_column": "geometry",
+    "columns": {"geometry": {"encoding": "WKB", "geometry_types": []}},
+}
 _FAILURES = (httpx.HTTPError, pa.ArrowException, ElementTree.ParseError, LookupError, TypeError, ValueError)
 
 
@@ -40,16 +46,16 @@ class Overture:
     def fetch(self, connection: Connection, addresses: list[str], bounds: Bounds, path: Path) -> list[str]:
         """Write the features in the box, and return the address of their release."""
         release, keys = self._files(connection, bounds)
-        tables: list[pa.Table] = []
-        for done, key in enumerate(keys):
-            connection.on_part(done, len(keys))
-            tables += self._tables(connection, BUCKET + key, bounds)
-        if not sum(map(len, tables)):
+        with ExitStack() as stack:
+            writer = None
+            for done, key in enumerate(keys):
+                connection.on_part(done, len(keys))
+                for table in filter(len, self._tables(connection, BUCKET + key, bounds)):
+                    schema = table.schema.with_metadata({"geo": json.dumps(_GEO)})
+                    writer = writer or stack.enter_context(parquet.ParquetWriter(path, schema, compression="zstd"))
+                    writer.write_table(table)
+        if writer is None:
             raise PopEngineError(_("The publisher has no data for this place."))
-        geo = {"version": "1.0.0", "primary_column": "geometry"}
-        geo_metadata = json.dumps({**geo, "columns": {"geometry": {"encoding": "WKB", "geometry_types": []}}})
-        features = pa.concat_tables(tables).replace_schema_metadata({"geo": geo_metadata})
-        parquet.write_table(features, path, compression="zstd")
         return [f"{BUCKET}release/{release}/"]
 
     def commands(self, bounds: Bounds) -> list[str]:
@@ -105,6 +111,5 @@ def _listed(connection: Connection, prefix: str) -> Iterator[str]:
 
 
 def _meets(bounds: Bounds) -> compute.Expression:
-    west, south, east, north = (compute.field("bbox", edge) for edge in ("xmin", "ymin", "xmax", "ymax"))
-    boxes = split_at_180(bounds)
-    return reduce(operator.or_, ((west <= e) & (east >= w) & (south <= n) & (north >= s) for w, s, e, n in boxes))
+    edges = [compute.field("bbox", edge) for edge in ("xmin", "ymin", "xmax", "ymax")]
+    return reduce(operator.or_, (meeting(edges, box) for box in split_at_180(bounds)))

@@ -1,7 +1,10 @@
 """The buildings, points of interest and roads of a region, as the points that `yuxi` measures."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,8 +13,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from popengine.cache import cached_object, entry
-from popengine.covariates.buildings import building_sizes
+from popengine.covariates.buildings import Buildings
+from popengine.covariates.from_vectors import BlockedLayer
+from popengine.covariates.stored_layers import StoredLayer
 from popengine.covariates.study import Study
+from popengine.inputs.files.vectors.flat import Floats
+from popengine.inputs.files.vectors.wkb import geometries
 from popengine.inputs.layers.attributes import is_street
 from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
 from popengine.inputs.layers.vector_layers import read_features
@@ -69,46 +76,68 @@ def building_means(amounts: NDArray) -> NDArray[np.float64]:
     return sums / np.where(known > 0, known, 1)
 
 
-def _named(study: Study, kind: str) -> list[str]:
-    return sorted(name for name, layer in study.layers.items() if layer.kind == kind)
+def _stored(study: Study, kind: str) -> list[StoredLayer]:
+    return [layer for layer in study.stored if study.layers[layer.name].kind == kind]
 
 
 def _buildings(study: Study, settings: Settings) -> Points | None:
-    tables = [_attributes(study, name, settings) for name in _named(study, "buildings")]
-    if not sum(map(len, tables)):
+    """Only their sums by cell are ever used, so each block's are taken at once, and stand at the cells' centres."""
+    blocks = [block for layer in _stored(study, "buildings") for block in _cell_sums(layer, study, settings)]
+    if not blocks:
         return None
-    features = pd.concat(tables)
-    values = features[["height_m", "floors", "age", "floor_area_m2"]].to_numpy()
-    building, attribute = np.nonzero(np.isfinite(values))
-    column, present = pd.factorize(features.group.to_numpy()[building] * 4 + attribute, sort=True)
-    parts = [
-        sparse.coo_array((amounts, (building, column)), shape=(len(features), len(present)))
-        for amounts in (values[building, attribute], np.ones(len(column)))
-    ]
-    amounts = sparse.hstack([*parts, sparse.coo_array(np.ones((len(features), 1)))])
-    return Points.of(features[["x", "y"]].to_numpy(), amounts, tuple(BUILDING_COVARIATES[number] for number in present))
+    xy, amounts = np.concatenate([xy for xy, _sums in blocks]), sparse.vstack([sums for _xy, sums in blocks], "csr")
+    present = np.flatnonzero(amounts.sum(axis=0)[len(BUILDING_COVARIATES) : -1])
+    amounts = amounts[:, [*present, *(present + len(BUILDING_COVARIATES)), -1]]
+    return Points.of(xy, amounts, tuple(BUILDING_COVARIATES[number] for number in present))
 
 
-def _attributes(study: Study, name: str, settings: Settings) -> pd.DataFrame:
-    layer, features = study.layers[name], study.points(name)
-    given = features.reindex(columns=["x", "y", "height_m", "floors", "year_built"])
+def _cell_sums(stored: StoredLayer, study: Study, settings: Settings) -> Iterator[tuple[Floats, sparse.csr_array]]:
+    """For each block, the cells that its buildings' centroids lie in, with their sums of all possible amounts."""
+    layer, size = stored.features, study.grid.transform.a
+    xy, setting_labels = centroids(layer), layer.labels_of("setting")[0]
+    setting = np.concatenate([block.codes("setting") for block in layer.blocks])
+    features = pd.DataFrame(xy, columns=["x", "y"], copy=False)
+    is_rural = ~urban_buildings(features.assign(setting=pd.Categorical.from_codes(setting, setting_labels)), settings)
     # Most buildings of unknown use are homes, unless the planner has listed the homes.
-    homes = HOME_GROUPS if layer.residential is not None else (*HOME_GROUPS, "unknown")
-    is_other = ~pd.Series(use_groups(features.use, layer.residential)).isin(homes).to_numpy() if layer.use else False
-    return given.assign(
-        age=((study.year or given.year_built.max()) - given.year_built).clip(lower=0),
-        floor_area_m2=building_sizes(features, features.drawn_m2.to_numpy()).floor_area_m2,
-        group=2 * ~urban_buildings(features, settings) + is_other,
-    )
+    homes = HOME_GROUPS if layer.layer.residential is not None else (*HOME_GROUPS, "unknown")
+    is_other = ~np.isin(use_groups(layer.labels_of("use")[0], layer.layer.residential), homes) & bool(layer.layer.use)
+    year = study.year or np.fmax.reduce(layer.gathered(lambda block: block.numbers("year_built")))
+    norms = replace(cast(Buildings, stored.source).norms, most_floors=np.inf)
+    for block, (first, end) in zip(layer.blocks, pairwise(layer.blocks.starts), strict=True):
+        age, floor_area_m2 = (year - block.numbers("year_built")).clip(0), norms.sizes(block).floor_area_m2
+        values = np.column_stack([block.numbers("height_m"), block.numbers("floors"), age, floor_area_m2])
+        building, attribute = np.nonzero(np.isfinite(values))
+        column = (2 * is_rural[first:end] + is_other[block.codes("use")])[building] * 4 + attribute
+        cell, corners = pd.factorize((xy[first:end] * (1, -1) // size) @ (1, 1j))
+        parts = [
+            sparse.csr_array((amounts, (cell[building], column)), shape=(len(corners), len(BUILDING_COVARIATES)))
+            for amounts in (values[building, attribute], np.ones(len(column)))
+        ]
+        centres = (np.column_stack([corners.real, corners.imag]) + 0.5) * (size, -size)
+        yield centres, sparse.hstack([*parts, sparse.csr_array(np.bincount(cell)[:, None])], "csr")
+
+
+def centroids(layer: BlockedLayer) -> Floats:
+    xy = np.empty((layer.blocks.starts[-1], 2))
+    for block, (first, end) in zip(layer.blocks, pairwise(layer.blocks.starts), strict=True):
+        is_drawn = block.shapes.areas > 0
+        xy[first:end] = block.shapes.centres
+        if is_drawn.any():
+            xy[first:end][is_drawn] = shapely.get_coordinates(shapely.centroid(geometries(block.shapes)[is_drawn]))
+    return xy
+
+
+def _named_points(layer: BlockedLayer) -> pd.DataFrame:
+    """A point with no category has the layer's name."""
+    codes = np.concatenate([block.codes("category") for block in layer.blocks])
+    categories = layer.labels_of("category")[0].replace("", layer.name).array.take(codes)
+    return pd.DataFrame(centroids(layer), columns=["x", "y"]).assign(category=categories)
 
 
 def _places(study: Study) -> Points | None:
-    tables = {name: study.points(name).reindex(columns=["x", "y", "category"]) for name in _named(study, "pois")}
-    if not sum(map(len, tables.values())):
+    if not (layers := _stored(study, "pois")):
         return None
-    features = pd.concat(
-        table.assign(category=table.category.fillna("").replace("", name)) for name, table in tables.items()
-    )
+    features = pd.concat(_named_points(layer.features) for layer in layers)
     common = features.category.value_counts().sort_index().nlargest(MAX_CATEGORIES).index
     features = features[features.category.isin(common)]
     amounts = sparse.eye_array(len(common), format="csr")[common.get_indexer(features.category)]
@@ -118,7 +147,7 @@ def _places(study: Study) -> Points | None:
 def _roads(study: Study, settings: Settings) -> Points | None:
     """Short pieces of road, each as its middle with its length in km."""
     crs, bounds = study.units.crs, study.grid.boundingbox.buffered(settings.road_radius_m).bbox
-    tables = [read_features(study.layers[name], crs, bounds).to_crs(crs) for name in _named(study, "roads")]
+    tables = [read_features(study.layers[each.name], crs, bounds).to_crs(crs) for each in _stored(study, "roads")]
     if not sum(map(len, tables)):
         return None
     features = pd.concat(table.assign(category=table.get("category", "")) for table in tables)

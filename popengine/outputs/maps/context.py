@@ -16,11 +16,12 @@ from pyproj import CRS
 
 from popengine.cache import cached_object, entry
 from popengine.errors import PopEngineError
-from popengine.grid.coverage import HOLE, LINE, OUTLINE, Shapes
+from popengine.grid.coverage import Shapes
 from popengine.inputs import coastline
 from popengine.inputs.census.units import census_outline
 from popengine.inputs.files.longitudes import wrapped
 from popengine.inputs.files.transformers import reprojected
+from popengine.inputs.files.vectors.flat import HOLE, LINE, OUTLINE
 from popengine.inputs.layers.attributes import LAND_SURVEY_WATER, is_land_survey
 from popengine.inputs.layers.usable import usable_parts
 from popengine.inputs.layers.vector_layers import read_features

@@ -8,16 +8,14 @@ import shapely
 from pyproj import CRS
 
 from popengine.errors import PopEngineError
+from popengine.inputs import limits
 from popengine.inputs.files.datum import corrected, is_ballpark
-from popengine.inputs.files.vectors import read_vector
-from popengine.inputs.layers import vector_layers as vectors
 from popengine.inputs.layers.attributes import cleaned
 from popengine.inputs.layers.building_uses import use_groups
 from popengine.inputs.layers.detection import suggest_layer
 from popengine.inputs.layers.inspection import inspect
 from popengine.inputs.layers.usable import usable_parts
 from popengine.inputs.layers.vector_layers import read_features
-from popengine.inputs.limits import Limit
 from popengine.inputs.questions import Question
 from popengine.region import Layer
 
@@ -61,8 +59,7 @@ def test_every_format_gives_the_features_near_the_region(tmp_path, suffix):
 
 @pytest.mark.parametrize("lists_boxes", [True, False])
 def test_a_national_geoparquet_file_past_the_limit_is_read_in_part_if_it_can_be(tmp_path, monkeypatch, lists_boxes):
-    monkeypatch.setattr(vectors, "_LARGE_PARQUET_BYTES", 0)
-    monkeypatch.setitem(read_vector.__kwdefaults__, "limit", Limit(1050, "features"))
+    monkeypatch.setattr(limits, "FEATURES", limits.Limit(1050, "features"))
     frame = pd.concat([squares(1100, box=(104, 25, 105, 26), floors=[9] * 1100), squares(30, floors=[3] * 30)])
     frame.to_parquet(path := tmp_path / "national.parquet", write_covering_bbox=lists_boxes)
     layer = Layer(kind="buildings", path=path, floors="floors")

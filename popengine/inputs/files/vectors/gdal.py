@@ -8,17 +8,27 @@ start as its format does, and JSON is opened by its driver's name.
 import json
 import mmap
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyogrio
+import shapely
+from pyarrow import compute
 from pyproj import CRS
 
 from popengine.errors import PopEngineError
+from popengine.inputs import limits
 from popengine.inputs.files.longitudes import Bounds
-from popengine.inputs.files.vectors.text_encodings import recoded, shapefile_encoding
-from popengine.inputs.limits import Limit
+from popengine.inputs.files.vectors import batches
+from popengine.inputs.files.vectors.batches import Batches, Rows, rows_of
+from popengine.inputs.files.vectors.text_encodings import Frame, recoded, shapefile_encoding
+from popengine.inputs.files.vectors.wkb import WKB_MULTIPOLYGON, type_codes
 from popengine.messages import _
 
 JSON_SUFFIXES = (".geojson", ".json", ".topojson")
@@ -41,36 +51,88 @@ def dataset_name(path: Path) -> str:
             return f"{'TopoJSON' if is_topology else 'GeoJSON'}:{path}"
         if not re.match(_STARTS[suffix], data[:16]):
             raise ValueError("the file does not start as its format does")
+        if suffix == ".shp" and len(data) < _indexed_bytes(path):  # GDAL would give the last rows no shape.
+            raise ValueError("the file is shorter than its index says")
     return str(path)
 
 
-def read_layer(
-    path: Path,
-    name: str,
-    layer: str,
-    encoding: str | None,
-    limit: Limit,
-    max_features: int | None,
-    columns: Sequence[str] | None,
-    bbox: Bounds | None,
-) -> gpd.GeoDataFrame:
-    """A layer of the file that `dataset_name` calls `name`."""
-    true_encoding, is_cut = encoding, False
-    if path.suffix.lower() == ".shp" and not encoding:
-        true_encoding, is_cut = shapefile_encoding(path)
-        encoding, columns = ("ISO-8859-1", None) if is_cut else (true_encoding, columns)
-    info = pyogrio.read_info(name, layer=layer, encoding=encoding)
-    if bbox:
-        bbox = search_box(bbox, info["crs"] and CRS(info["crs"]), info["total_bounds"])
-    else:
-        limit.enforce(min(info["features"], max_features or info["features"]), path.name)
-        if info["driver"] == "GeoJSON":
-            _check_none_skipped(path, info["features"])
-    options = {"max_features": max_features, "columns": columns, "bbox": bbox}
-    frame = pyogrio.read_dataframe(name, layer=layer, encoding=encoding, on_invalid="fix", **options)
-    if info["driver"] == "TopoJSON" and not frame.crs and (abs(frame.total_bounds) <= (180, 90, 180, 90)).all():
-        frame = frame.set_crs(4326)  # TopoJSON takes its coordinates from GeoJSON.
-    return recoded(frame, true_encoding) if is_cut else frame
+@dataclass(frozen=True)
+class GdalLayer:
+    path: Path
+    dataset: str
+    """The file's `dataset_name`."""
+    name: str
+    stated_encoding: str | None
+
+    def whole(self, limit: limits.Limit, max_features: int | None) -> gpd.GeoDataFrame:
+        count, driver = self._info["features"], self._info["driver"]
+        limit.enforce(min(count, max_features or count), self.path.name)
+        if driver == "GeoJSON":
+            _check_none_skipped(self.path, count)
+        frame = pyogrio.read_dataframe(self.dataset, **self._options, on_invalid="fix", max_features=max_features)
+        if driver == "TopoJSON" and not frame.crs and (abs(frame.total_bounds) <= (180, 90, 180, 90)).all():
+            frame = frame.set_crs(4326)  # TopoJSON takes its coordinates from GeoJSON.
+        return self._recoded(frame)
+
+    def in_batches(self) -> Batches:
+        suffix = self.path.suffix.lower()
+        if suffix in JSON_SUFFIXES or (self.stated_encoding and suffix != ".shp"):  # Arrow could not decode that.
+            return Batches.of_frame(self.whole(limits.FEATURES_READ_WHOLE, None))
+        return Batches(self._crs, list(self._fields), self._read)
+
+    def _read(self, columns: Sequence[str], box: Bounds | None) -> Iterator[Rows]:
+        extent, count, fields = (
+            self._info["total_bounds"],
+            self._info["features"],
+            [self._fields[each] for each in columns],
+        )
+        is_within = box and extent and shapely.box(*box).covers(shapely.box(*extent))
+        if is_within:  # The index would only slow it down.
+            limits.FEATURES.enforce(count, self.path.name)
+        bbox = search_box(box, self._crs, extent) if box and not is_within else None
+        options = {"columns": fields, "bbox": bbox, "batch_size": batches.BATCH_ROWS, "return_fids": True}
+        with pyogrio.open_arrow(self.dataset, **self._options, **options, use_pyarrow=True) as (about, reader):
+            for batch in reader:
+                wkb, attributes = rows_of(pa.table(batch), about["geometry_name"] or "wkb_geometry", fields)
+                count -= len(wkb)
+                yield self._straightened(wkb, batch[0]), self._recoded(attributes)
+        if count > 0 and not bbox and self.path.suffix.lower() != ".shp":  # which also counts its deleted rows
+            raise ValueError("the file ends before its last feature")
+
+    def _straightened(self, wkb: pa.Array, ids: pa.Array) -> pa.Array:
+        """Arrow hands over curves and surfaces as they are, so those are read again in the way that converts them."""
+        if not (curved := type_codes(wkb) > WKB_MULTIPOLYGON).any():
+            return wkb
+        straight = pyogrio.raw.read(self.dataset, layer=self.name, columns=[], fids=ids.to_numpy()[curved])[2]
+        return compute.replace_with_mask(wkb, curved, pa.array(straight, wkb.type))
+
+    def _recoded(self, frame: Frame) -> Frame:
+        encoding, is_cut = self._encoding
+        return recoded(frame, encoding) if is_cut else frame
+
+    @cached_property
+    def _encoding(self) -> tuple[str | None, bool]:
+        is_unstated = self.path.suffix.lower() == ".shp" and not self.stated_encoding
+        return shapefile_encoding(self.path) if is_unstated else (self.stated_encoding, False)
+
+    @property
+    def _options(self) -> dict[str, str | None]:
+        encoding, is_cut = self._encoding
+        return {"layer": self.name, "encoding": "ISO-8859-1" if is_cut else encoding}
+
+    @cached_property
+    def _info(self) -> dict:
+        return pyogrio.read_info(self.dataset, **self._options)
+
+    @cached_property
+    def _crs(self) -> CRS | None:
+        return self._info["crs"] and CRS(self._info["crs"])
+
+    @cached_property
+    def _fields(self) -> dict[str, str]:
+        """GDAL's names for the columns, by their true ones."""
+        fields = self._info["fields"].tolist()
+        return dict(zip(self._recoded(pd.DataFrame(columns=fields)), fields, strict=True))
 
 
 def search_box(box: Bounds, crs: CRS | None, extent: Sequence[float] | None) -> Bounds:
@@ -79,6 +141,14 @@ def search_box(box: Bounds, crs: CRS | None, extent: Sequence[float] | None) -> 
     edges = [west, east, *((extent[0], extent[len(extent) // 2]) if extent else ())]
     is_past_180 = 180 < max(map(abs, edges)) <= 360 and (crs is None or crs.is_geographic)
     return (-360, south, 360, north) if is_past_180 else box
+
+
+def _indexed_bytes(shapefile: Path) -> int:
+    """Where the last record ends, by the .shx: after a header, that lists each one's offset and length in words."""
+    for index in (shapefile.with_suffix(suffix) for suffix in (".shx", ".SHX")):
+        if index.exists() and (size := index.stat().st_size) > 100:
+            return 2 * int(np.fromfile(index, ">u4", offset=size - 8).sum())
+    return 0
 
 
 def _refuse_linked_crs(data: mmap.mmap, path: Path) -> None:

@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import geopandas as gpd
@@ -19,6 +20,7 @@ import pyogrio
 
 from popengine.cache import cached_object, entry
 from popengine.inputs import limits
+from popengine.inputs.files.vectors.batches import Batches
 from popengine.inputs.files.vectors.kml import with_description_fields
 from popengine.inputs.files.vectors.text_encodings import recoded
 from popengine.storage import content_hash
@@ -45,6 +47,19 @@ with open(out, "wb") as file:
 """
 
 
+@dataclass(frozen=True)
+class IsolatedLayer:
+    path: Path
+    frame: gpd.GeoDataFrame
+
+    def whole(self, limit: limits.Limit, max_features: int | None) -> gpd.GeoDataFrame:
+        limit.enforce(len(frame := self.frame.iloc[:max_features]), self.path.name)
+        return frame
+
+    def in_batches(self) -> Batches:
+        return Batches.of_frame(self.whole(limits.FEATURES_READ_WHOLE, None))
+
+
 def read_layers(path: Path, encoding: str | None) -> dict[str, gpd.GeoDataFrame]:
     """Every layer of the file, from the cache after the first time. The folders of a KML file are one layer."""
     suffixes = _PARTS.get(path.suffix.lower(), ())
@@ -60,7 +75,12 @@ def _read(path: Path, parts: list[Path], encoding: str | None) -> dict[str, gpd.
     with tempfile.TemporaryDirectory() as scratch:
         for file in (path, *parts):
             shutil.copyfile(file, Path(scratch, f"layer{file.suffix.lower()}"))
-        arguments = [f"layer{suffix}", "latin-1" if is_raw else "", str(limits.FEATURES.most + 1), "layers.pickle"]
+        arguments = [
+            f"layer{suffix}",
+            "latin-1" if is_raw else "",
+            str(limits.FEATURES_READ_WHOLE.most + 1),
+            "layers.pickle",
+        ]
         environment = os.environ | _SETTINGS | {"GDAL_SKIP": skipped}
         command = [sys.executable, "-P", "-c", _PROGRAM, *arguments]
         process = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, check=False)

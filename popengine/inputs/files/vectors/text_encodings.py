@@ -3,12 +3,15 @@
 import codecs
 import re
 from pathlib import Path
+from typing import TypeVar
 
-import geopandas as gpd
 import numpy as np
+import pandas as pd
 
 from popengine.inputs.files.tables import encoding_of
 from popengine.inputs.limits import MEGABYTE
+
+Frame = TypeVar("Frame", bound=pd.DataFrame)
 
 
 def shapefile_encoding(path: Path) -> tuple[str, bool]:
@@ -30,7 +33,7 @@ def shapefile_encoding(path: Path) -> tuple[str, bool]:
     return encoding_of(b" ".join(texts)), False
 
 
-def recoded(frame: gpd.GeoDataFrame, encoding: str | None) -> gpd.GeoDataFrame:
+def recoded(frame: Frame, encoding: str | None) -> Frame:
     """A frame that was read as Latin-1, which keeps its bytes, in its true encoding. That is detected if None."""
     columns = frame.select_dtypes(["object", "string"]).columns
     texts = {text for name in columns for text in frame[name].unique()} | set(frame.columns)

@@ -1,0 +1,168 @@
+"""A vector layer on disk, in blocks of neighbouring features, so that a tile reads only what is near it.
+
+The features are sorted along a Z-order curve by an external merge sort: each batch is sorted and spilled, and each
+block then takes its stretch of the curve from every batch. The blocks do not depend on the order of the file's rows.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+from propcache.api import cached_property
+
+from popengine.cache import cached_object, has_object, load_object
+from popengine.grid.coverage import Shapes, bounds_of
+from popengine.inputs.files.longitudes import Bounds, meeting
+from popengine.inputs.files.transformers import reprojection
+from popengine.inputs.files.vectors.flat import Floats, Indices, Move
+from popengine.inputs.layers.vector_layers import FeatureStream
+from popengine.inputs.layers.vector_layers.columns import Meanings
+from popengine.storage import partial_path, remove
+
+BLOCK_FEATURES = 65_536
+EDGES = ("west", "south", "east", "north")
+
+Places = NDArray[np.uint64]
+"""Along the curve."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some features: their packed shapes, `EDGES` and `drawn_m2`, and the layer's clean columns."""
+
+    table: pa.Table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return Shapes.unpacked(self.table)
+
+    def numbers(self, key: str) -> Floats:
+        """NaN if the layer has no such column."""
+        return (
+            self.table[key].to_numpy().astype(float) if key in self.table.schema.names else np.full(len(self), np.nan)
+        )
+
+    def codes(self, key: str) -> NDArray[np.integer]:
+        """Positions among the column's labels. They are 0 if the layer has no such column."""
+        return self.table[key].to_numpy() if key in self.table.schema.names else np.zeros(len(self), np.uint8)
+
+    def near(self, tile: GeoBox) -> "Block":
+        """The features whose bounds meet a tile. NumPy rounds the tile's as theirs were."""
+        is_near = meeting((self.table[edge].to_numpy() for edge in EDGES), bounds_of(tile))
+        return self if is_near.all() else Block(self.table.take(np.flatnonzero(is_near)))
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The index of a layer's blocks. Its features are numbered through them in order."""
+
+    folder: Path
+    bounds: Floats
+    starts: Indices
+
+    def __len__(self) -> int:
+        return len(self.bounds)
+
+    def __getitem__(self, number: int) -> Block:
+        return Block(load_object(self.folder / f"block-{number}"))
+
+    def __iter__(self) -> Iterator[Block]:
+        return (self[number] for number in range(len(self)))
+
+    def near(self, tile: GeoBox) -> Iterator[Block]:
+        """The features whose bounds meet a tile, a block at a time."""
+        for number in np.flatnonzero(meeting(self.bounds.T, bounds_of(tile))).tolist():
+            if len(block := self[number].near(tile)):
+                yield block
+
+    def take(self, features: Indices) -> Block:
+        numbers = np.searchsorted(self.starts, features, "right") - 1
+        rows = (
+            self[number].table.slice(row, 1)
+            for number, row in zip(numbers, features - self.starts[numbers], strict=True)
+        )
+        return Block(pa.concat_tables([self[0].table[:0], *rows]).combine_chunks())
+
+    @property
+    def are_intact(self) -> bool:
+        return all(has_object(self.folder / f"block-{number}") for number in range(len(self)))
+
+
+def write_blocks(stream: FeatureStream, grid: GeoBox, folder: Path) -> tuple[Blocks, Meanings]:
+    """Read a stream to its end, and keep it in a cache entry, in the grid's CRS."""
+    move, spill = reprojection(stream.crs, str(grid.crs), stream.window), partial_path(folder / "spill")
+    try:
+        cuts = _spill((_sorted(batch, move, bounds_of(grid)) for batch in stream), spill)
+        meanings, bounds = stream.columns.meanings(), []
+        for number, (first, end) in enumerate(pairwise(cuts)):
+            table = _merged(spill, first, end)
+            columns = {name: table[name] for name in table.column_names}
+            for key in stream.columns.names:
+                values = meanings.values(key, table[key].to_numpy())
+                columns[key] = values if key in meanings.labels else values.astype(np.float32)
+            remove(path := folder / f"block-{number}")
+            cached_object(path, pa.table(columns).combine_chunks)
+            bounds.append(_outer_bounds(table))
+    finally:
+        remove(spill)
+    return Blocks(folder, np.array(bounds), cuts.sum(axis=1)), meanings
+
+
+def _sorted(batch: pa.Table, move: Move, extent: Bounds) -> pa.Table:
+    """In the grid's CRS, without what has no position there, and in the order of each feature's `place`."""
+    shapes = Shapes.unpacked(batch, move)
+    placed = np.flatnonzero(~np.isnan(shapes.bounds[:, 0]))
+    places = _curve_places(np.nan_to_num(shapes.centres), extent)
+    columns = {name: batch[name] for name in batch.column_names} | {"xy": shapes.packed()["xy"], "place": places}
+    columns |= dict(zip(EDGES, shapes.bounds.T.astype(np.float32, order="C"), strict=True))
+    columns["drawn_m2"] = shapes.areas.astype(np.float32)
+    return pa.table(columns).take(placed[np.argsort(places[placed])])
+
+
+def _curve_places(xy: Floats, extent: Bounds) -> Places:
+    """The bits of x and y, interleaved, in a square that reaches well past the extent."""
+    side = max(extent[2] - extent[0], extent[3] - extent[1]) * 3
+    bits = (((xy - extent[:2]) / side + 1 / 3).clip(0, 1) * (2**32 - 1)).astype(np.uint64)
+    for shift in (16, 8, 4, 2, 1):
+        bits = (bits | bits << shift) & (2**64 - 1) // (2**shift + 1)
+    return bits[:, 0] | bits[:, 1] << 1
+
+
+def _spill(batches: Iterable[pa.Table], path: Path) -> Indices:
+    """Write sorted batches, and return the row of each at which every block starts, and the last ends."""
+    places: list[Places] = []
+    with ExitStack() as stack:
+        writer = None
+        for batch in batches:
+            writer = writer or stack.enter_context(pa.ipc.new_file(stack.enter_context(path.open("wb")), batch.schema))
+            for part in batch.to_batches():
+                writer.write_batch(part)
+                places.append(part["place"].to_numpy())
+    (ordered := np.concatenate(places)).sort()
+    firsts = np.unique(ordered[::BLOCK_FEATURES])  # Features on one spot stay together.
+    return np.column_stack([np.append(part.searchsorted(firsts), len(part)) for part in places])
+
+
+def _merged(spill: Path, first: Indices, end: Indices) -> pa.Table:
+    """The file is mapped anew each time, since the pages that have been touched count as memory."""
+    with pa.memory_map(str(spill)) as mapped:
+        file = pa.ipc.open_file(mapped)
+        parts = [file.get_batch(number)[first[number] : end[number]] for number in np.flatnonzero(end > first)]
+        table = pa.Table.from_batches(parts).combine_chunks()
+        return table.drop_columns("place").take(np.argsort(table["place"].to_numpy(), kind="stable"))
+
+
+def _outer_bounds(table: pa.Table) -> Floats:
+    """One step past the rounded edges."""
+    west, south, east, north = (table[edge].to_numpy() for edge in EDGES)
+    rounded = np.array([west.min(), south.min(), east.max(), north.max()])
+    return np.nextafter(rounded, np.array([-np.inf, -np.inf, np.inf, np.inf], np.float32)).astype(float)

@@ -1,0 +1,118 @@
+"""A layer gives the same run however it is saved, ordered, batched and tiled."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+import popengine
+from popengine.grid import blocks, tiles
+from popengine.inputs.files.vectors import batches
+from tests.toys import CRS, SOUTH, WEST, patchwork, people_grid, study_of, toy_region
+
+KEYS = {
+    "buildings": {
+        "floors": "floors",
+        "height_m": "height",
+        "floor_area_m2": "area",
+        "use": "use",
+        "year_built": "year",
+    },
+    "pois": {"category": "category"},
+    "roads": {"category": "category"},
+    "areas": {"category": "category", "built": ["a"], "empty": ["b"]},
+}
+RESIDENTS = "SELECT building, people, use, floors, floor_area_m2, x, y FROM buildings ORDER BY building"
+
+
+def made_up_layers():
+    """With values that only the whole column explains: heights in feet, decimal commas, and two spellings."""
+    rng, count = np.random.default_rng(0), 900
+    xy = rng.beta(2, 3, (count, 2)) * 3200 + (WEST - 100, SOUTH - 100)
+    shapes = shapely.buffer(points := shapely.points(xy), rng.uniform(3, 30, count), quad_segs=1)
+    shapes[::9] = shapely.difference(shapes[::9], shapely.buffer(points[::9], 2))
+    floors = rng.integers(1, 7, count).astype(float)
+    floors[5] = 150
+    buildings = {
+        "floors": np.where(np.arange(count) % 5 == 0, floors, np.nan),
+        "height": floors * 10,
+        "area": ["80,5", *rng.choice(["1.200", "", "", ""], count - 1)],
+        "use": rng.choice(["house", "apartments", "shop", None], count),
+        "year": rng.choice([0, 1980, 2000, 2023], count),
+    }
+    category = {"category": rng.choice(["a", "b", "A", "residential"], 100)}
+    layers = {
+        "buildings": (buildings, shapes),
+        "pois": (category, [*points[:60], *[points[0]] * 40]),
+        "roads": (category, shapely.linestrings(np.stack([xy[:100], xy[100:200]], axis=1))),
+        "areas": (category, shapely.buffer(points[:100], 90)),
+    }
+    return {
+        kind: gpd.GeoDataFrame(columns, geometry=list(shapes), crs=CRS).to_crs(4326)
+        for kind, (columns, shapes) in layers.items()
+    }
+
+
+def region_in(folder, suffix=".parquet", seed=None, **options):
+    folder.mkdir()
+    for kind, frame in made_up_layers().items():
+        frame = frame if seed is None else frame.sample(frac=1, random_state=seed)
+        (frame.to_parquet if suffix == ".parquet" else frame.to_file)(folder / f"{kind}{suffix}", **options)
+    layers = {kind: {"kind": kind, "path": folder / f"{kind}{suffix}", **keys} for kind, keys in KEYS.items()}
+    rng = np.random.default_rng(1)
+    return toy_region(folder, patchwork(rng, 30), rng.integers(50, 900, 30), **layers)
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("blocks")
+    return popengine.run(region_in(folder / "region"), folder / "run", validate=False)
+
+
+@pytest.mark.parametrize(
+    ("seed", "suffix", "options"),
+    [
+        (0, ".parquet", {}),
+        (1, ".parquet", {"write_covering_bbox": True, "row_group_size": 100}),
+        (2, ".gpkg", {}),
+        (3, ".shp", {}),
+        (4, ".fgb", {}),
+    ],
+)
+def test_a_run_depends_on_no_format_order_or_size_of_parts(seed, suffix, options, expected, tmp_path, monkeypatch):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(batches, "BATCH_ROWS", int(rng.integers(20, 300)))
+    monkeypatch.setattr(blocks, "BLOCK_FEATURES", int(rng.integers(30, 300)))
+    monkeypatch.setattr(tiles, "TILE_CELLS", int(rng.integers(11, 30)))
+
+    run = popengine.run(region_in(tmp_path / "region", suffix, seed, **options), tmp_path / "run", validate=False)
+
+    np.testing.assert_allclose(people_grid(run), people_grid(expected), rtol=1e-4, atol=1e-4)
+    for query in (RESIDENTS, "FROM bounded ORDER BY layer"):
+        pd.testing.assert_frame_equal(run.sql(query), expected.sql(query), rtol=1e-4, atol=1e-4)
+
+
+def test_whole_columns_decide_what_their_values_mean(expected):
+    buildings = expected.sql(RESIDENTS)
+    assert buildings.floors.quantile(0.99) < 7 and (buildings.floor_area_m2 == 1200).sum() > 100
+    assert expected.sql("SELECT value FROM bounded ORDER BY layer").value.tolist()[-1] == 41
+
+
+def test_a_tile_opens_only_the_blocks_near_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_FEATURES", 20)
+    study = study_of(region_in(tmp_path / "region", seed=0))[0]
+    source = next(layer.source for layer in study.stored if layer.name == "buildings")
+    whole, opened, load = source.measure(study.grid), [], blocks.load_object
+    monkeypatch.setattr(blocks, "load_object", lambda path: opened.append(path) or load(path))
+
+    np.testing.assert_allclose(source.measure(study.grid[18:20, 9:11]), whole[:, 18:20, 9:11], rtol=1e-6)
+    assert 0 < len(opened) < len(source.blocks) / 5
+
+
+def test_a_damaged_block_is_made_again(tmp_path):
+    region = region_in(tmp_path / "region")
+    study = study_of(region)[0]
+    before = study.stored[0].source.measure(study.grid)
+    (study.stored[0].folder / "block-0").write_bytes(b"damaged")
+    np.testing.assert_array_equal(study_of(region)[0].stored[0].source.measure(study.grid), before)
