@@ -36,7 +36,7 @@ def count(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
     layer: Annotated[str | None, Option(help="The layer, if the file has several.")] = None,
     sheet: Annotated[str | None, Option(help="The sheet, if the workbook has several.")] = None,
-    x: Annotated[str | None, Option("--x", help="A table's column of longitudes, if it is not counted.")] = None,
+    x: Annotated[str | None, Option("--x", help="A table's column of longitudes, if it is not found.")] = None,
     y: Annotated[str | None, Option("--y", help="Its column of latitudes.")] = None,
     crs: Annotated[str | None, Option(help="The file's coordinate system, if it does not say.")] = None,
     swap_axes: Annotated[bool, Option("--swap-axes", help="The file has latitude first.")] = False,

@@ -12,7 +12,7 @@ from popengine.messages import _
 
 def run(
     region_file: Annotated[Path, Argument(metavar="REGION.toml")],
-    method: Annotated[str | None, Option(help="cells (the default), popse, yuxi, forest or area.")] = None,
+    method: Annotated[str | None, Option(help="cells (the default), popse, yuxi, forest, by_hand or area.")] = None,
     cell_size: Annotated[int | None, Option(help="In metres, from 25 to 1000.")] = None,
     out: Annotated[Path | None, Option(help="The run folder, new or empty. By default, a new one in ./runs.")] = None,
     validate: Annotated[bool, Option(help="Score on hidden counts. The grid is the same either way.")] = True,

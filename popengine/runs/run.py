@@ -45,7 +45,7 @@ class Run:
 
     @property
     def unmapped(self) -> Path | None:
-        """Per cent of each cell's people who were placed where the building layer looks incomplete."""
+        """The people of each cell who were placed where the building layer looks incomplete."""
         return next(self.folder.glob(UNMAPPED), None)
 
     @property

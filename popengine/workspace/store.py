@@ -13,6 +13,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from cachetools.func import ttl_cache
 from filelock import FileLock
 
 from popengine import cache
@@ -24,13 +25,24 @@ from popengine.region import Region, read_region, write_region
 from popengine.region.file import REGION_FILE
 from popengine.runs.folders import name_file
 from popengine.runs.run import Run, open_run
-from popengine.storage import PARTIAL_PREFIX, PRIVATE, partial_path, remove, remove_abandoned, rename, replacing
+from popengine.storage import (
+    PARTIAL_PREFIX,
+    PRIVATE,
+    file_version,
+    partial_path,
+    remove,
+    remove_abandoned,
+    rename,
+    replacing,
+)
 from popengine.workspace.jobs import Job, Queue, read_only_error
 from popengine.workspace.region_files import remove_unused_files
 
 PACKAGE = Path(__file__).parents[1]
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent / "data"
 RUN_NUMBERS = "numbers.json"
+OPEN_FOR_S = 60
+"""A run looks for its inputs as it is opened, and they may move."""
 UNFINISHED_REGION_S = 24 * 3600
 WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
@@ -57,7 +69,7 @@ class Workspace:
 
     def runs(self, slug: str) -> dict[str, Run]:
         """A region's whole runs by id, newest first."""
-        found = {folder.name: _attempt(open_run, folder) for folder in self._run_folders(slug)}
+        found = {folder.name: _attempt(_opened, folder) for folder in self._run_folders(slug)}
         runs = {run_id: run for run_id, run in found.items() if isinstance(run, Run)}
         return dict(sorted(runs.items(), key=lambda item: item[1].record.created, reverse=True))
 
@@ -86,7 +98,7 @@ class Workspace:
     def damaged(self) -> dict[Path, str]:
         """The folders of regions and runs that cannot be opened, each with the reason."""
         found: dict[Path, object] = {file.parent: _attempt(read_region, file) for file in self._region_files()}
-        found |= {folder: _attempt(open_run, folder) for folder in self._run_folders("[!.]*")}
+        found |= {folder: _attempt(_opened, folder) for folder in self._run_folders("[!.]*")}
         return {folder: str(error) for folder, error in found.items() if isinstance(error, PopEngineError)}
 
     def install_bundled(self) -> list[str]:
@@ -215,6 +227,19 @@ def _with_chosen_layers(saved: Region, changed: Region) -> Region:
             if name in saved.model.layers or not (name in saved.layers or layer in left_out)
         ]
     )
+
+
+def _opened(folder: Path) -> Run:
+    """Each page lists the runs many times, so one is opened again only if its files change, or after a while."""
+    try:
+        return _opened_at(folder, tuple(file_version(file) for file in sorted(folder.glob("[!.]*"))))
+    except OSError:  # It is being deleted.
+        return open_run(folder)
+
+
+@ttl_cache(maxsize=1024, ttl=OPEN_FOR_S)
+def _opened_at(folder: Path, versions: tuple[object, ...]) -> Run:
+    return open_run(folder)
 
 
 def _attempt(read: Callable[[Path], object], path: Path) -> object:

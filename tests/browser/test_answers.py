@@ -37,7 +37,7 @@ def test_saved_zones_are_counted_exported_and_used_for_walks(
     page.get_by_role("tab", name="Within a walk").click()
     settle(page).locator("input[type=file]").set_input_files(tmp_path / "clinics.csv")
     served_people = popengine.within_walk(small_run, clinics).tables["total"].people[0]
-    expect(page.get_by_text(f"{served_people:,.0f} people, likely")).to_be_visible()
+    expect(page.get_by_text(f"{served_people:,.0f} people").first).to_be_visible()
     page.get_by_text("By zone", exact=True).click()
     settle(page).get_by_label("New sites to suggest").fill("2")
     sheets = pd.read_excel(download(page, "Download as Excel"), sheet_name=None, engine="openpyxl")

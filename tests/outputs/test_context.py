@@ -48,6 +48,13 @@ def test_roads_water_and_footprints_are_drawn_where_they_lie(tmp_path, lon):
     assert context.credits == ("Us",)
 
 
+def test_a_layer_that_is_too_large_to_draw_is_named(small_region, monkeypatch):
+    region = read_region(small_region)
+    monkeypatch.setattr("popengine.outputs.maps.context.MAX_FILE_BYTES", 0)
+    context = context_of(region.changed(layers={"homes": region.layers["buildings"]}))
+    assert context.too_large == ("homes",) and not context.shapes
+
+
 def test_a_real_coast_has_its_sea():
     context = context_of(read_region(BUNDLED / "olinda"))
     assert colour_at(context, -34.81, -8.0, zoom=14)[3] > 200 and colour_at(context, -34.87, -8.0, zoom=14)[3] == 0

@@ -25,7 +25,7 @@ FACILITIES, SITES = N_("By facility"), N_("New sites")
 
 def show_headline(walk: Walk) -> None:
     shares, who = by_group(walk), session.who()
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         for row in shares[shares["name"] == (group_label(who) if who else _("Everyone"))].itertuples():
             with st.container(gap=None, width="content"):
                 st.metric(
@@ -33,7 +33,7 @@ def show_headline(walk: Walk) -> None:
                 )
                 people = _("{people:,.0f} people", people=row.served)
                 likely = _("likely {low:.1f} to {high:.1f}%", low=row.low_pct, high=row.high_pct)
-                st.caption(f"{people}, {likely}" if pd.notna(row.low_pct) else people, width="content")
+                st.caption(f"{people}  \n{likely}" if pd.notna(row.low_pct) else people, width="content")
     for caution in walk.left_out:
         st.info(plain(caution))
 

@@ -8,7 +8,7 @@ from dashboard.maps import census_units, grid_layer, map_state, shape_layer, sho
 from dashboard.widgets.display import plain, section
 from dashboard.widgets.waiting import busy
 from popengine.analysis.explain import CellExplanation, Step, explain_cell, fullest_cell, people_text
-from popengine.messages import _
+from popengine.messages import _, current_language
 from popengine.runs import Run
 
 
@@ -19,13 +19,18 @@ def show_place(run: Run) -> None:
     with right:
         with busy(_("Looking into the model…")):
             state.point = point = state.point or fullest_cell(run)
-            explanation = explain_cell(run, *point)
+            explanation = _explained(run, point, current_language())
         _show_explanation(explanation)
     if explanation.unit is not None:
         layers.append(shape_layer(census_units(run).iloc[[explanation.unit]], colour="#000000", weight=2))
     with left:
         show_map(key, layers, click=True)
         st.caption(_("Click the map to choose a cell."))
+
+
+@st.cache_data(max_entries=32, ttl=60, show_spinner=False, hash_funcs=session.BY_FOLDER)
+def _explained(run: Run, point: tuple[float, float], language: str) -> CellExplanation:
+    return explain_cell(run, *point)
 
 
 def _show_explanation(explanation: CellExplanation) -> None:

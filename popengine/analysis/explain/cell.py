@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from popengine.analysis.explain.contents import cell_contents
-from popengine.analysis.explain.weight import WHOLE_CELL, cells_at, stored_model, weight_of
+from popengine.analysis.explain.weight import WHOLE_CELL, cell_of, stored_model, weight_of
 from popengine.analysis.run_cache import cached_for
 from popengine.analysis.zonal.overlay import IN_WINDOW, grid_of, subgrid_around, subunit_shapes
 from popengine.errors import PopEngineError
@@ -16,7 +16,6 @@ from popengine.grid.tiles import window_of
 from popengine.inputs.files.transformers import transformer
 from popengine.messages import N_, _
 from popengine.methods import METHODS
-from popengine.runs.covariates import study_of
 from popengine.runs.run import Run
 
 SHOWN_FACTORS = 6
@@ -100,7 +99,7 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
     census = Step(_("Counted in the census unit {unit}", unit=piece["name"]), piece.population)
     explanation = CellExplanation(float(piece.in_cell), int(piece.unit), [census])
     try:
-        explanation.contents = cell_contents(cells_at(study_of(run), grid_of(run), pieces[:1])[0])
+        explanation.contents = cell_contents(cell_of(run, pieces))
     except PopEngineError as error:
         explanation.notes.append(str(error))
     if not piece.population:
@@ -172,5 +171,5 @@ def _why_empty(run: Run, pieces: pd.DataFrame) -> str:
     if pieces.fallback.iloc[0]:
         return _("The cell is water, or land that was declared empty.")
     if model := stored_model(run):
-        return model.why_empty(cells_at(study_of(run), grid_of(run), pieces[:1])[0])
+        return model.why_empty(cell_of(run, pieces))
     return _(METHODS[run.record.region.model.method].no_weight)

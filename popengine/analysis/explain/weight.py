@@ -2,25 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from odc.geo.geobox import GeoBox
 
 from popengine.analysis.zonal.counts import grid_of
 from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.labels import layer_label
-from popengine.covariates.study import Study
 from popengine.errors import PopEngineError
 from popengine.grid.tiles import window_of
 from popengine.messages import _
 from popengine.methods import METHODS
 from popengine.methods.explanations import shap_values
 from popengine.methods.interface import LearningMethod, StoredModel
+from popengine.parallel import Workers
 from popengine.runs.covariates import study_of
 from popengine.runs.run import Run
 
@@ -54,7 +52,8 @@ def weight_of(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame) -> Weight | N
         return None
     background = _standing_for(peopled)
     places = pd.concat([cell, background])
-    values = np.hstack([model.term_values(part) for part in cells_at(study_of(run), grid_of(run), places)])
+    blocks, positions = zip(*_by_block(run, places), strict=True)
+    values = np.hstack(list(Workers().map(model.term_values, blocks)))[:, np.argsort(np.concatenate(positions))]
     weights = model.weigh(values)
     rates = (places.people / places.fraction / weights)[places.fraction > WHOLE_CELL].to_numpy()
     if not (weights > 0).all() or not np.allclose(rates, rates[:1], TOLERANCE, 0):
@@ -84,16 +83,21 @@ def stored_model(run: Run) -> StoredModel | None:
         return None
 
 
-def cells_at(study: Study, grid: GeoBox, places: pd.DataFrame) -> list[Cells]:
-    """The cell at each `row` and `col` of a run's grid. Only the blocks that hold them are measured."""
-    own, (height, width), cells = window_of(grid, study.grid), study.grid.shape, []
-    in_block = cache(
-        lambda top, left: study.cells(study.grid[top : min(top + BLOCK, height), left : min(left + BLOCK, width)])
-    )
-    for row, col in np.add(places[["row", "col"]].to_numpy(), (own.row_off, own.col_off)).tolist():
-        block = in_block(row - row % BLOCK, col - col % BLOCK)
-        cells.append(block.subset(block.index == row % BLOCK * block.tile.width + col % BLOCK))
+def cell_of(run: Run, place: pd.DataFrame) -> Cells:
+    """The cell at the `row` and `col` of a table's first row."""
+    cells, _positions = next(_by_block(run, place[:1]))
     return cells
+
+
+def _by_block(run: Run, places: pd.DataFrame) -> Iterator[tuple[Cells, NDArray[np.intp]]]:
+    """The cells at some places' `row` and `col`, with their positions among those. Only their blocks are measured."""
+    study = study_of(run)
+    own, (height, width) = window_of(grid_of(run), study.grid), study.grid.shape
+    rows, cols = places["row"].to_numpy() + own.row_off, places["col"].to_numpy() + own.col_off
+    for (top, left), chosen in pd.Series(rows).groupby([rows - rows % BLOCK, cols - cols % BLOCK]).indices.items():
+        tile = study.grid[int(top) : min(int(top) + BLOCK, height), int(left) : min(int(left) + BLOCK, width)]
+        block, wanted = study.cells(tile), (rows[chosen] - top) * tile.width + cols[chosen] - left
+        yield block.subset(np.searchsorted(block.index, wanted)), chosen
 
 
 def _standing_for(ranked: pd.DataFrame) -> pd.DataFrame:

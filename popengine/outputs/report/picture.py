@@ -15,14 +15,14 @@ from pathlib import Path
 import geopandas as gpd
 import numpy as np
 import rasterio
-import shapely
 from affine import Affine
 from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
 from PIL import Image
 from rasterio.enums import Resampling
-from rasterio.features import rasterize
 
 from popengine.analysis.run_cache import cached_for
+from popengine.grid.coverage import cover
 from popengine.messages import _, current_language
 from popengine.outputs.maps import Scale, grid_scale
 from popengine.outputs.report.blocks import AreaMap, Bars, Curves, GridMap, Picture, Plots, length
@@ -90,12 +90,11 @@ def _canvas(west: float, south: float, east: float, north: float) -> tuple[tuple
 
 
 def _labels(shapes: gpd.GeoSeries, shape: tuple[int, int], transform: Affine) -> NDArray[np.int32]:
-    """The shape at each pixel, numbered from 1."""
-    simple = shapes.simplify(transform.a / 3, preserve_topology=False).reset_index(drop=True)
-    simple = simple[~simple.is_empty]
-    # Going through GeoJSON is several times faster than Shapely's own conversion to dictionaries.
-    numbered = list(zip(map(json.loads, shapely.to_geojson(simple)), simple.index + 1, strict=True))
-    return rasterize(numbered, shape, transform=transform, dtype="int32") if numbered else np.zeros(shape, np.int32)
+    """The shape at each pixel that is mostly covered, numbered from 1."""
+    parts, labels = cover(shapes, GeoBox(shape, transform, None)).tocoo(), np.zeros(math.prod(shape), np.int32)
+    for chosen in (parts.data <= 0.5, parts.data > 0.5):
+        labels[parts.col[chosen]] = parts.row[chosen] + 1
+    return (labels * (np.bincount(parts.col, parts.data, len(labels)) >= 0.5)).reshape(shape)
 
 
 def _map(
