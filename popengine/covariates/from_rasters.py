@@ -1,5 +1,6 @@
 """Covariates of raster layers."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,14 +60,15 @@ class Raster:
         return np.concatenate([shares, *(shares[chosen].sum(axis=0)[None] for chosen in marked if chosen.any())])
 
 
-def raster_source(name: str, layer: Layer, grid: GeoBox) -> Raster:
+def raster_source(name: str, layer: Layer, parts: list[GeoBox]) -> Raster:
+    """`parts` are the grid's `far_apart_parts`, so that what lies between two islands has no say."""
     with open_raster(layer.path) as raster:
-        scale = pixels_per_cell(raster, grid)
+        scale = pixels_per_cell(raster, parts[0])
         if layer.kind == "classes":
-            classes = _classes(raster, layer, grid, scale)
+            classes = _classes(raster, layer, parts, scale)
             return Raster(_class_covariates(name, layer, classes), layer, scale, classes)
         bands = [str(band) if raster.count > 1 else "" for band in raster.indexes]
-        bound, bounded = _wild_pixels(raster, layer, grid, scale) if layer.kind in HEADROOMS else (np.inf, None)
+        bound, bounded = _wild_pixels(raster, layer, parts, scale) if layer.kind in HEADROOMS else (np.inf, None)
     covariates = {
         "activity": [Covariate(name, N_("level"), basic=True, presence=True, smooth=True)],
         "population": [Covariate(name, N_("people"), basic=True, presence=True, smooth=True, role="population")],
@@ -79,22 +81,25 @@ def raster_source(name: str, layer: Layer, grid: GeoBox) -> Raster:
     return Raster(tuple(covariates[layer.kind]), layer, scale, bound=bound, bounded=bounded)
 
 
-def _wild_pixels(raster: DatasetReader, layer: Layer, grid: GeoBox, scale: float) -> tuple[float, pd.DataFrame]:
+def _wild_pixels(raster: DatasetReader, layer: Layer, parts: list[GeoBox], scale: float) -> tuple[float, pd.DataFrame]:
     """The bound on the pixels under the grid, and a listing of those above it."""
-    patch = _survey(raster, grid, scale, BOUND_PIXELS)
-    pixels, (top, left) = patch.pixels.ravel(), patch.placement[-2:]
+    patches = _survey(raster, parts, scale, BOUND_PIXELS)
+    pixels = np.concatenate([patch.pixels.ravel() for patch in patches])
     bound = upper_bound(pixels, HEADROOMS[layer.kind])
     wild = wildest(pixels, bound)
-    rows, cols = np.divmod(wild, max(patch.pixels.shape[1], 1))
-    xy = raster.transform @ ((cols + left + 0.5) * patch.thinning, (rows + top + 0.5) * patch.thinning)
+    starts = np.cumsum([0, *(patch.pixels.size for patch in patches)])
+    owners = starts.searchsorted(wild, "right") - 1
+    places = [patches[owner].centre_of(at - starts[owner]) for owner, at in zip(owners, wild, strict=True)]
+    xy = raster.transform @ tuple(np.reshape(places, (-1, 2)).T)
     return bound, listing(
         N_("value"), pixels[wild], bound, reprojected(np.column_stack(xy), raster.crs.wkt, "EPSG:4326")
     )
 
 
-def _survey(raster: DatasetReader, grid: GeoBox, scale: float, pixels_across: int) -> Patch:
+def _survey(raster: DatasetReader, parts: list[GeoBox], scale: float, pixels_across: int) -> list[Patch]:
     """The pixels under the whole grid, thinned if there are many."""
-    return Patch.read(raster, 1, grid, max(scale * max(grid.shape) * MAX_SAMPLES / pixels_across, 1))
+    cells_across = math.hypot(*(max(part.shape) for part in parts))
+    return [Patch.read(raster, 1, part, max(scale * cells_across * MAX_SAMPLES / pixels_across, 1)) for part in parts]
 
 
 def _terrain(elevation_m: NDArray[np.float32], cell_size_m: float) -> NDArray[np.float32]:
@@ -104,9 +109,9 @@ def _terrain(elevation_m: NDArray[np.float32], cell_size_m: float) -> NDArray[np
     return np.stack([elevation_m[1:-1, 1:-1], np.arctan(gradient) * np.float32(180 / np.pi)])
 
 
-def _classes(raster: DatasetReader, layer: Layer, grid: GeoBox, scale: float) -> tuple[int, ...]:
+def _classes(raster: DatasetReader, layer: Layer, parts: list[GeoBox], scale: float) -> tuple[int, ...]:
     """The commonest classes under the grid, and those that the layer names."""
-    pixels = _survey(raster, grid, scale, SURVEY_PIXELS).pixels
+    pixels = np.concatenate([patch.pixels.ravel() for patch in _survey(raster, parts, scale, SURVEY_PIXELS)])
     codes, counts = np.unique(pixels[~np.isnan(pixels)], return_counts=True)
     if (codes % 1).any():
         raise PopEngineError(_('{file} holds measurements, not classes. Give it kind = "continuous".', file=layer.path))

@@ -47,13 +47,16 @@ class StoredLayer:
         return load_object(self.folder / "blocked")
 
 
-def store_layer(name: str, layer: Layer, grid: GeoBox, year: int | None, study_folder: Path) -> StoredLayer:
+def store_layer(
+    name: str, layer: Layer, grid: GeoBox, parts: list[GeoBox], year: int | None, study_folder: Path
+) -> StoredLayer:
+    """`parts` are the grid's `far_apart_parts`."""
     # The path is part of the key, because a raster's source reads each tile from it later.
     folder = entry(study_folder.name, name, year, layer.model_dump(), content_hash(layer.path), source=study_folder)
 
     def source() -> Source:
         if layer.kind in RASTER_KINDS:
-            return raster_source(name, layer, grid)
+            return raster_source(name, layer, parts)
         return VECTOR_KINDS[layer.kind](load_object(folder / "blocked"))
 
     if layer.kind not in RASTER_KINDS:

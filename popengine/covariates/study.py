@@ -21,7 +21,7 @@ from popengine.covariates.stored_layers import StoredLayer, store_layer
 from popengine.grid.coverage import Shapes
 from popengine.grid.projection import snapped_grid
 from popengine.grid.sea import sea_near
-from popengine.grid.tiles import tiles_meeting
+from popengine.grid.tiles import far_apart_parts, tiles_meeting
 from popengine.inputs.files.rasters import outline_of
 from popengine.inputs.layers.usable import usable_layers
 from popengine.parallel import Workers, in_background
@@ -112,10 +112,12 @@ def study_region(
         units.crs.to_wkt(), region.cell_size_m, outlines, region.simulated, source=source or region.census[0].boundaries
     )
     layers = usable_layers(region, outline_of(grid))
-    met = tiles_meeting(grid, units.geometry)
+    met, parts = tiles_meeting(grid, units.geometry), far_apart_parts(grid, units.geometry)
     with in_background(cached_object, folder / "units", lambda: Shapes.of(units.geometry)):
         stored = tuple(
-            Workers().map(lambda name: store_layer(name, layers[name], grid, region.year, folder), sorted(layers))
+            Workers().map(
+                lambda name: store_layer(name, layers[name], grid, parts, region.year, folder), sorted(layers)
+            )
         )
         cached_object(folder / "sea", lambda: Shapes.of([] if region.simulated else sea_near(grid, met)))
     without_counts = units.drop(columns="population")

@@ -52,6 +52,11 @@ class Patch:
     def samples(self) -> int:
         return min(max(math.ceil(self.pixels_per_cell), 3), MAX_SAMPLES)
 
+    def centre_of(self, position: int) -> tuple[float, float]:
+        """The raster's column and row at the middle of one of the pixels, counted row by row."""
+        (row, col), (top, left) = divmod(position, self.pixels.shape[1]), self.placement[-2:]
+        return (col + left + 0.5) * self.thinning, (row + top + 0.5) * self.thinning
+
     def values(self) -> Pixels:
         """The mean over each cell, or a bilinear value where pixels are larger than cells."""
         if self.pixels_per_cell < MIN_PIXELS_TO_AVERAGE:

@@ -7,6 +7,7 @@ from odc.geo.geobox import GeoBox
 from rasterio.windows import Window
 
 TILE_CELLS = 512
+FAR_CELLS = 2000
 
 
 def tiles(grid: GeoBox, size: int | None = None) -> list[GeoBox]:
@@ -27,6 +28,26 @@ def tiles_meeting(grid: GeoBox, shapes: ArrayLike, size: int | None = None) -> l
     boxes = shapely.box(*(grid.transform @ (cols, rows)), *(grid.transform @ ends))
     met = np.unique(shapely.STRtree(np.asarray(shapes)).query(boxes, predicate="intersects")[0])
     return [grid[int(rows[i]) : int(ends[1][i]), int(cols[i]) : int(ends[0][i])] for i in met]
+
+
+def far_apart_parts(grid: GeoBox, shapes: ArrayLike) -> list[GeoBox]:
+    """The rectangle around each group of geometries that wide empty space parts from the rest, the largest first."""
+    west, south, east, north = shapely.bounds(shapely.get_parts(shapes)).T
+    cols, rows = ~grid.transform @ (np.array([west, east]), np.array([north, south]))
+    pending, parts = [np.array([rows, cols])], []
+    while pending:
+        spans = pending.pop()
+        for starts, ends in spans:
+            order = np.argsort(starts)
+            gaps = starts[order[1:]] - np.maximum.accumulate(ends[order[:-1]])
+            if len(cuts := np.flatnonzero(gaps > FAR_CELLS)):
+                pending += [spans[..., group] for group in np.split(order, cuts + 1)]
+                break
+        else:
+            first = np.floor(spans[:, 0].min(axis=1)).clip(0).astype(int).tolist()
+            end = np.minimum(np.ceil(spans[:, 1].max(axis=1)), tuple(grid.shape)).astype(int).tolist()
+            parts.append(grid[first[0] : end[0], first[1] : end[1]])
+    return sorted(parts, key=lambda part: -part.width * part.height)
 
 
 def window_of(tile: GeoBox, grid: GeoBox) -> Window:
