@@ -55,7 +55,7 @@ class Appender:
             columns = []
             for name, kind in zip(rows.columns, rows.types, strict=True):
                 columns += [f"{quoted(name)} {kind}", *self.generated.get(name, ())]
-            self.database.execute(f"CREATE TABLE {self.name} ({', '.join(columns)})")
+            self.database.execute(f"CREATE TABLE IF NOT EXISTS {self.name} ({', '.join(columns)})")
         rows.insert_into(self.name)
         self.waiting, self.made = [waiting[len(ready) :]], True
 
