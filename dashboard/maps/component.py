@@ -91,7 +91,7 @@ def show_map(
     """
     region = session.need_region()
     if recall("map/context", True, shared=True):
-        layers = [*layers, context_layer(region)]
+        layers = [*layers, context_layer(region, session.current_run())]
     state = map_state(key)
     element = f"map:{key}".replace("__", "_ _")  # Streamlit reserves double underscores
 

@@ -12,10 +12,11 @@ from dashboard.published import Published
 from popengine.errors import PopEngineError
 from popengine.outputs.maps import FIRST_ZOOM, Context, context_of, context_tile, context_version
 from popengine.region import Region
+from popengine.runs import Run
 
 MAX_ZOOM = 19
 
-_regions = Published[Region](size=32)
+_regions = Published[tuple[Region, Run | None]](size=32)
 
 
 @cached(LRUCache(4), key=context_version, condition=Condition())
@@ -26,19 +27,22 @@ def _context(region: Region) -> Context:
         return Context({}, ())
 
 
-def context_layer(region: Region) -> MapLayer:
-    return MapLayer("context", f"context/{_regions.add(region, context_version(region))}", first_zoom=FIRST_ZOOM)
+def context_layer(region: Region, run: Run | None) -> MapLayer:
+    key = _regions.add((region, run), context_version(region), run and run.original.record.created)
+    return MapLayer("context", f"context/{key}", first_zoom=FIRST_ZOOM)
 
 
 def _send_notes(request: Request) -> Response:
     """Browsers ask for this before any tile, so that only one request waits while the layers are read."""
-    context = _context(_regions.find(request))
-    return JSONResponse({"credits": context.credits, "tooLarge": context.too_large})
+    region, run = _regions.find(request)
+    context = _context(region)
+    return JSONResponse({"credits": context.credits, "tooLarge": context.left_out(run)})
 
 
 def _send_tile(request: Request) -> Response:
     x, y, zoom = (request.path_params[name] for name in "xyz")
-    tile = context_tile(_context(_regions.find(request)), x, y, min(zoom, MAX_ZOOM))
+    region, run = _regions.find(request)
+    tile = context_tile(_context(region), x, y, min(zoom, MAX_ZOOM), run)
     return Response(tile, media_type="image/png", headers=KEEP)
 
 

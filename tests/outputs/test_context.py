@@ -13,10 +13,10 @@ from popengine.workspace.store import BUNDLED
 ZOOM = 17
 
 
-def colour_at(context, lon, lat, zoom=ZOOM):
+def colour_at(context, lon, lat, zoom=ZOOM, run=None):
     x = (lon + 180) / 360 % 1 * 2**zoom
     y = (1 - math.asinh(math.tan(math.radians(lat))) / math.pi) / 2 * 2**zoom
-    tile = Image.open(io.BytesIO(context_tile(context, int(x), int(y), zoom)))
+    tile = Image.open(io.BytesIO(context_tile(context, int(x), int(y), zoom, run)))
     return tile.getpixel((int(x % 1 * 256), int(y % 1 * 256)))
 
 
@@ -48,11 +48,13 @@ def test_roads_water_and_footprints_are_drawn_where_they_lie(tmp_path, lon):
     assert context.credits == ("Us",)
 
 
-def test_a_layer_that_is_too_large_to_draw_is_named(small_region, monkeypatch):
+def test_a_layer_that_is_too_large_is_named_or_drawn_from_a_run(small_region, small_run, monkeypatch):
     region = read_region(small_region)
     monkeypatch.setattr("popengine.outputs.maps.context.MAX_FILE_BYTES", 0)
     context = context_of(region.changed(layers={"homes": region.layers["buildings"]}))
-    assert context.too_large == ("homes",) and not context.shapes
+    assert context.left_out(None) == ["homes"] and context.left_out(small_run) == []
+    lon, lat = small_run.sql("SELECT lon, lat FROM buildings ORDER BY floor_area_m2 DESC").iloc[0]
+    assert colour_at(context, lon, lat, run=small_run)[3] > 0 == colour_at(context, lon, lat)[3]
 
 
 def test_a_real_coast_has_its_sea():

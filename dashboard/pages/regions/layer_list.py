@@ -12,6 +12,7 @@ from dashboard.state import current_visit
 from dashboard.widgets.actions import action
 from dashboard.widgets.display import plain, section
 from dashboard.widgets.uploads import drop_box
+from dashboard.widgets.waiting import busy
 from popengine.errors import PopEngineError
 from popengine.inputs.layers import NEARLY_ALL
 from popengine.messages import N_, _
@@ -66,7 +67,8 @@ def _entry(layers: LayerEditor, review: Review, table: Table, name: str, file: L
 
 def _coverage(review: Review, file: Layer | Reference) -> str:
     try:
-        covered = review.inspect(file).covered
+        with busy(_("Reading the file")):
+            covered = review.inspect(file).covered
     except PopEngineError:
         return ":red[" + _("Cannot be used: view it to see why") + "]"
     text = _("covers {share:.0%}", share=covered)

@@ -12,6 +12,7 @@ from odc.geo.geobox import GeoBox
 from popengine.analysis.access.street_network import Floats, Indices
 from popengine.analysis.zonal.cell_shares import TileRows
 from popengine.analysis.zonal.overlay import grid_of, mapped_tiles, tiles_around
+from popengine.analysis.zonal.residents import BUILDING_RADIUS_M
 from popengine.errors import PopEngineError
 from popengine.grid.tiles import window_of
 from popengine.inputs.files.transformers import reprojected
@@ -24,8 +25,6 @@ SPACING_M = 100
 """The people of a larger cell stand at several points this far apart."""
 ENTRANCE_M = 50
 """A facility with an outline, such as a park, can be entered this often along it."""
-MARGIN_M = 500
-"""A building's people start from its centre, which may lie this far from their cell."""
 MAX_POINTS = 40_000_000
 """In the cells that are read for one question, since they are held in memory."""
 NEXT_TO_NOBODY = 1e-9
@@ -63,7 +62,7 @@ def homes_in(run: Run, areas: NDArray[np.object_] | None = None) -> pd.DataFrame
 
 def homes_near(run: Run, xy: Floats, distance_m: float) -> pd.DataFrame:
     """Those of `homes_in` that include everyone within a distance of some points."""
-    xy, reach_m = xy[np.isfinite(xy).all(axis=1)], distance_m + MARGIN_M
+    xy, reach_m = xy[np.isfinite(xy).all(axis=1)], distance_m + BUILDING_RADIUS_M
     return homes_in(run, shapely.box(*(xy - reach_m).T, *(xy + reach_m).T))
 
 

@@ -5,11 +5,12 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from popengine.analysis.access.homes import MARGIN_M, homes_in, points_in
+from popengine.analysis.access.homes import homes_in, points_in
 from popengine.analysis.access.walking import Walk
 from popengine.analysis.zonal.areas import projected_onto
 from popengine.analysis.zonal.counts import sum_by_group
 from popengine.analysis.zonal.overlay import grid_of, mapped_subunits, subunits
+from popengine.analysis.zonal.residents import BUILDING_RADIUS_M
 from popengine.messages import _
 from popengine.runs.groups import group_counts, group_label
 
@@ -48,7 +49,7 @@ def by_zone(walk: Walk, zones: gpd.GeoSeries, names: pd.Series, who: str | None 
         zone, home = points_in(shapes, homes["x"].to_numpy(), homes["y"].to_numpy())
         return homes.iloc[home].assign(group=zone)
 
-    residents = homes_in(walk.run, shapely.buffer(shapely.envelope(shapely.get_parts(shapes)), MARGIN_M))
+    residents = homes_in(walk.run, shapely.buffer(shapely.envelope(shapely.get_parts(shapes)), BUILDING_RADIUS_M))
     sums = _sums(walk, in_zones(walk.homes), in_zones(residents), len(zones))
     return _shares(sums, names.reset_index(drop=True), who)
 

@@ -2,6 +2,7 @@
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import shapely
 
@@ -16,7 +17,7 @@ from popengine.runs.run import Run
 BATCH = 250_000
 REACH_M = 10
 """How far from a building a click may be."""
-SEARCH_M = 1000
+BUILDING_RADIUS_M = 500
 """From a building's centre to its farthest wall."""
 
 
@@ -44,12 +45,21 @@ def building_at(run: Run, lon: float, lat: float) -> gpd.GeoDataFrame | None:
         return None
     x, y = transformer("EPSG:4326", run.record.crs).transform(lon, lat)
     with run.kept_open():
-        query = "SELECT building, footprint FROM buildings WHERE x BETWEEN ? AND ? AND y BETWEEN ? AND ?"
-        near = run.sql(query, x - SEARCH_M, x + SEARCH_M, y - SEARCH_M, y + SEARCH_M)
-        distance = shapely.distance(shapely.from_wkb(near["footprint"].map(bytes)), shapely.Point(x, y))
+        near = footprints_near(run, (x, y, x, y))
+        distance = shapely.distance(near["footprint"].to_numpy(), shapely.Point(x, y))
         if not (distance <= REACH_M).any():
             return None
         return _with_shapes(run, _residents(run, f"building = {near['building'][distance.argmin()]:d}"))
+
+
+def footprints_near(run: Run, box: tuple[float, float, float, float]) -> pd.DataFrame:
+    """Each `building` that may meet a box in the grid's CRS, with its `footprint`."""
+    west, south, east, north = box
+    query = "SELECT building, footprint FROM buildings WHERE x BETWEEN ? AND ? AND y BETWEEN ? AND ?"
+    near = run.sql(
+        query, west - BUILDING_RADIUS_M, east + BUILDING_RADIUS_M, south - BUILDING_RADIUS_M, north + BUILDING_RADIUS_M
+    )
+    return near.assign(footprint=shapely.from_wkb([bytes(footprint) for footprint in near["footprint"]]))
 
 
 def why_no_residents(run: Run) -> str | None:

@@ -4,29 +4,33 @@ import io
 import re
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeGuard
 
 import geopandas as gpd
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
 from PIL import Image, ImageDraw
 from pyproj import CRS
 
+from popengine.analysis.zonal.residents import footprints_near
 from popengine.cache import cached_object, entry
 from popengine.errors import PopEngineError
 from popengine.grid.coverage import Shapes
 from popengine.inputs import coastline
 from popengine.inputs.census.units import census_outline
 from popengine.inputs.files.longitudes import wrapped
-from popengine.inputs.files.transformers import reprojected
+from popengine.inputs.files.transformers import bounds_in, reprojected
 from popengine.inputs.files.vectors.flat import HOLE, LINE, OUTLINE
 from popengine.inputs.layers.attributes import LAND_SURVEY_WATER, is_land_survey
 from popengine.inputs.layers.usable import usable_parts
 from popengine.inputs.layers.vector_layers import read_features
-from popengine.outputs.maps.map_tiles import HALF_WORLD_M, LON_LAT, TILE_PX, tile_grid
+from popengine.outputs.maps.map_tiles import HALF_WORLD_M, LON_LAT, TILE_PX, WEB_MERCATOR, tile_grid
 from popengine.region import Layer, Region
+from popengine.runs.run import Run
 
 MAX_FILE_BYTES = 100e6
 """A larger layer is left out, since the dashboard's own process reads it. An OSM extract counts by its parts."""
@@ -59,8 +63,16 @@ class Context:
     shapes: dict[str, list[Shapes]]
     """By the keys of `STYLES`, in Web Mercator, which runs on past the 180th meridian."""
     credits: tuple[str, ...]
-    too_large: tuple[str, ...] = ()
-    """The names of the layers that are left out for their size."""
+    too_large: dict[str, str] = field(default_factory=dict)
+    """The kind of each layer that was not read for its size, by name."""
+
+    def draws_buildings_of(self, run: Run | None) -> TypeGuard[Run]:
+        """A run's own footprints stand in for a layer that is too large, since they can be read a tile at a time."""
+        return "buildings" in self.too_large.values() and run is not None and "buildings" in run.tables
+
+    def left_out(self, run: Run | None) -> list[str]:
+        drawn = "buildings" if self.draws_buildings_of(run) else None
+        return [name for name, kind in self.too_large.items() if kind != drawn]
 
 
 def context_version(region: Region) -> str:
@@ -74,7 +86,7 @@ def context_of(region: Region) -> Context:
     return cached_object(folder / "context", partial(_read, region))
 
 
-def context_tile(context: Context, x: int, y: int, zoom: int) -> bytes:
+def context_tile(context: Context, x: int, y: int, zoom: int, run: Run | None = None) -> bytes:
     """A PNG that is clear where there is nothing."""
     picture = Image.new("RGBA", (TILE_PX * SUPERSAMPLING,) * 2)
     pen = ImageDraw.Draw(picture)
@@ -82,7 +94,10 @@ def context_tile(context: Context, x: int, y: int, zoom: int) -> bytes:
     for kind, style in STYLES.items():
         if zoom < style.first_zoom:
             continue
-        paths = [path for shapes in context.shapes.get(kind, ()) for path in _paths(shapes, x, y, zoom)]
+        layers = context.shapes.get(kind, [])
+        if kind == "buildings" and context.draws_buildings_of(run):
+            layers = [_footprints_on(run, tile_grid(x, y, zoom))]
+        paths = [path for shapes in layers for path in _paths(shapes, x, y, zoom)]
         lines = [points for role, points in paths if role == LINE]
         for colour, width in ((style.edge, road_px + SUPERSAMPLING), (style.fill, road_px)):
             for points in lines:
@@ -92,6 +107,12 @@ def context_tile(context: Context, x: int, y: int, zoom: int) -> bytes:
                 pen.polygon(points, style.fill if role == OUTLINE else CLEAR, style.edge)
     picture.reduce(SUPERSAMPLING).save(png := io.BytesIO(), "PNG", compress_level=1)
     return png.getvalue()
+
+
+def _footprints_on(run: Run, tile: GeoBox) -> Shapes:
+    box = bounds_in(tile.boundingbox.bbox, WEB_MERCATOR, run.record.crs)
+    footprints = footprints_near(run, box)["footprint"]
+    return _flat(gpd.GeoSeries(footprints, crs=run.record.crs), tile.transform.c / HALF_WORLD_M * 180)
 
 
 def _paths(shapes: Shapes, x: int, y: int, zoom: int) -> list[tuple[int, list[float]]]:
@@ -120,7 +141,7 @@ def _read(region: Region) -> Context:
     """A layer that cannot be read is left out. The Regions page says why."""
     outline = census_outline(region).envelope
     found: dict[str, list[Shapes]] = defaultdict(list)
-    credits, too_large = [], []
+    credits, too_large = [], {}
     if not region.simulated and len(sea := coastline.sea_in(outline.buffer(SEA_MARGIN_DEGREES).envelope)):
         found["water"].append(_flat(gpd.GeoSeries(sea, crs=LON_LAT), outline.centroid.x))
         credits.append(coastline.CREDIT)
@@ -130,11 +151,12 @@ def _read(region: Region) -> Context:
                 if part.kind == "pois" or (part.kind == "areas" and not part.category):
                     continue
                 if part.path.stat().st_size > MAX_FILE_BYTES:
-                    too_large.append(name)
+                    too_large[name] = part.kind
+                    credits.append(part.credit or "")
                 elif len(shapes := _shapes_to_draw(part, outline)):
                     found["water" if part.kind == "areas" else part.kind].append(_flat(shapes, outline.centroid.x))
                     credits.append(part.credit or "")
-    return Context(dict(found), tuple(filter(None, dict.fromkeys(credits))), tuple(dict.fromkeys(too_large)))
+    return Context(dict(found), tuple(filter(None, dict.fromkeys(credits))), too_large)
 
 
 def _shapes_to_draw(layer: Layer, outline: shapely.Geometry) -> gpd.GeoSeries:
