@@ -10,7 +10,7 @@ from odc.geo.geobox import GeoBox
 from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.from_vectors import BlockedLayer, Features, commonest
+from popengine.covariates.from_vectors import BlockedLayer, Features, bound_on, commonest
 from popengine.covariates.wild_values import tamed
 from popengine.grid.blocks import Block
 from popengine.inputs.files.vectors.flat import Floats, Indices
@@ -28,6 +28,7 @@ UNRECOGNISED = "unrecognised"
 COUNT, FOOTPRINT, FLOOR_AREA = N_("buildings"), N_("footprint"), N_("floor area")
 MEAN_FOOTPRINT, MEAN_FLOORS, MEAN_YEAR = N_("mean footprint"), N_("mean floors"), N_("mean year built")
 HOMES, URBAN = N_("share of homes"), N_("urban less rural buildings")
+OCCUPIED = N_("cells with buildings")
 STEPS_PER_DOUBLING = {"footprint_m2": 2, "floors": 3}
 TYPE_RANGES = (2**10, 2**10, 2**10)
 """A type is one number made of its kind of use and its two steps, which are counted from the middle of their range."""
@@ -50,7 +51,7 @@ class Norms:
 
     def sizes(self, block: Block) -> Sizes:
         """Given, or from each other, or else the median. Wild floors are cut down, even if only implied."""
-        drawn_m2, floor_area = block.numbers("drawn_m2"), block.numbers("floor_area_m2")
+        drawn_m2, floor_area = block.drawn_m2, block.numbers("floor_area_m2")
         footprint = _filled(block.numbers("footprint_m2"), np.where(drawn_m2 > 0, drawn_m2, np.nan))
         floors = _filled(block.numbers("floors"), block.numbers("height_m") / FLOOR_HEIGHT_M)
         floors = _filled(floors, floor_area / footprint)
@@ -112,12 +113,20 @@ class Buildings(Features):
         by_measure |= {FLOOR_AREA: sizes.floor_area_m2, MEAN_FLOORS: sizes.floor_area_m2}
         is_home = self.uses.kinds.group.isin(HOME_GROUPS).to_numpy()
         by_measure[HOMES] = sizes.footprint_m2 * is_home[self.uses.kinds_in(block)]
+        by_measure[OCCUPIED] = sizes.footprint_m2 / TYPICAL_FOOTPRINT_M2
         by_measure[MEAN_YEAR] = _filled(block.numbers("year_built"), self.norms.year_built)
         by_measure[URBAN] = self.urban.take(block.codes("setting"))
         share = self._share(block)
         for covariate, row in zip(self.covariates, amounts, strict=True):
             np.multiply(by_measure[covariate.measure], share, out=row)
         return amounts
+
+    def measure(self, tile: GeoBox) -> NDArray[np.float32]:
+        """A cell is `OCCUPIED` in full once it has a typical footprint."""
+        planes = super().measure(tile)
+        occupied = planes[[covariate.measure for covariate in self.covariates].index(OCCUPIED)]
+        np.minimum(occupied, 1, out=occupied)
+        return planes
 
     def typed(self, block: Block) -> tuple[Indices, Floats]:
         """Each building's row of `types`, and the amount of it that goes with each unit of its cover."""
@@ -181,8 +190,14 @@ def _bounded(layer: BlockedLayer, medians: Norms) -> tuple[Norms, pd.DataFrame]:
         sizes = medians.sizes(block)
         return np.maximum(sizes.floors, sizes.floor_area_m2 / sizes.footprint_m2) * is_stated
 
-    most_floors, bounded = layer.bound(N_("floors"), stated_floors)
-    return replace(medians, most_floors=most_floors), bounded
+    def impossible_floors(block: Block) -> Floats:
+        floors = _filled(block.too_large("floors"), block.too_large("height_m") / FLOOR_HEIGHT_M)
+        return np.where(np.isnan(block.numbers("floors")), floors, np.nan)
+
+    most_floors = bound_on(floors := layer.gathered(stated_floors))
+    # Impossible numbers count as unknown, since many may be one code for that, but they are listed too.
+    np.fmax(floors, layer.gathered(impossible_floors), out=floors)
+    return replace(medians, most_floors=most_floors), layer.wild(N_("floors"), floors, most_floors)
 
 
 def _covariates(layer: BlockedLayer, types: pd.DataFrame, norms: Norms, floors_differ: bool) -> tuple[Covariate, ...]:
@@ -204,7 +219,7 @@ def _covariates(layer: BlockedLayer, types: pd.DataFrame, norms: Norms, floors_d
         covariates.append(replace(mean, measure=MEAN_YEAR, per=COUNT))
     if layer.layer.setting:
         covariates.append(Covariate(layer.name, URBAN, role="setting"))
-    return tuple(covariates)
+    return (*covariates, Covariate(layer.name, OCCUPIED, smooth=True))
 
 
 def _type_keys(kinds: Indices, sizes: Sizes) -> Indices:

@@ -61,13 +61,12 @@ class BlockedLayer:
             every[start : start + len(block)] = values(block)
         return every
 
-    def bound(self, measure: str, values_of: Callable[[Block], NDArray[np.number]]) -> tuple[float, pd.DataFrame]:
-        """The bound on some values of the features, and a listing of the wild ones. A value of 0 has no say."""
-        bound = max(upper_bound(values := self.gathered(values_of)), ORDINARY)
+    def wild(self, measure: str, values: Floats, bound: float) -> pd.DataFrame:
+        """A listing of the features whose `gathered` values are furthest above a bound."""
         points = shapely.point_on_surface(geometries(self.blocks.take(wild := wildest(values, bound)).shapes))
         xy = shapely.get_coordinates(points)
         lon_lat = reprojected(xy, str(self.grid.crs), "EPSG:4326") if len(xy) else xy
-        return bound, listing(measure, values[wild], bound, lon_lat)
+        return listing(measure, values[wild], bound, lon_lat)
 
 
 @dataclass(frozen=True)
@@ -83,16 +82,20 @@ class Features(ABC):
         """Covariates by features: what each adds to a cell for each unit of its cover."""
 
     def measure(self, tile: GeoBox) -> NDArray[np.float32]:
-        sums = np.zeros((len(self.covariates), tile.height * tile.width))
+        sums = np.zeros((len(self.covariates), tile.height * tile.width), np.float32)
         for block in self.blocks.near(tile):
             cover = block.shapes.cover(tile)
             _add_up(np.ascontiguousarray(self.amounts(block)), cover.indptr, cover.indices, cover.data, sums)
-        return sums.astype(np.float32).reshape(-1, *tile.shape)
+        return sums.reshape(-1, *tile.shape)
 
 
 @njit(cache=True, nogil=True)
 def _add_up(
-    amounts: Floats, starts: NDArray[np.int32], cells: NDArray[np.int32], cover: NDArray[np.float32], sums: Floats
+    amounts: Floats,
+    starts: NDArray[np.int32],
+    cells: NDArray[np.int32],
+    cover: NDArray[np.float32],
+    sums: NDArray[np.float32],
 ) -> None:
     """A sparse product, added in place. SciPy's would make all of a tile's planes anew for each block."""
     for covariate in range(amounts.shape[0]):
@@ -121,6 +124,11 @@ class Categories(Features):
         return amounts if self.most_on_spot is None else amounts * _spot_weights(block, self.most_on_spot)
 
 
+def bound_on(values: Floats) -> float:
+    """Of the floors of buildings, or of the places on each spot. A value of 0 has no say."""
+    return max(upper_bound(values), ORDINARY)
+
+
 def commonest(labels: pd.Series, amount: NDArray[np.floating], most: int, rest: str = OTHER) -> pd.Series:
     """The labels with the largest amounts kept, and the rest pooled."""
     sizes = pd.Series(amount, dtype=float).groupby(labels.to_numpy()).sum().round(3)
@@ -130,7 +138,8 @@ def commonest(labels: pd.Series, amount: NDArray[np.floating], most: int, rest: 
 def pois(layer: BlockedLayer) -> Categories:
     """A geocoder puts every address that it cannot find on one spot, so the number on a spot is bounded."""
     count = Covariate(layer.name, PLACES, basic=True, presence=True, smooth=True)
-    most, bounded = layer.bound(N_("places on one spot"), lambda block: np.bincount(_spots(block), None, len(block)))
+    on_spot = layer.gathered(lambda block: np.bincount(_spots(block), None, len(block)))
+    bounded = layer.wild(N_("places on one spot"), on_spot, most := bound_on(on_spot))
     categories, totals = layer.labels_of("category")
     if len(bounded):
         weighed = (np.bincount(each.codes("category"), _spot_weights(each, most), len(totals)) for each in layer.blocks)

@@ -5,9 +5,10 @@ block then takes its stretch of the curve from every batch. The blocks do not de
 """
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,10 @@ from popengine.grid.coverage import Shapes, bounds_of
 from popengine.inputs.files.longitudes import Bounds, meeting
 from popengine.inputs.files.transformers import reprojection
 from popengine.inputs.files.vectors.flat import Floats, Indices, Move
+from popengine.inputs.layers.attributes import NUMBER_RANGES, plausible
 from popengine.inputs.layers.vector_layers import FeatureStream
 from popengine.inputs.layers.vector_layers.columns import Meanings
+from popengine.parallel import CPU_COUNT, Workers
 from popengine.storage import partial_path, remove
 
 BLOCK_FEATURES = 65_536
@@ -34,7 +37,7 @@ Places = NDArray[np.uint64]
 
 @dataclass(frozen=True)
 class Block:
-    """Some features: their packed shapes, `EDGES` and `drawn_m2`, and the layer's clean columns."""
+    """Some features: their packed shapes, `EDGES` and `drawn_m2`, and the layer's columns."""
 
     table: pa.Table
 
@@ -46,10 +49,17 @@ class Block:
         return Shapes.unpacked(self.table)
 
     def numbers(self, key: str) -> Floats:
-        """NaN if the layer has no such column."""
-        return (
-            self.table[key].to_numpy().astype(float) if key in self.table.schema.names else np.full(len(self), np.nan)
-        )
+        """NaN where one is missing or not plausible, and throughout if the layer has no such column."""
+        return plausible(self._given(key), key).astype(float)
+
+    def too_large(self, key: str) -> Floats:
+        """The numbers that are past the plausible range and are no code for unknown, and NaN for the others."""
+        given = self._given(key).astype(float)
+        return np.where((given >= NUMBER_RANGES[key][1]) & ~np.isin(given, (999, 9999, 99_999)), given, np.nan)
+
+    @property
+    def drawn_m2(self) -> Floats:
+        return self.table["drawn_m2"].to_numpy().astype(float)
 
     def codes(self, key: str) -> NDArray[np.integer]:
         """Positions among the column's labels. They are 0 if the layer has no such column."""
@@ -59,6 +69,9 @@ class Block:
         """The features whose bounds meet a tile. NumPy rounds the tile's as theirs were."""
         is_near = meeting((self.table[edge].to_numpy() for edge in EDGES), bounds_of(tile))
         return self if is_near.all() else Block(self.table.take(np.flatnonzero(is_near)))
+
+    def _given(self, key: str) -> NDArray[np.float32]:
+        return self.table[key].to_numpy() if key in self.table.schema.names else np.full(len(self), np.nan, np.float32)
 
 
 @dataclass(frozen=True)
@@ -100,18 +113,23 @@ class Blocks:
 def write_blocks(stream: FeatureStream, grid: GeoBox, folder: Path) -> tuple[Blocks, Meanings]:
     """Read a stream to its end, and keep it in a cache entry, in the grid's CRS."""
     move, spill = reprojection(stream.crs, str(grid.crs), stream.window), partial_path(folder / "spill")
+
+    def write(number: int) -> Floats:
+        table = _merged(spill, cuts[number], cuts[number + 1])
+        columns = {name: table[name] for name in table.column_names}
+        for key in stream.columns.names:
+            values = meanings.values(key, table[key].to_numpy())
+            columns[key] = values if key in meanings.labels else values.astype(np.float32)
+        remove(path := folder / f"block-{number}")
+        cached_object(path, pa.table(columns).combine_chunks)
+        return _outer_bounds(table)
+
     try:
-        cuts = _spill((_sorted(batch, move, bounds_of(grid)) for batch in stream), spill)
-        meanings, bounds = stream.columns.meanings(), []
-        for number, (first, end) in enumerate(pairwise(cuts)):
-            table = _merged(spill, first, end)
-            columns = {name: table[name] for name in table.column_names}
-            for key in stream.columns.names:
-                values = meanings.values(key, table[key].to_numpy())
-                columns[key] = values if key in meanings.labels else values.astype(np.float32)
-            remove(path := folder / f"block-{number}")
-            cached_object(path, pa.table(columns).combine_chunks)
-            bounds.append(_outer_bounds(table))
+        with ThreadPoolExecutor(CPU_COUNT) as threads:  # The shared ones may all be reading layers.
+            workers = Workers(threads)
+            cuts = _spill(workers.map(partial(_sorted, move=move, extent=bounds_of(grid)), stream), spill)
+            meanings = stream.columns.meanings()
+            bounds = list(workers.map(write, range(len(cuts) - 1)))
     finally:
         remove(spill)
     return Blocks(folder, np.array(bounds), cuts.sum(axis=1)), meanings

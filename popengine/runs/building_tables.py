@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import duckdb
@@ -28,14 +28,17 @@ from popengine.runs.database import Appender
 
 Columns = dict[str, NDArray | pa.Array]
 
-PART_TYPES = {
-    "building": "int32",
-    "row": "int32",
-    "col": "int32",
-    "unit": "int32",
-    "fraction": "float32",
-    "people": "float64",
-}
+FOOTPRINT_STEP_M = 2**-16
+"""Coordinates that end in zero bytes take half the space. DuckDB likewise halves numbers with few decimals."""
+TABLES = """
+    CREATE TABLE building_cells (
+        building INTEGER, row INTEGER, col INTEGER, unit INTEGER, fraction FLOAT, people DOUBLE
+    );
+    CREATE TABLE buildings (
+        building INTEGER, people DOUBLE, layer VARCHAR, use VARCHAR, floors FLOAT, floor_area_m2 FLOAT,
+        x DOUBLE, y DOUBLE, lon DOUBLE, lat DOUBLE, footprint BLOB USING COMPRESSION zstd
+    )
+"""
 OUTSIDE_BUILDINGS = """
     CREATE VIEW outside_buildings AS
     SELECT row, col, unit, people - coalesce(housed, 0) AS people
@@ -58,17 +61,20 @@ def writing_buildings(database: duckdb.DuckDBPyConnection, study: Study, allocat
 
 def _write(database: duckdb.DuckDBPyConnection, study: Study, allocation: Allocation, housing: Housing) -> None:
     """Block by block, so that memory does not follow the number of buildings, even in one tile."""
+    database.execute(TABLES)
     by_cell, by_building, first = Appender(database, "building_cells"), Appender(database, "buildings"), 0
     to_lon_lat = reprojection(str(study.grid.crs), "EPSG:4326", bounds_of(study.grid))
     tile_bounds = np.array([bounds_of(tile) for tile in study.tiles])
     for layer in housing.layers:
         source = cast(Buildings, layer.source)
         rows = _Rows(study, allocation, housing, layer, source, first, to_lon_lat, tile_bounds)
-        for parts, buildings in Workers().map(rows.of_block, range(len(source.blocks))):
-            by_cell.add(parts)
+        for by_tile, buildings in Workers().map(rows.of_block, range(len(source.blocks))):
+            for parts in by_tile:
+                by_cell.add(parts)
             by_building.add(buildings)
         first += source.blocks.starts[-1]
-    by_cell.flush()
+    if by_cell.waiting:  # Every building may lie beyond the census.
+        by_cell.flush()
     by_building.flush()
 
 
@@ -85,24 +91,21 @@ class _Rows:
     to_lon_lat: Move
     tile_bounds: Floats
 
-    def of_block(self, number: int) -> tuple[Columns, Columns]:
-        """Of `building_cells` and of `buildings`."""
+    def of_block(self, number: int) -> tuple[list[Columns], Columns]:
+        """Of `building_cells` in each tile, and of `buildings`."""
         blocks = self.source.blocks
         block, first = blocks[number], self.first + blocks.starts[number]
         amounts = self.housing.amounts(self.layer, self.source, block)
         near = [self.study.tiles[tile] for tile in np.flatnonzero(meeting(self.tile_bounds.T, blocks.bounds[number]))]
         by_tile = [self._parts(block, amounts, tile) for tile in near if len(block.shapes.meeting(tile))]
-        parts = {
-            name: np.concatenate([np.empty(0, kind), *(each[name] for each in by_tile)], dtype=kind)
-            for name, kind in PART_TYPES.items()
-        }
-        mapped = np.flatnonzero(np.bincount(parts["building"]))
-        own = {
-            "building": (first + mapped).astype(np.int32),
-            "people": np.bincount(parts["building"], parts["people"])[mapped].astype(float),
-        }
-        parts["building"] += first
-        return parts, own | self._described(block if len(mapped) == len(block) else Block(block.table.take(mapped)))
+        people, is_mapped = np.zeros(len(block)), np.zeros(len(block), bool)
+        for parts in by_tile:
+            np.add.at(people, parts["building"], parts["people"])
+            is_mapped[parts["building"]] = True
+            parts["building"] += first
+        mapped = np.flatnonzero(is_mapped)
+        described = self._described(block if is_mapped.all() else Block(block.table.take(mapped)))
+        return by_tile, {"building": first + mapped, "people": people[mapped]} | described
 
     def _parts(self, block: Block, amounts: Floats, tile: GeoBox) -> Columns:
         """A unit that fell back to its area has no residents."""
@@ -114,21 +117,23 @@ class _Rows:
         weight = fraction * amounts[building] * homes.per_amount.toarray()[cell]
         people = weight * allocation.rate[unit] * (allocation.basis[unit] == MODEL)
         row, col = np.divmod(cells.index[cell], tile.width)
-        columns = (building, row + window.row_off, col + window.col_off, unit, fraction, people)
-        kept = np.flatnonzero(allocation.area.units[unit])
-        return {name: values[kept] for name, values in zip(PART_TYPES, columns, strict=True)}
+        row, col = row + window.row_off, col + window.col_off
+        parts = {"building": building, "row": row, "col": col, "unit": unit, "fraction": fraction, "people": people}
+        is_mapped = allocation.area.units[unit]
+        return parts if is_mapped.all() else {name: values[is_mapped] for name, values in parts.items()}
 
     def _described(self, block: Block) -> Columns:
         sizes, uses, centres = self.source.norms.sizes(block), self.source.uses, block.shapes.centres
-        lon, lat = self.to_lon_lat(centres).T
+        lon, lat = self.to_lon_lat(centres).T.round(8)
+        xy = (block.shapes.xy / FOOTPRINT_STEP_M).round() * FOOTPRINT_STEP_M
         return {
             "layer": pa.repeat(self.layer.name, len(block)),
             "use": pa.array(uses.kinds.use.tolist()).take(uses.kinds_in(block)),
             "floors": sizes.floors.astype(np.float32),
             "floor_area_m2": sizes.floor_area_m2.astype(np.float32),
-            "x": centres[:, 0],
-            "y": centres[:, 1],
+            "x": centres[:, 0].round(3),
+            "y": centres[:, 1].round(3),
             "lon": lon,
             "lat": lat,
-            "footprint": well_known_binary(block.shapes),
+            "footprint": well_known_binary(replace(block.shapes, xy=xy)),
         }

@@ -33,10 +33,10 @@ def made_up_layers():
     shapes = shapely.buffer(points := shapely.points(xy), rng.uniform(3, 30, count), quad_segs=1)
     shapes[::9] = shapely.difference(shapes[::9], shapely.buffer(points[::9], 2))
     floors = rng.integers(1, 7, count).astype(float)
-    floors[5] = 150
+    floors[[5, 10, 15]] = 150, 500, 999
     buildings = {
         "floors": np.where(np.arange(count) % 5 == 0, floors, np.nan),
-        "height": floors * 10,
+        "height": np.where(floors < 200, floors * 10, np.nan),
         "area": ["80,5", *rng.choice(["1.200", "", "", ""], count - 1)],
         "use": rng.choice(["house", "apartments", "shop", None], count),
         "year": rng.choice([0, 1980, 2000, 2023], count),
@@ -97,6 +97,8 @@ def test_whole_columns_decide_what_their_values_mean(expected):
     buildings = expected.sql(RESIDENTS)
     assert buildings.floors.quantile(0.99) < 7 and (buildings.floor_area_m2 == 1200).sum() > 100
     assert expected.sql("SELECT value FROM bounded ORDER BY layer").value.tolist()[-1] == 41
+    wild = set(expected.sql("FROM bounded").value)
+    assert {150, 500} <= wild and 999 not in wild
 
 
 def test_a_tile_opens_only_the_blocks_near_it(tmp_path, monkeypatch):

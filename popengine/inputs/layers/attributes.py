@@ -42,22 +42,30 @@ _CHINESE_NUMBERS = {"两": "2"} | {
 }
 
 
-def cleaned(column: pd.Series, key: str, *, in_feet: bool = False) -> pd.Series:
-    """The column for a key of the region file: text with "" where missing, or plausible numbers with NaN.
+def cleaned(column: pd.Series, key: str) -> pd.Series:
+    """The column for a key of the region file: text with "" where missing, or plausible numbers with NaN."""
+    values = interpreted(column, key)
+    return pd.Series(plausible(values.to_numpy(), key), column.index) if key in NUMBER_RANGES else values
 
-    `in_feet` is for numbers that do not give their own unit.
-    """
+
+def interpreted(column: pd.Series, key: str, *, in_feet: bool = False) -> pd.Series:
+    """As `cleaned`, but with numbers of any size. `in_feet` is for numbers that do not give their own unit."""
     if key in NUMBER_RANGES and pd.api.types.is_numeric_dtype(column):
-        return _plausible(column.astype(float) * (_FOOT_M if in_feet else 1), key)
+        return column.astype(float) * (_FOOT_M if in_feet else 1)
     codes, distinct = texts_of(column)
     texts = pd.Series(distinct, dtype="str")
     if key in NUMBER_RANGES:
-        values = _plausible(_measures(texts, key, in_feet), key)
+        values = _measures(texts, key, in_feet)
     elif key == "setting":
         values = _settings(texts)
     else:
         values = _land_survey_codes(texts) if is_land_survey(column.name) else texts
     return values.take(codes).set_axis(column.index)
+
+
+def plausible(numbers: NDArray[np.floating], key: str) -> NDArray[np.floating]:
+    low, high = NUMBER_RANGES[key]
+    return np.where((numbers > low) & (numbers < high), numbers, np.nan)
 
 
 def texts_of(column: pd.Series) -> tuple[NDArray[np.int64], list[str]]:
@@ -71,7 +79,7 @@ def height_evidence(heights: pd.Series, floors: pd.Series | None, crs: CRS) -> d
     if floors is None and not _is_in_feet(crs):
         return {}
     numbers = pd.to_numeric(heights, errors="coerce").astype(float)  # A value such as "12 m" is not in doubt.
-    numbers = _plausible(numbers * _FOOT_M, "height_m").to_numpy() / _FOOT_M
+    numbers = plausible(numbers.to_numpy() * _FOOT_M, "height_m") / _FOOT_M
     storeys = np.zeros(len(numbers)) if floors is None else cleaned(floors, "floors").to_numpy()
     per_floor = numbers[storeys > 1] / storeys[storeys > 1]
     marks = {
@@ -120,10 +128,6 @@ def is_land_survey(column: object) -> bool:
 
 def _is_in_feet(crs: CRS) -> bool:
     return "foot" in crs.axis_info[0].unit_name.lower()
-
-
-def _plausible(numbers: pd.Series, key: str) -> pd.Series:
-    return numbers.where(numbers.between(*NUMBER_RANGES[key], inclusive="neither"))
 
 
 def _measures(texts: pd.Series, key: str, bare_in_feet: bool) -> pd.Series:

@@ -117,7 +117,7 @@ def _along_edges(shapes: FlatGeometries, crs: CRS) -> Floats:
 
 
 def _sample(xy: Floats, crs: CRS, scale: tuple[float, float]) -> _Sample:
-    points = reprojected(xy[sampled(xy, MOST_INDEXED)], crs, LON_LAT)
+    points = reprojected(sampled(xy, MOST_INDEXED), crs, LON_LAT)
     return _Sample(points[np.isfinite(points).all(axis=1)], scale)
 
 
@@ -141,7 +141,7 @@ def _raster_fit(layer: Layer, outline: BaseGeometry) -> Fit:
 
 def _offset_of(sample: _Sample, fits: Mapping[str, Fit]) -> tuple[Datum, str] | None:
     """The datum, and the layer that shows it."""
-    points, scale = sample.points[sampled(sample.points, MOST_TESTED)], sample.metres_per_degree
+    points, scale = sampled(sample.points, MOST_TESTED), sample.metres_per_degree
     blocks = np.unique((points * scale // BLOCK_M) @ (1, 1j), return_inverse=True)[1]
     weights = 1 / np.sqrt(np.bincount(blocks))
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -101,7 +101,8 @@ def _described(geo: dict) -> GeometryColumn:
     about = geo["columns"][name := geo["primary_column"]]
     covering = about.get("covering", {}).get("bbox")
     edges = [covering[edge] for edge in ("xmin", "ymin", "xmax", "ymax")] if covering else []
-    crs, others = _crs(about.get("crs", "OGC:CRS84")), [other for other in geo["columns"] if other != name]
+    stated, others = about.get("crs", "OGC:CRS84"), [other for other in geo["columns"] if other != name]
+    crs = _crs(json.dumps(stated))
     return GeometryColumn(name, crs, about["encoding"] == "WKB", about.get("bbox"), edges, others)
 
 
@@ -114,9 +115,10 @@ def _native(file: "ParquetFile") -> GeometryColumn:
         stated = file.metadata.metadata[code.encode()].decode()
     elif scheme == "srid":
         stated = int(code)
-    return GeometryColumn(name, _crs(stated), others=others)
+    return GeometryColumn(name, _crs(json.dumps(stated)), others=others)
 
 
-def _crs(stated: object) -> CRS | None:
+@lru_cache
+def _crs(as_json: str) -> CRS | None:
     """Through WKT, because PROJ would read the file's own JSON again at every use, and slowly."""
-    return CRS(CRS(stated).to_wkt()) if stated else None
+    return CRS(CRS(stated).to_wkt()) if (stated := json.loads(as_json)) else None

@@ -14,9 +14,9 @@ from pyproj import CRS
 
 from popengine.inputs.layers.attributes import (
     NUMBER_RANGES,
-    cleaned,
     height_evidence,
     heights_in_feet,
+    interpreted,
     one_spelling,
     texts_of,
 )
@@ -34,10 +34,10 @@ class Meanings:
     """For each key that is not a number: how many features have each label, in alphabetical order."""
 
     def values(self, key: str, added: NDArray) -> NDArray[np.number]:
-        """Numbers with NaN where one is missing, or else positions among the labels."""
+        """Numbers, which may not be `plausible`, or else positions among the labels."""
         if key in self.lookups:
             return self.lookups[key][added]
-        return cleaned(pd.Series(added), key, in_feet=self.in_feet and key == "height_m").to_numpy()
+        return interpreted(pd.Series(added), key, in_feet=self.in_feet and key == "height_m").to_numpy()
 
 
 class ColumnReader:
@@ -62,7 +62,10 @@ class ColumnReader:
         lookups, labels = {}, {}
         for key, counts in self._counts.items():
             texts = pd.Series(list(counts), dtype="str", name=self.names[key])
-            values, uses = cleaned(texts, key, in_feet=in_feet and key == "height_m"), np.array(list(counts.values()))
+            values, uses = (
+                interpreted(texts, key, in_feet=in_feet and key == "height_m"),
+                np.array(list(counts.values())),
+            )
             if key in NUMBER_RANGES:
                 lookups[key] = values.to_numpy(float)
                 continue

@@ -12,6 +12,7 @@ from popengine.inputs import limits
 from popengine.inputs.files.longitudes import Bounds
 from popengine.inputs.files.vectors.flat import FlatGeometries, Floats
 from popengine.inputs.files.vectors.wkb import geometries
+from popengine.inputs.layers.attributes import plausible
 from popengine.inputs.layers.vector_layers.stream import FeatureStream
 from popengine.region import Layer
 
@@ -31,27 +32,40 @@ def as_frame(features: pa.Table, stream: FeatureStream) -> gpd.GeoDataFrame:
     Columns take the region file's key as their name. Missing text is "", and a missing number is NaN.
     """
     meanings = stream.columns.meanings()
-    values = {key: meanings.values(key, features[key].to_numpy()) for key in stream.columns.names}
-    labelled = {key: counts.index.take(values[key]) for key, counts in meanings.labels.items()}
+    columns = {}
+    for key in stream.columns.names:
+        values = meanings.values(key, features[key].to_numpy())
+        columns[key] = meanings.labels[key].index.take(values) if key in meanings.labels else plausible(values, key)
     shapes = gpd.array.GeometryArray(geometries(FlatGeometries.unpacked(features)), crs=stream.crs)
-    return gpd.GeoDataFrame(values | labelled, geometry=shapes)
+    return gpd.GeoDataFrame(columns, geometry=shapes)
 
 
 def sample_of(batches: Iterable[pa.Table], count: int) -> pa.Table:
-    """At most `count` features, as `sampled` picks them, with no more than three times as many held at once."""
+    """The features whose centres `sampled` would pick, with about twice as many held at most."""
+    held, ranks, cutoff = [], np.empty(0), np.inf
 
-    def thinned(held: list[pa.Table]) -> pa.Table:
-        features = pa.concat_tables(held).combine_chunks()
-        return features.take(sampled(FlatGeometries.unpacked(features).centres, count))
+    def trimmed() -> tuple[pa.Table, Floats]:
+        chosen = _lowest(ranks, count)
+        return pa.concat_tables(held).take(chosen), ranks[chosen]
 
-    held: list[pa.Table] = []
     for batch in batches:
-        held = [thinned(held), batch] if sum(map(len, held)) > 2 * count else [*held, batch]
-    return thinned(held)
+        new_ranks = _ranks(FlatGeometries.unpacked(batch).centres)
+        held.append(batch.take(np.flatnonzero(new_ranks < cutoff)) if cutoff < np.inf else batch)
+        if len(ranks := np.append(ranks, new_ranks[new_ranks < cutoff])) > 2 * count:
+            features, ranks = trimmed()
+            held, cutoff = [features], ranks.max()
+    return trimmed()[0]
 
 
-def sampled(points: Floats, count: int) -> NDArray[np.int64]:
-    """The positions of at most `count` points. Which they are does not depend on their order."""
-    if len(points) <= count:
-        return np.arange(len(points))
-    return np.argpartition((points @ (12_345.678_9, 98_765.432_1)) % 1, count)[:count]
+def sampled(points: Floats, count: int) -> Floats:
+    """At most `count` points. Which they are does not depend on their order."""
+    return points[_lowest(_ranks(points), count)]
+
+
+def _ranks(points: Floats) -> Floats:
+    """As good as random, from 0 to 1."""
+    return np.nan_to_num(points @ (12_345.678_9, 98_765.432_1)) % 1
+
+
+def _lowest(ranks: Floats, count: int) -> NDArray[np.int64]:
+    return np.argpartition(ranks, count)[:count] if len(ranks) > count else np.arange(len(ranks))
