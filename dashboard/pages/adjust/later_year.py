@@ -71,12 +71,12 @@ def _read_matching(run: Run, year: int | None, path: Path, **answers: object) ->
     """The totals, once the planner has said what to do with each row that matches no unit."""
     keys = with_answers({}, answers)
     with busy(_("Reading the file")):
-        try:
-            return _read(run, year, path, **keys)
-        except UnplacedRowsError as error:
-            st.warning(plain(error))
-            decisions = _decide(error.join, path)
-        return _read(run, year, path, **keys | decisions) if decisions else None
+        read = _read(run, year, path, **keys)
+        if isinstance(read, UnplacedRowsError):
+            st.warning(plain(read))
+            decisions = _decide(read.join, path)
+            read = _read(run, year, path, **keys | decisions) if decisions else read
+    return None if isinstance(read, UnplacedRowsError) else read
 
 
 def _decide(join: Join, path: Path) -> dict[str, object] | None:
@@ -104,6 +104,10 @@ def _decide(join: Join, path: Path) -> dict[str, object] | None:
     }
 
 
-@st.cache_data(max_entries=8, show_spinner=False, hash_funcs=session.BY_FOLDER)
-def _read(run: Run, year: int | None, path: Path, **answers: object) -> Totals:
-    return answers, newer_populations(run, path, year, answers)
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=session.BY_FOLDER)
+def _read(run: Run, year: int | None, path: Path, **answers: object) -> Totals | UnplacedRowsError:
+    """The error is cached too, or each decision would wait for the file to be joined again."""
+    try:
+        return answers, newer_populations(run, path, year, answers)
+    except UnplacedRowsError as error:
+        return error

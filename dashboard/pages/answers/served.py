@@ -25,6 +25,8 @@ FACILITIES, SITES = N_("By facility"), N_("New sites")
 
 def show_headline(walk: Walk) -> None:
     shares, who = by_group(walk), session.who()
+    if who:
+        st.badge(plain(group_label(who)), icon=":material/group:")
     with st.container(horizontal=True, gap="medium"):
         for row in shares[shares["name"] == (group_label(who) if who else _("Everyone"))].itertuples():
             with st.container(gap=None, width="content"):
@@ -48,7 +50,7 @@ def show_tables(walk: Walk, sites: gpd.GeoDataFrame | None, inputs: tuple[object
         tables[GROUPS] = by_group(walk)
     tables[FACILITIES] = group_counts(walk.tables["area"], who)
     if sites is not None:
-        tables[SITES] = sites.drop(columns="geometry")
+        tables[SITES] = sites.drop(columns=["geometry", "lon_in_file", "lat_in_file"], errors="ignore")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = [*tables, ZONES]
         shown = kept(st.segmented_control, "answers/walk-table")(
@@ -114,7 +116,8 @@ def _side_by_side(shares: pd.DataFrame, walks: int) -> pd.DataFrame:
         columns[_("% within {minutes:g} min", minutes=minutes)] = rows["served_pct"].round(1).to_numpy()
         if rows["low_pct"].notna().any():
             ranges = [
-                f"{number(low)} – {number(high)}" for low, high in zip(rows["low_pct"], rows["high_pct"], strict=True)
+                f"{number(low, 1)} – {number(high, 1)}"
+                for low, high in zip(rows["low_pct"], rows["high_pct"], strict=True)
             ]
             columns[_("Range, {minutes:g} min", minutes=minutes)] = ranges
     return pd.DataFrame(columns)

@@ -20,14 +20,13 @@ ANYWHERE, FROM_LIST = N_("Anywhere"), N_("From my candidates")
 
 def choose(walk: Walk, facilities: gpd.GeoDataFrame, inputs: tuple[object, ...]) -> gpd.GeoDataFrame | None:
     """The sites that the planner asks for, if any. `inputs` are those of the walk."""
-    count = kept(st.number_input, "answers/new-sites")(_("New sites to suggest"), 0, MAX_SITES, 0)
+    row = st.container(horizontal=True, gap="large")
+    count = kept(row.number_input, "answers/new-sites")(_("New sites to suggest"), 0, MAX_SITES, 0, width=200)
     if not count:
         return None
     candidates, key = None, None
-    if (
-        kept(st.radio, "answers/sites-where")(_("Where"), [ANYWHERE, FROM_LIST], format_func=_, horizontal=True)
-        == FROM_LIST
-    ):
+    where = kept(row.radio, "answers/sites-where")(_("Where"), [ANYWHERE, FROM_LIST], format_func=_, horizontal=True)
+    if where == FROM_LIST:
         file = choose_file(walk.run, _("Candidate sites"), "candidates")
         if file is None or isinstance(file.content, Hazard):
             return None

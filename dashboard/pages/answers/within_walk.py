@@ -45,10 +45,14 @@ def show(run: Run) -> None:
             inputs = (run.folder, key, minutes, speed, region.layers)
             count = partial(within_walk, run, facilities, minutes, speed=speed, source=source, region=region)
             walk = last_result("walk", inputs, count, _("Walking the streets"))
-        with choices:
-            sites = site_suggestions.choose(walk, facilities, inputs)
-        with results:
             served.show_headline(walk)
+            map_place = st.container()
+            try:
+                sites = site_suggestions.choose(walk, facilities, inputs)
+            except PopEngineError as error:  # The walk's own answer still stands.
+                sites = None
+                problem(explained(error))
+        with map_place:
             site_suggestions.show_gain(walk, sites)
             _show_map(walk, facilities, sites, inputs)
         served.show_tables(walk, sites, inputs)
