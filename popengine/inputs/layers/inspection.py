@@ -10,8 +10,9 @@ import numpy as np
 from pyproj import CRS
 from shapely.geometry.base import BaseGeometry
 
-from popengine.cache import cached_file, entry
+from popengine.cache import cached_file, cached_object, entry
 from popengine.errors import PopEngineError
+from popengine.inputs.files.archives import check_file
 from popengine.inputs.files.crs import misses_region
 from popengine.inputs.files.datum import CHINA, is_ballpark
 from popengine.inputs.files.longitudes import continuous
@@ -25,10 +26,12 @@ from popengine.inputs.layers.raster_layers.legends import with_legend
 from popengine.inputs.layers.usable import offset_question, usable_parts
 from popengine.inputs.layers.vector_layers import FeatureStream
 from popengine.inputs.layers.vector_layers.frames import as_frame, sample_of
+from popengine.inputs.limits import STREAMED_FILE_MB
 from popengine.inputs.questions import some_of
-from popengine.messages import _
+from popengine.messages import _, current_language
 from popengine.region import Layer, Reference, Region
 from popengine.region.layers import COLUMN_LABELS, KINDS, RASTER_KINDS
+from popengine.storage import content_hash
 
 MOST_DRAWN = 250_000
 NEARLY_ALL = 0.95
@@ -77,7 +80,10 @@ def inspect(file: Layer | Reference, outline: BaseGeometry, people: float | None
     """Read a file as a run would, and raise what a run would."""
     canvas = Canvas(outline)
     if isinstance(file, Layer) and file.kind not in RASTER_KINDS:
-        picture, notes = _features(file, canvas)
+        check_file(file.path, STREAMED_FILE_MB)
+        keys = file.model_dump(exclude={"year", "credit", "residential"}), outline.wkb, current_language()
+        seen = entry(*keys, content_hash(file.path), source=file.path) / "features"  # A province takes many seconds.
+        picture, notes = cached_object(seen, partial(_features, file, canvas))
         covered = canvas.share(canvas.reach(picture > 0))
     else:
         picture, covered, notes = _raster(file, canvas, people)

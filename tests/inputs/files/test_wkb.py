@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -22,10 +24,11 @@ def test_flat_shapes_come_back_as_they_were():
     np.testing.assert_array_equal(shapes.bounds, shapely.bounds(given[order[1:]]))
 
 
-@pytest.mark.parametrize("flavor", ["iso", "extended"])
-@pytest.mark.parametrize("dimensions", [2, 3])
+@pytest.mark.parametrize(("flavor", "dimensions"), [("iso", 2), ("iso", 3), ("iso", 4), ("extended", 3)])
 def test_plain_shapes_are_read_from_wkb_and_no_others(flavor, dimensions):
     given = shapely.force_3d([*PLAIN, *OTHERS, shapely.Polygon(), shapely.GeometryCollection([LINE]), None], 7)
+    texts = shapely.to_wkt(given[:-1], rounding_precision=-1)
+    given[:-1] = shapely.from_wkt([re.sub(r" 7(?=[,)])", " 7 8", text.replace(" Z ", " ZM ")) for text in texts])
     wkb = shapely.to_wkb(given, output_dimension=dimensions, flavor=flavor).tolist()
     open_ring = wkb[2][: -8 * dimensions] + bytes(8 * dimensions)
     wkb += [open_ring, wkb[2][:-5], shapely.to_wkb(ROUND, byte_order=0), b"\1", b""]

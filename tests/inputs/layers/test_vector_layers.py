@@ -1,8 +1,11 @@
+import struct
 import zipfile
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyogrio
 import pytest
 import shapely
 from pyproj import CRS
@@ -10,12 +13,14 @@ from pyproj import CRS
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
 from popengine.inputs.files.datum import corrected, is_ballpark
+from popengine.inputs.files.vectors import batches
 from popengine.inputs.layers.attributes import cleaned
 from popengine.inputs.layers.building_uses import use_groups
-from popengine.inputs.layers.detection import suggest_layer
+from popengine.inputs.layers.detection import column_names, suggest_layer
 from popengine.inputs.layers.inspection import inspect
 from popengine.inputs.layers.usable import usable_parts
-from popengine.inputs.layers.vector_layers import read_features
+from popengine.inputs.layers.vector_layers import FeatureStream, read_features
+from popengine.inputs.layers.vector_layers.frames import as_frame, sample_of
 from popengine.inputs.questions import Question
 from popengine.region import Layer
 
@@ -217,3 +222,64 @@ def test_land_survey_codes_get_their_preset_even_as_numbers(tmp_path):
 def test_kind_and_columns_are_suggested(tmp_path, frame, expected):
     frame.to_parquet(path := tmp_path / "upload.parquet")
     assert suggest_layer(path, REGION) == Layer(path=path, **expected)
+
+
+@pytest.mark.parametrize("is_national", [False, True])
+@pytest.mark.parametrize("name", ["a.shp", "a.dbf", "a.gpkg", "a.fgb", "a.parquet"])
+def test_a_damaged_file_is_refused_and_not_read_in_part(tmp_path, name, is_national):
+    frame = pd.concat([squares(3000), squares(int(is_national), box=(110, 30, 111, 31))]).assign(floors=2)
+    path = tmp_path / name.replace("dbf", "shp")
+    (frame.to_parquet if name == "a.parquet" else frame.to_file)(path)
+    data = (tmp_path / name).read_bytes()
+    half = len(data) // 2
+    zeroed = data[:half] + bytes(20_000) + data[half + 20_000 :]
+    (tmp_path / name).write_bytes(zeroed if name in ("a.gpkg", "a.parquet") else data[:half])
+    with pytest.raises(PopEngineError, match="no shapes that can be read"):
+        read(Layer(kind="buildings", path=path, floors="floors"))
+
+
+def test_outlines_are_areas_only_in_a_layer_with_no_polygon_in_any_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_ROWS", 2)
+    outlines, layer = squares(5).boundary.to_frame("geometry"), Layer(kind="buildings", path=tmp_path / "a.parquet")
+    outlines.to_parquet(layer.path)
+    assert (read(layer).area > 0).sum() == 5
+    pd.concat([outlines, squares(1)]).to_parquet(layer.path)
+    assert len(read(layer)) == 1
+
+
+def test_a_sample_depends_on_neither_the_order_nor_the_batches(tmp_path, monkeypatch):
+    samples = []
+    for rows in (7, 1000):
+        monkeypatch.setattr(batches, "BATCH_ROWS", rows)
+        squares(300).sample(frac=1, random_state=rows).to_parquet(path := tmp_path / "a.parquet")
+        stream = FeatureStream(Layer(kind="buildings", path=path), "EPSG:4326", REGION.bounds)
+        samples.append(set(as_frame(sample_of(stream, 20), stream).to_wkb().geometry))
+    assert samples[0] == samples[1] and len(samples[0]) == 20 and stream.count == 300
+
+
+@pytest.mark.parametrize("options", [{"geometry_encoding": "geoarrow"}, {"write_covering_bbox": True}])
+def test_geoparquet_in_its_other_forms(tmp_path, options):
+    frame = squares(9, floors=range(1, 10)).set_axis(range(10, 19))
+    frame.assign(centre=frame.representative_point()).to_parquet(path := tmp_path / "a.parquet", **options)
+    assert read(Layer(kind="buildings", path=path, floors="floors")).floors.tolist() == list(range(1, 10))
+    assert column_names(Layer(kind="buildings", path=path)) == ["floors"]
+
+
+def test_curved_outlines_are_straightened(tmp_path):
+    arc = struct.pack("<BII6d", 1, 8, 3, 102.55, 24.35, 102.551, 24.35, 102.55, 24.35)
+    circle, square = struct.pack("<BII", 1, 10, 1) + arc, shapely.box(102.56, 24.36, 102.561, 24.361).wkb
+    options = {"geometry_name": "geometry", "geometry_type": "Unknown", "crs": "EPSG:4326"}
+    pyogrio.write_arrow(pa.table({"geometry": [square, circle]}), path := tmp_path / "a.gpkg", **options)
+    square_m2, circle_m2 = read(Layer(kind="buildings", path=path)).area
+    assert circle_m2 / square_m2 == pytest.approx(np.pi / 4, rel=0.01)
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_a_shapefiles_text_is_decoded_in_every_batch(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(batches, "BATCH_ROWS", 2)
+    uses = ["住宅楼", "商业", "教学楼", "厂房", "住宅楼"]
+    squares(5, 用途=uses).to_file(path := tmp_path / "a.shp", encoding=encoding)
+    if encoding == "utf-8":  # as when a field's width cuts a character
+        data = path.with_suffix(".dbf").read_bytes()
+        path.with_suffix(".dbf").write_bytes(data.replace("厂房  ".encode(), "厂房间".encode()[:-1]))
+    assert read(Layer(kind="buildings", path=path, use="用途")).use.tolist() == uses

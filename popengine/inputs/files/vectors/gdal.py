@@ -14,7 +14,6 @@ from functools import cached_property
 from pathlib import Path
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyogrio
@@ -27,7 +26,8 @@ from popengine.inputs import limits
 from popengine.inputs.files.longitudes import Bounds
 from popengine.inputs.files.vectors import batches
 from popengine.inputs.files.vectors.batches import Batches, Rows, rows_of
-from popengine.inputs.files.vectors.text_encodings import Frame, recoded, shapefile_encoding
+from popengine.inputs.files.vectors.shapefiles import is_cut_off, shapefile_encoding
+from popengine.inputs.files.vectors.text_encodings import Frame, recoded
 from popengine.inputs.files.vectors.wkb import WKB_MULTIPOLYGON, type_codes
 from popengine.messages import _
 
@@ -51,8 +51,8 @@ def dataset_name(path: Path) -> str:
             return f"{'TopoJSON' if is_topology else 'GeoJSON'}:{path}"
         if not re.match(_STARTS[suffix], data[:16]):
             raise ValueError("the file does not start as its format does")
-        if suffix == ".shp" and len(data) < _indexed_bytes(path):  # GDAL would give the last rows no shape.
-            raise ValueError("the file is shorter than its index says")
+    if suffix == ".shp" and is_cut_off(path):  # GDAL would read what there is, and say nothing.
+        raise ValueError("a part of the shapefile is shorter than it should be")
     return str(path)
 
 
@@ -81,15 +81,8 @@ class GdalLayer:
         return Batches(self._crs, list(self._fields), self._read)
 
     def _read(self, columns: Sequence[str], box: Bounds | None) -> Iterator[Rows]:
-        extent, count, fields = (
-            self._info["total_bounds"],
-            self._info["features"],
-            [self._fields[each] for each in columns],
-        )
-        is_within = box and extent and shapely.box(*box).covers(shapely.box(*extent))
-        if is_within:  # The index would only slow it down.
-            limits.FEATURES.enforce(count, self.path.name)
-        bbox = search_box(box, self._crs, extent) if box and not is_within else None
+        count, bbox = self._info["features"], box and self._worth_searching(box)
+        fields = [self._fields[name] for name in columns]
         options = {"columns": fields, "bbox": bbox, "batch_size": batches.BATCH_ROWS, "return_fids": True}
         with pyogrio.open_arrow(self.dataset, **self._options, **options, use_pyarrow=True) as (about, reader):
             for batch in reader:
@@ -98,6 +91,16 @@ class GdalLayer:
                 yield self._straightened(wkb, batch[0]), self._recoded(attributes)
         if count > 0 and not bbox and self.path.suffix.lower() != ".shp":  # which also counts its deleted rows
             raise ValueError("the file ends before its last feature")
+
+    def _worth_searching(self, box: Bounds) -> Bounds | None:
+        """The box to search, or None if it holds so much of the layer that its index would only be slower."""
+        box = search_box(box, self._crs, extent := self._info["total_bounds"])
+        if not extent:
+            return box
+        wanted, whole = shapely.box(*box), shapely.box(*extent)
+        if wanted.covers(whole):
+            limits.FEATURES.enforce(self._info["features"], self.path.name)
+        return box if 2 * wanted.intersection(whole).area < whole.area else None
 
     def _straightened(self, wkb: pa.Array, ids: pa.Array) -> pa.Array:
         """Arrow hands over curves and surfaces as they are, so those are read again in the way that converts them."""
@@ -141,14 +144,6 @@ def search_box(box: Bounds, crs: CRS | None, extent: Sequence[float] | None) -> 
     edges = [west, east, *((extent[0], extent[len(extent) // 2]) if extent else ())]
     is_past_180 = 180 < max(map(abs, edges)) <= 360 and (crs is None or crs.is_geographic)
     return (-360, south, 360, north) if is_past_180 else box
-
-
-def _indexed_bytes(shapefile: Path) -> int:
-    """Where the last record ends, by the .shx: after a header, that lists each one's offset and length in words."""
-    for index in (shapefile.with_suffix(suffix) for suffix in (".shx", ".SHX")):
-        if index.exists() and (size := index.stat().st_size) > 100:
-            return 2 * int(np.fromfile(index, ">u4", offset=size - 8).sum())
-    return 0
 
 
 def _refuse_linked_crs(data: mmap.mmap, path: Path) -> None:

@@ -43,14 +43,14 @@ class ParquetLayer:
             limit.enforce(min(rows, max_features or rows), self.path.name)
             is_cut = max_features and rows > max_features
             table = pa.table(next(file.iter_batches(max_features))) if is_cut else file.read()
-        geometry = self._geometry
+        geometry, columns = self._geometry, self._attributes(table.column_names)
         if geometry.is_wkb:
-            wkb, attributes = rows_of(table, geometry.name, self._attributes(table.column_names))
+            wkb, attributes = rows_of(table, geometry.name, columns)
             return gpd.GeoDataFrame(attributes, geometry=gpd.array.from_shapely(from_wkb(wkb), geometry.crs))
         from pyarrow import parquet
 
         parquet.write_table(table, copy := pa.BufferOutputStream())  # GeoPandas reads GeoArrow's forms, from a file.
-        frame = gpd.read_parquet(pa.BufferReader(copy.getvalue()))
+        frame = gpd.read_parquet(pa.BufferReader(copy.getvalue()), [*columns, geometry.name])
         return frame.reset_index(drop=True).set_crs(geometry.crs, allow_override=True)
 
     def in_batches(self) -> Batches:

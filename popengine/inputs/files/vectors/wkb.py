@@ -22,8 +22,8 @@ LITTLE_ENDIAN = 1
 WKB_POINT, WKB_LINE, WKB_POLYGON, WKB_MULTIPOLYGON = 1, 2, 3, 6
 MULTI = 3
 """A type's code plus `MULTI` is that of its collection."""
-WITH_Z, EXTENDED_Z = 1000, 0x80000000
-"""What ISO and PostGIS add to the code of a shape with heights."""
+ISO_STEP = 1000
+"""ISO adds a step to the code of a shape with heights, two for measures and three for both. PostGIS sets bits."""
 TYPE_BYTES, COUNT_BYTES = 5, 4
 """A type is the byte order and the code."""
 
@@ -33,30 +33,27 @@ Bytes = NDArray[np.uint8]
 def type_codes(wkb: pa.Array) -> Indices:
     """Each geometry's code, without the mark of heights or measures. It is 0 for a missing or big-endian one."""
     content, starts = binary_parts(wkb)
-    codes = _type_at(content, starts[:-1]) * (np.diff(starts) >= TYPE_BYTES)
-    return (codes & 0xFFFF) % WITH_Z
+    return _plain_code(_type_at(content, starts[:-1])) * (np.diff(starts) >= TYPE_BYTES)
 
 
 def plain_shapes(wkb: pa.Array) -> pa.Table:
     """The packed shapes that are one point, one line or one closed ring. All the others are left empty."""
     content, starts = binary_parts(wkb)
     at, end = starts[:-1], starts[1:]
-    code = _type_at(content, at)
-    has_z = (code >= EXTENDED_Z) | (code // WITH_Z == 1)
-    z_mark = np.where(code >= EXTENDED_Z, EXTENDED_Z, WITH_Z * has_z)
-    single = (code - z_mark > MULTI) & (code - z_mark <= WKB_MULTIPOLYGON) & (_count_at(content, at + TYPE_BYTES) == 1)
-    at = at + single * (TYPE_BYTES + COUNT_BYTES)
-    code = _type_at(content, at) - z_mark
-    at = at + TYPE_BYTES
+    outer = _plain_code(_type_at(content, at))
+    is_wrapped = (outer > MULTI) & (outer <= WKB_MULTIPOLYGON) & (_count_at(content, at + TYPE_BYTES) == 1)
+    at = at + is_wrapped * (TYPE_BYTES + COUNT_BYTES)
+    code, at = _plain_code(marked := _type_at(content, at)), at + TYPE_BYTES
     is_ring = (code == WKB_POLYGON) & (_count_at(content, at) == 1)
     at = at + is_ring * COUNT_BYTES
     points = np.where(code == WKB_POINT, 1, _count_at(content, at))
     at = at + (code != WKB_POINT) * COUNT_BYTES
+    axes = 2 + (marked >= ISO_STEP) + (marked // ISO_STEP == 3)
+    most_axes = int(axes.max(initial=2, where=end > at))
     plain = (code == WKB_POINT) | ((code == WKB_LINE) & (points > 1)) | (is_ring & (points > 3))
-    axes = 3 if has_z.any() else 2
-    plain &= (end - at == points * axes * 8) & (has_z == (axes == 3))
+    plain &= (axes == most_axes) & (end - at == points * axes * POINT_BYTES // 2)
     pieces = binary_array(content, np.append(0, np.column_stack([at[plain], end[plain]])))
-    xy = binary_parts(pieces.take(np.arange(1, len(pieces), 2)))[0].view("<f8").reshape(-1, axes)[:, :2]
+    xy = binary_parts(pieces.take(np.arange(1, len(pieces), 2)))[0].view("<f8").reshape(-1, most_axes)[:, :2]
     path_start = starts_of(points[plain])
     is_open = is_ring[plain] & (xy[path_start[:-1]] != xy[path_start[1:] - 1]).any(axis=1)
     if is_open.any():
@@ -111,3 +108,7 @@ def _count_at(content: Bytes, at: Indices) -> Indices:
 
 def _type_at(content: Bytes, at: Indices) -> Indices:
     return _count_at(content, at + 1) * (_count_at(content, at) & 0xFF == LITTLE_ENDIAN)
+
+
+def _plain_code(code: Indices) -> Indices:
+    return (code & 0xFFFF) % ISO_STEP
