@@ -13,6 +13,7 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 from affine import Affine
+from numpy.typing import NDArray
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
@@ -91,7 +92,7 @@ def _join(levels: list[Path], target: Path) -> None:
         joined.write(_head(directories))
 
 
-def _numbers(kind: int, values: bytes) -> np.ndarray:
+def _numbers(kind: int, values: bytes) -> NDArray[np.uint64]:
     return np.frombuffer(values, f"<u{TYPE_BYTES[kind]}").astype("<u8")
 
 

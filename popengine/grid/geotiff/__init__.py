@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.windows import Window, intersect
 
-from popengine.grid.sparse_cog import copy_sparse
+from popengine.grid.geotiff.sparse_cog import copy_sparse
 from popengine.grid.tiles import window_of
 from popengine.storage import not_written, remove, replacing
 
