@@ -15,8 +15,8 @@ from popengine.covariates.buildings import Buildings
 from popengine.covariates.cells import Cells
 from popengine.covariates.stored_layers import StoredLayer
 from popengine.covariates.study import Study
-from popengine.grid.blocks import Block
 from popengine.grid.coverage import ROUNDING, Shapes, cover
+from popengine.grid.feature_blocks import Block
 from popengine.grid.intersections import shares_within
 from popengine.inputs.files.vectors.flat import Floats, Indices, slices
 from popengine.inputs.files.vectors.wkb import geometries

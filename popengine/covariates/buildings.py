@@ -12,7 +12,7 @@ from scipy import sparse
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.from_vectors import BlockedLayer, Features, bound_on, commonest
 from popengine.covariates.wild_values import tamed
-from popengine.grid.blocks import Block
+from popengine.grid.feature_blocks import Block
 from popengine.inputs.files.vectors.flat import Floats, Indices
 from popengine.inputs.layers.building_uses import HOME_GROUPS, use_groups
 from popengine.messages import N_

@@ -13,7 +13,7 @@ from odc.geo.geobox import GeoBox
 
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.wild_values import listing, tamed, upper_bound, wildest
-from popengine.grid.blocks import Block, Blocks
+from popengine.grid.feature_blocks import Block, Blocks
 from popengine.inputs.files.transformers import reprojected
 from popengine.inputs.files.vectors.flat import Floats
 from popengine.inputs.files.vectors.wkb import geometries

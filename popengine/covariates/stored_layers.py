@@ -13,7 +13,7 @@ from popengine.covariates.covariate import Covariate, Source
 from popengine.covariates.from_rasters import raster_source
 from popengine.covariates.from_vectors import BlockedLayer
 from popengine.covariates.neighbourhoods import with_neighbourhoods
-from popengine.grid.blocks import write_blocks
+from popengine.grid.feature_blocks import write_blocks
 from popengine.inputs.layers.vector_layers import FeatureStream
 from popengine.region import Layer
 from popengine.region.layers import RASTER_KINDS
@@ -60,7 +60,8 @@ def store_layer(
         return VECTOR_KINDS[layer.kind](load_object(folder / "blocked"))
 
     if layer.kind not in RASTER_KINDS:
-        if has_object(folder / "blocked") and not load_object(folder / "blocked").blocks.are_intact:
+        if has_object(folder / "blocked") and not load_object(folder / "blocked").blocks.are_intact_in(folder):
+            remove(folder / "source")
             remove(folder / "blocked")
         cached_object(folder / "blocked", lambda: _blocked(name, layer, grid, year, folder))
     return StoredLayer(name, folder, with_neighbourhoods(cached_object(folder / "source", source), grid.transform.a))

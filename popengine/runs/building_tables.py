@@ -16,8 +16,8 @@ from popengine.allocation.housing import Borders, Homes, Housing
 from popengine.covariates.buildings import Buildings
 from popengine.covariates.stored_layers import StoredLayer
 from popengine.covariates.study import Study
-from popengine.grid.blocks import Block
 from popengine.grid.coverage import bounds_of
+from popengine.grid.feature_blocks import Block
 from popengine.grid.tiles import window_of
 from popengine.inputs.files.longitudes import meeting
 from popengine.inputs.files.transformers import reprojection

@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 import popengine
-from popengine.grid import blocks, tiles
+from popengine.grid import feature_blocks, tiles
 from popengine.inputs.files.vectors import batches
 from tests.toys import CRS, SOUTH, WEST, patchwork, people_grid, study_of, toy_region
 
@@ -83,7 +83,7 @@ def expected(tmp_path_factory):
 def test_a_run_depends_on_no_format_order_or_size_of_parts(seed, suffix, options, expected, tmp_path, monkeypatch):
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(batches, "BATCH_ROWS", int(rng.integers(20, 300)))
-    monkeypatch.setattr(blocks, "BLOCK_FEATURES", int(rng.integers(30, 300)))
+    monkeypatch.setattr(feature_blocks, "BLOCK_FEATURES", int(rng.integers(30, 300)))
     monkeypatch.setattr(tiles, "TILE_CELLS", int(rng.integers(11, 30)))
 
     run = popengine.run(region_in(tmp_path / "region", suffix, seed, **options), tmp_path / "run", validate=False)
@@ -102,11 +102,11 @@ def test_whole_columns_decide_what_their_values_mean(expected):
 
 
 def test_a_tile_opens_only_the_blocks_near_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_FEATURES", 20)
+    monkeypatch.setattr(feature_blocks, "BLOCK_FEATURES", 20)
     study = study_of(region_in(tmp_path / "region", seed=0))[0]
     source = next(layer.source for layer in study.stored if layer.name == "buildings")
-    whole, opened, load = source.measure(study.grid), [], blocks.load_object
-    monkeypatch.setattr(blocks, "load_object", lambda path: opened.append(path) or load(path))
+    whole, opened, load = source.measure(study.grid), [], feature_blocks.load_object
+    monkeypatch.setattr(feature_blocks, "load_object", lambda path: opened.append(path) or load(path))
 
     np.testing.assert_allclose(source.measure(study.grid[18:20, 9:11]), whole[:, 18:20, 9:11], rtol=1e-6)
     assert 0 < len(opened) < len(source.blocks) / 5

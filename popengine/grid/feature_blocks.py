@@ -19,6 +19,7 @@ from propcache.api import cached_property
 
 from popengine.cache import cached_object, has_object, load_object
 from popengine.grid.coverage import Shapes, bounds_of
+from popengine.inputs.files.crs import misses_region
 from popengine.inputs.files.longitudes import Bounds, meeting
 from popengine.inputs.files.transformers import reprojection
 from popengine.inputs.files.vectors.flat import Floats, Indices, Move
@@ -105,9 +106,9 @@ class Blocks:
         )
         return Block(pa.concat_tables([self[0].table[:0], *rows]).combine_chunks())
 
-    @property
-    def are_intact(self) -> bool:
-        return all(has_object(self.folder / f"block-{number}") for number in range(len(self)))
+    def are_intact_in(self, folder: Path) -> bool:
+        """They are not if the cache has been moved."""
+        return folder == self.folder and all(has_object(folder / f"block-{number}") for number in range(len(self)))
 
 
 def write_blocks(stream: FeatureStream, grid: GeoBox, folder: Path) -> tuple[Blocks, Meanings]:
@@ -120,14 +121,15 @@ def write_blocks(stream: FeatureStream, grid: GeoBox, folder: Path) -> tuple[Blo
         for key in stream.columns.names:
             values = meanings.values(key, table[key].to_numpy())
             columns[key] = values if key in meanings.labels else values.astype(np.float32)
-        remove(path := folder / f"block-{number}")
-        cached_object(path, pa.table(columns).combine_chunks)
+        cached_object(folder / f"block-{number}", pa.table(columns).combine_chunks)
         return _outer_bounds(table)
 
     try:
         with ThreadPoolExecutor(CPU_COUNT) as threads:  # The shared ones may all be reading layers.
             workers = Workers(threads)
             cuts = _spill(workers.map(partial(_sorted, move=move, extent=bounds_of(grid)), stream), spill)
+            if len(cuts) < 2:  # The grid's CRS has no position for any of them.
+                raise misses_region(stream.layer.path.name)
             meanings = stream.columns.meanings()
             bounds = list(workers.map(write, range(len(cuts) - 1)))
     finally:
@@ -135,7 +137,7 @@ def write_blocks(stream: FeatureStream, grid: GeoBox, folder: Path) -> tuple[Blo
     return Blocks(folder, np.array(bounds), cuts.sum(axis=1)), meanings
 
 
-def _sorted(batch: pa.Table, move: Move, extent: Bounds) -> pa.Table:
+def _sorted(batch: pa.Table, move: Move, extent: Bounds) -> pa.RecordBatch:
     """In the grid's CRS, without what has no position there, and in the order of each feature's `place`."""
     shapes = Shapes.unpacked(batch, move)
     placed = np.flatnonzero(~np.isnan(shapes.bounds[:, 0]))
@@ -143,7 +145,7 @@ def _sorted(batch: pa.Table, move: Move, extent: Bounds) -> pa.Table:
     columns = {name: batch[name] for name in batch.column_names} | {"xy": shapes.packed()["xy"], "place": places}
     columns |= dict(zip(EDGES, shapes.bounds.T.astype(np.float32, order="C"), strict=True))
     columns["drawn_m2"] = shapes.areas.astype(np.float32)
-    return pa.table(columns).take(placed[np.argsort(places[placed])])
+    return pa.table(columns).combine_chunks().to_batches()[0].take(placed[np.argsort(places[placed])])
 
 
 def _curve_places(xy: Floats, extent: Bounds) -> Places:
@@ -155,16 +157,15 @@ def _curve_places(xy: Floats, extent: Bounds) -> Places:
     return bits[:, 0] | bits[:, 1] << 1
 
 
-def _spill(batches: Iterable[pa.Table], path: Path) -> Indices:
+def _spill(batches: Iterable[pa.RecordBatch], path: Path) -> Indices:
     """Write sorted batches, and return the row of each at which every block starts, and the last ends."""
     places: list[Places] = []
     with ExitStack() as stack:
         writer = None
         for batch in batches:
             writer = writer or stack.enter_context(pa.ipc.new_file(stack.enter_context(path.open("wb")), batch.schema))
-            for part in batch.to_batches():
-                writer.write_batch(part)
-                places.append(part["place"].to_numpy())
+            writer.write_batch(batch)
+            places.append(batch["place"].to_numpy())
     (ordered := np.concatenate(places)).sort()
     firsts = np.unique(ordered[::BLOCK_FEATURES])  # Features on one spot stay together.
     return np.column_stack([np.append(part.searchsorted(firsts), len(part)) for part in places])
