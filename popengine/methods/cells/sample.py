@@ -205,4 +205,4 @@ def _wanted(unit_cells: Floats, drawn: NDArray[np.bool_]) -> Floats:
     """Every drawn unit gets the same number of cells, with what the small ones cannot use going to the others."""
     sizes = np.sort(unit_cells * drawn)
     left = (SAMPLE_CELLS - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)
-    return max(left.max(), MIN_CELLS_PER_UNIT) * drawn
+    return np.where(drawn, max(left.max(), MIN_CELLS_PER_UNIT), 0.0)

@@ -73,7 +73,7 @@ def _grow(
                 if squares > best * (1 + 1e-9) * pairs:
                     low, high = values[covariate, row], values[covariate, order[covariate, place + np.uint64(1)]]
                     if low < high:
-                        best, middle, node.covariate = squares / pairs, np.int64(place) + 1, covariate
+                        best, middle, node.covariate = squares / pairs, int(np.int64(place)) + 1, covariate
                         halfway = np.float32(low / 2 + high / 2)
                         node.threshold = halfway if halfway < high else low
         if middle:
