@@ -148,6 +148,8 @@ class FeatureStream:
             kind = _(KINDS[self.layer.kind])
             return Question(_("The shapes in {file} cannot be used as: {kind}.", file=file, kind=kind), "kind")
         self._check(boxes := shapely.bounds(self._first_shapes()))  # The box may have left them out.
+        if np.isnan(self._extent).all():
+            return PopEngineError(_("{file} has no shapes in it.", file=file))
         self._near(boxes)
         if self._near_if_swapped:
             problem = _("{file} has its two coordinates the wrong way round.", file=file)
