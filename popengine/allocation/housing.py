@@ -1,6 +1,7 @@
 """Each cell's weight shared among its buildings, which are split along the census units."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast, runtime_checkable
 
@@ -133,14 +134,18 @@ class Housing:
         """Buildings beyond the census, or beyond the shape `within`, take their share of the weight with them."""
         borders = Borders(cells, self.units_file, within)
         cell_amount, piece_amount = np.zeros(len(cells)), np.zeros(cells.overlap.nnz)
+
+        def claims(layer: StoredLayer, source: Buildings, block: Block) -> tuple[Indices, Floats, Indices, Floats]:
+            amounts = self.amounts(layer, source, block)
+            building, cell, fraction = borders.in_cells(block.shapes)
+            parts = borders.split(block.shapes, building, cell, fraction)
+            return cell, fraction * amounts[building], parts.piece, parts.fraction * amounts[parts.building]
+
         for layer in self.layers:
             source = cast(Buildings, layer.source)
-            for block in source.blocks.near(cells.tile):
-                amounts = self.amounts(layer, source, block)
-                building, cell, fraction = borders.in_cells(block.shapes)
-                np.add.at(cell_amount, cell, fraction * amounts[building])
-                parts = borders.split(block.shapes, building, cell, fraction)
-                np.add.at(piece_amount, parts.piece, parts.fraction * amounts[parts.building])
+            for cell, by_cell, piece, by_piece in source.blocks.map_near(partial(claims, layer, source), cells.tile):
+                np.add.at(cell_amount, cell, by_cell)
+                np.add.at(piece_amount, piece, by_piece)
         housed = np.where(cell_amount > 0, weights * self.model.housed_share(cells), 0)
         per_amount = np.divide(housed, cell_amount, out=np.zeros(len(cells)), where=cell_amount > 0)
         inside = piece_amount * per_amount.repeat(np.diff(cells.overlap.indptr))

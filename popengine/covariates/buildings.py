@@ -137,14 +137,15 @@ class Buildings(Features):
     def by_type(self, tile: GeoBox) -> sparse.csc_array:
         """Types by the tile's cells."""
         shape = (len(self.types), tile.height * tile.width)
-        parts = [(np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0, np.int32))]
-        for block in self.blocks.near(tile):
+
+        def sums(block: Block) -> sparse.coo_array:
             types, amounts = self.typed(block)
             by_building = sparse.csc_array((amounts, types, np.arange(len(block) + 1)), (shape[0], len(block)))
-            sums = (by_building.tocsr() @ block.shapes.cover(tile)).tocoo()
-            parts.append((sums.data.astype(np.float32), sums.row.astype(np.int32), sums.col.astype(np.int32)))
-        values, rows, cols = map(np.concatenate, zip(*parts, strict=True))
-        return sparse.csc_array((values, (rows, cols)), shape)
+            return (by_building.tocsr() @ block.shapes.cover(tile)).astype(np.float32).tocoo()
+
+        parts = [sparse.coo_array(shape, dtype=np.float32), *self.blocks.map_near(sums, tile)]
+        positions = np.concatenate([part.coords for part in parts], axis=1, dtype=np.int32)
+        return sparse.csc_array((np.concatenate([part.data for part in parts]), tuple(positions)), shape)
 
     def _share(self, block: Block) -> Floats:
         """A footprint shares its building among the cells that it covers; a point has it whole."""

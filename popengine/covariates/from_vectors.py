@@ -83,9 +83,8 @@ class Features(ABC):
 
     def measure(self, tile: GeoBox) -> NDArray[np.float32]:
         sums = np.zeros((len(self.covariates), tile.height * tile.width), np.float32)
-        for block in self.blocks.near(tile):
-            cover = block.shapes.cover(tile)
-            _add_up(np.ascontiguousarray(self.amounts(block)), cover.indptr, cover.indices, cover.data, sums)
+        for amounts, cover in self.blocks.map_near(lambda block: (self.amounts(block), block.shapes.cover(tile)), tile):
+            _add_up(np.ascontiguousarray(amounts), cover.indptr, cover.indices, cover.data, sums)
         return sums.reshape(-1, *tile.shape)
 
 

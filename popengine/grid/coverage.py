@@ -8,6 +8,7 @@ import math
 import numpy as np
 from affine import Affine
 from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike, NDArray
 from odc.geo.geobox import GeoBox
 from scipy import sparse
@@ -32,7 +33,7 @@ class Shapes(FlatGeometries):
 
     def cover(self, grid: GeoBox, chosen: Indices | None = None) -> sparse.csr_array:
         """All the shapes, or the chosen ones, by the grid's cells, as in `cover`."""
-        chosen = np.arange(len(self)) if chosen is None else np.require(chosen, np.int64, "CW")
+        chosen = np.arange(len(self)) if chosen is None else np.require(chosen, np.int64, ["C", "W"])
         height, width = grid.shape
         arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds, self.areas, self.windings)
         steps, counts = np.zeros(height * (width + 1)), np.zeros(len(chosen), np.int64)
@@ -132,7 +133,7 @@ def _collect(
     return count
 
 
-@njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+@register_jitable(error_model="numpy", forceinline=True)
 def _walk(
     x: float, y: float, dx: float, dy: float, kind: int, winding: float, steps: Floats, rows: int, cols: int
 ) -> None:

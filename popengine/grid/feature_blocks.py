@@ -4,12 +4,14 @@ The features are sorted along a Z-order curve by an external merge sort: each ba
 block then takes its stretch of the curve from every batch. The blocks do not depend on the order of the file's rows.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -26,12 +28,15 @@ from popengine.inputs.files.vectors.flat import Floats, Indices, Move
 from popengine.inputs.layers.attributes import NUMBER_RANGES, plausible
 from popengine.inputs.layers.vector_layers import FeatureStream
 from popengine.inputs.layers.vector_layers.columns import Meanings
-from popengine.parallel import CPU_COUNT, Workers
+from popengine.parallel import Workers
 from popengine.storage import partial_path, remove
 
 BLOCK_FEATURES = 65_536
+THREADS = 2
 EDGES = ("west", "south", "east", "north")
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Places = NDArray[np.uint64]
 """Along the curve."""
 
@@ -92,11 +97,14 @@ class Blocks:
     def __iter__(self) -> Iterator[Block]:
         return (self[number] for number in range(len(self)))
 
-    def near(self, tile: GeoBox) -> Iterator[Block]:
-        """The features whose bounds meet a tile, a block at a time."""
-        for number in np.flatnonzero(meeting(self.bounds.T, bounds_of(tile))).tolist():
-            if len(block := self[number].near(tile)):
-                yield block
+    def map_near(self, function: Callable[[Block], Result], tile: GeoBox) -> Iterator[Result]:
+        """Call a function with the features whose bounds meet a tile, a block at a time."""
+
+        def results(number: int) -> list[Result]:
+            return [function(block)] if len(block := self[number].near(tile)) else []
+
+        numbers = np.flatnonzero(meeting(self.bounds.T, bounds_of(tile))).tolist()
+        return chain.from_iterable(_in_threads(results, numbers) if len(numbers) > 1 else map(results, numbers))
 
     def take(self, features: Indices) -> Block:
         numbers = np.searchsorted(self.starts, features, "right") - 1
@@ -125,16 +133,20 @@ def write_blocks(stream: FeatureStream, grid: GeoBox, folder: Path) -> tuple[Blo
         return _outer_bounds(table)
 
     try:
-        with ThreadPoolExecutor(CPU_COUNT) as threads:  # The shared ones may all be reading layers.
-            workers = Workers(threads)
-            cuts = _spill(workers.map(partial(_sorted, move=move, extent=bounds_of(grid)), stream), spill)
-            if len(cuts) < 2:  # The grid's CRS has no position for any of them.
-                raise misses_region(stream.layer.path.name)
-            meanings = stream.columns.meanings()
-            bounds = list(workers.map(write, range(len(cuts) - 1)))
+        cuts = _spill(_in_threads(partial(_sorted, move=move, extent=bounds_of(grid)), stream), spill)
+        if len(cuts) < 2:  # The grid's CRS has no position for any of them.
+            raise misses_region(stream.layer.path.name)
+        meanings = stream.columns.meanings()
+        bounds = list(_in_threads(write, range(len(cuts) - 1)))
     finally:
         remove(spill)
     return Blocks(folder, np.array(bounds), cuts.sum(axis=1)), meanings
+
+
+def _in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The caller holds one of the shared threads. A city is one layer and one tile, and would leave the rest idle."""
+    with ThreadPoolExecutor(THREADS) as threads:
+        yield from Workers(threads, THREADS).map(function, items)
 
 
 def _sorted(batch: pa.Table, move: Move, extent: Bounds) -> pa.RecordBatch:

@@ -6,6 +6,7 @@ a cell is a signed sum over their pairs of edges, of the part of the cell to the
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
@@ -92,7 +93,7 @@ def _shares(
         shares[task] = shared / whole if whole > 0 else inside
 
 
-@njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@register_jitable(error_model="numpy")
 def _right_of_both(u0: float, v0: float, u1: float, v1: float, x0: float, y0: float, x1: float, y1: float) -> float:
     """The area of the unit square that lies to the right of two edges, of which the second runs downwards."""
     top, bottom = max(max(min(v0, v1), y0), 0.0), min(min(max(v0, v1), y1), 1.0)
@@ -107,7 +108,7 @@ def _right_of_both(u0: float, v0: float, u1: float, v1: float, x0: float, y0: fl
     return (bottom - top) * (1 - crossing * above - (1 - crossing) * below)
 
 
-@njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@register_jitable(error_model="numpy")
 def _mean_clipped(start: float, end: float) -> float:
     """The mean of a straight line's values, each clipped to between 0 and 1."""
     low, high = min(start, end), max(start, end)

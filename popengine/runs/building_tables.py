@@ -125,7 +125,8 @@ class _Rows:
     def _described(self, block: Block) -> Columns:
         sizes, uses, centres = self.source.norms.sizes(block), self.source.uses, block.shapes.centres
         lon, lat = self.to_lon_lat(centres).T.round(8)
-        xy = (block.shapes.xy / FOOTPRINT_STEP_M).round() * FOOTPRINT_STEP_M
+        xy = block.shapes.xy / FOOTPRINT_STEP_M
+        np.multiply(np.rint(xy, out=xy), FOOTPRINT_STEP_M, out=xy)
         return {
             "layer": pa.repeat(self.layer.name, len(block)),
             "use": pa.array(uses.kinds.use.tolist()).take(uses.kinds_in(block)),

@@ -118,3 +118,17 @@ def test_a_damaged_block_is_made_again(tmp_path):
     before = study.stored[0].source.measure(study.grid)
     (study.stored[0].folder / "block-0").write_bytes(b"damaged")
     np.testing.assert_array_equal(study_of(region)[0].stored[0].source.measure(study.grid), before)
+
+
+def test_a_drawn_shape_cuts_buildings_and_loses_nobody(expected, tmp_path):
+    region, drawn = expected.record.region, shapely.Point(WEST + 1300, SOUTH + 1200).buffer(700)
+    area = {"shape": gpd.GeoSeries([drawn], crs=CRS).to_crs(4326)[0].wkt}
+    run = popengine.run(region.changed(model={"area": area}), tmp_path / "run", validate=False)
+
+    footprints = made_up_layers()["buildings"].to_crs(CRS)
+    housed_m2, housed = run.sql("SELECT sum(fraction) * 1e4, sum(people) FROM building_cells").iloc[0]
+    assert housed_m2 == pytest.approx(footprints.intersection(drawn).area.sum(), rel=1e-5)
+    outside, everyone = (
+        run.sql(f"SELECT sum(people) FROM {table}").iloc[0, 0] for table in ("outside_buildings", "cell_units")
+    )
+    assert housed + outside == pytest.approx(everyone, rel=1e-6)

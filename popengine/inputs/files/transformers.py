@@ -55,7 +55,7 @@ def reprojection(source: CRS | str, target: CRS | str, window: Bounds) -> Callab
 
     def move(xy: Floats) -> Floats:
         result, outside = np.empty((len(xy), 2)), np.empty(len(xy), bool)
-        _evaluate(np.require(xy, np.float64, "CWA"), frame, coefficients, result, outside)
+        _evaluate(np.require(xy, np.float64, ["C", "W", "A"]), frame, coefficients, result, outside)
         if outside.any():
             result[outside] = exact(xy[outside])
         return result

@@ -72,8 +72,8 @@ class FlatGeometries:
     @classmethod
     def _of_paths(cls, xy: Floats, *indices: NDArray[np.integer]) -> Self:
         # Numba would compile each kernel again for an array of another type or layout, or a read-only one.
-        xy = np.require(xy, np.float64, "CWA")
-        path_start, path_kind, shape_start = (np.require(array, np.int64, "CWA") for array in indices)
+        xy = np.require(xy, np.float64, ["C", "W", "A"])
+        path_start, path_kind, shape_start = (np.require(array, np.int64, ["C", "W", "A"]) for array in indices)
         count = len(shape_start) - 1
         bounds, areas, windings = np.full((count, 4), np.nan), np.zeros(count), np.zeros(len(path_kind))
         _measure(xy, path_start, path_kind, shape_start, bounds, areas, windings)

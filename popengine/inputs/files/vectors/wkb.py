@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
+from pyarrow import compute
 
 from popengine.inputs.files.vectors.flat import (
     HOLE,
@@ -84,13 +85,11 @@ def well_known_binary(shapes: FlatGeometries) -> pa.Array:
     headers = np.rec.fromarrays([np.broadcast_to(value, len(kind)).astype(dtype) for dtype, value, _used in fields])
     sizes = [np.dtype(dtype).itemsize for dtype, _value, _used in fields]
     used = np.column_stack([used for _dtype, _value, used in fields]).repeat(sizes, axis=1)
-    header_start = starts_of(used.sum(axis=1))
-    before = binary_array(np.asarray(headers).view(np.uint8)[used.ravel()], header_start)
+    before = binary_array(np.asarray(headers).view(np.uint8)[used.ravel()], starts_of(used.sum(axis=1)))
     points = binary_array(shapes.xy.astype("<f8", copy=False), shapes.path_start * POINT_BYTES)
-    interleaved = pa.concat_arrays([before, points]).take(np.arange(2 * len(kind)).reshape(2, -1).T.ravel())
-    return binary_array(
-        binary_parts(interleaved)[0], (header_start + shapes.path_start * POINT_BYTES)[shapes.shape_start]
-    )
+    joined = compute.binary_join_element_wise(before, points, pa.scalar(b"", pa.large_binary()))
+    content, path_start = binary_parts(joined)
+    return binary_array(content, path_start[shapes.shape_start])
 
 
 def geometries(shapes: FlatGeometries) -> NDArray[np.object_]:

@@ -48,8 +48,8 @@ def _may_be_twisted(areas: Floats, boxes: Floats) -> NDArray[np.bool_]:
 
 def _is_vast(boxes: Floats, window: Bounds) -> NDArray[np.bool_]:
     """Shapes far larger than the window, such as an ocean, may reach where the grid's projection does not hold."""
-    size = np.subtract(window[2:], window[:2])
-    return (size > 0).all() & (boxes[:, 2:] - boxes[:, :2] > 3 * size).any(axis=1)
+    (west, south, east, north), width, height = boxes.T, window[2] - window[0], window[3] - window[1]
+    return ((east - west > 3 * width) | (north - south > 3 * height)) & (min(width, height) > 0)
 
 
 def _in_threads(function: Callable[[Geometries], Geometries], shapes: Geometries) -> Geometries:

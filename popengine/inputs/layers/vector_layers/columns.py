@@ -33,7 +33,7 @@ class Meanings:
     labels: dict[str, pd.Series]
     """For each key that is not a number: how many features have each label, in alphabetical order."""
 
-    def values(self, key: str, added: NDArray) -> NDArray[np.number]:
+    def values(self, key: str, added: NDArray) -> NDArray:
         """Numbers, which may not be `plausible`, or else positions among the labels."""
         if key in self.lookups:
             return self.lookups[key][added]

@@ -42,7 +42,8 @@ def as_frame(features: pa.Table, stream: FeatureStream) -> gpd.GeoDataFrame:
 
 def sample_of(batches: Iterable[pa.Table], count: int) -> pa.Table:
     """The features whose centres `sampled` would pick, with about twice as many held at most."""
-    held, ranks, cutoff = [], np.empty(0), np.inf
+    held: list[pa.Table] = []
+    ranks, cutoff = np.empty(0), np.inf
 
     def trimmed() -> tuple[pa.Table, Floats]:
         chosen = _lowest(ranks, count)
