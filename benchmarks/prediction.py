@@ -120,7 +120,7 @@ def predictors(problem: Problem) -> tuple[Callable, Callable]:
 def compare_cells(study: Study, counts: Counts, every: int) -> dict[str, dict[str, float]]:
     model = CellStack(study, Settings()).fit(counts)
     parts = (cells.subset(model.weights(cells) > 0) for cells in map(study.cells, study.tiles[every // 2 :: every]))
-    tiles = [model.members.scales.ranks(model.term_values(cells)) for cells in parts if len(cells)]
+    tiles = [model.members.land.curves.scales.ranks(model.term_values(cells)) for cells in parts if len(cells)]
     trees = model.trees
     plain = partial(as_lightgbm(trees, len(model.covariates)).predict, num_threads=1)
     label = f"cells: {len(model.covariates)} covariates, {sum(tile.shape[1] for tile in tiles):,} cells"

@@ -5,12 +5,15 @@ draws one threshold for every covariate, so that one pass with SIMD scores them 
 takes about three times as long to fit.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from zlib import crc32
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from popengine.covariates.covariate import Covariate
 from popengine.methods.cells.members.curves import STEPS, Floats32
 from popengine.methods.cells.totals import Floats, Totals
 from popengine.methods.cells.trees import BINS_PER_STEP, Bins, Trees, binned, split
@@ -28,49 +31,57 @@ Indices = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Boosting:
-    trees: int = 120
+    trees: int = 60
     depth: int = 3
-    learning_rate: float = 0.3
+    learning_rate: float = 0.35
     row_share: float = 0.9
     covariate_share: float = 0.7
 
 
 def fit_trees(
     ranks: Floats32,
-    rising: Mask,
-    used: Mask,
+    covariates: Sequence[Covariate],
+    trust: Floats,
     starts: Indices,
     mass: Floats,
     totals: Totals,
     boosting: Boosting,
     seed: int,
 ) -> tuple[Trees, Floats]:
-    """Trees on the `used` covariates' ranks, and trees by units of the sums after each tree.
+    """Trees on the covariates' ranks, and trees by units of the sums after each tree.
 
-    `mass` is each piece's first estimate. No split on a `rising` covariate gives its upper side fewer people.
+    `mass` is each piece's first estimate. A split's gain counts by its covariate's `trust`, and none gives fewer
+    people to more presence.
     """
-    rows = np.flatnonzero(used)
+    rows = np.flatnonzero(trust)
     bins = np.zeros((ranks.shape[1], -(-(len(rows) or 1) // LANES) * LANES), np.uint8)
     bins[:, : len(rows)] = binned(ranks[rows]).T
-    by_column, rising, random = bins.T.copy(), rising[rows], np.random.default_rng(seed)
+    by_column, random = bins.T.copy(), np.random.default_rng(seed)
+    rising = np.array([each.presence for each in covariates], np.bool_)[rows]
     size, mass32 = 2 ** (boosting.depth + 1) - 1, mass.astype(np.float32)
     shape = (boosting.trees, size)
     columns, cuts, leaves = np.zeros(shape, np.int64), np.zeros(shape, np.uint8), np.zeros(shape, np.float32)
+    # Each covariate has its own random draws, so that a layer with nothing to say leaves the trees as they were.
+    drawn_cuts, offered = np.zeros((*shape, bins.shape[1]), np.uint8), np.zeros((*shape, len(rows)), bool)
+    for column, row in enumerate(rows.tolist()):
+        draws = np.random.default_rng([seed, crc32(covariates[row].name.encode())]).random((*shape, 2))
+        drawn_cuts[..., column] = draws[..., 0] * (STEPS * BINS_PER_STEP)
+        offered[..., column] = draws[..., 1] < boosting.covariate_share
     node, history = np.zeros(len(mass), np.uint8), np.empty((boosting.trees, len(totals.people)))
     sums = _leaf_masses(node, starts, mass32, 1)[:, 0]
-    for tree in range(boosting.trees):
+    for tree, tried in enumerate(drawn_cuts):
         hessian = totals.weight * (random.random(len(sums)) < boosting.row_share) / (sums + totals.floor)
         gradient = hessian * np.clip(totals.errors(sums), -1, 1)
         node[:] = 0
         for level in range(boosting.depth):
             nodes = np.arange(2**level - 1, 2 ** (level + 1) - 1)
-            tried = (random.random((size, bins.shape[1])) * (STEPS * BINS_PER_STEP)).astype(np.uint8)
             above, whole = np.zeros((2, *tried.shape), np.float32), np.zeros((2, size, 1))
             _sum_sides(
                 bins, tried, node, starts, mass32, gradient, hessian, nodes, above, whole, np.zeros_like(above[0])
             )
-            offered = random.random((len(nodes), len(rows))) < boosting.covariate_share
-            best = _best_splits(above[:, nodes, : len(rows)], whole[:, nodes], offered, rising)
+            best = _best_splits(
+                above[:, nodes, : len(rows)], whole[:, nodes], offered[tree, nodes] * trust[rows], rising
+            )
             columns[tree, nodes] = np.maximum(best, 0)
             cuts[tree, nodes] = np.where(best >= 0, tried[nodes, best], NO_SPLIT)
             for parent in nodes:
@@ -83,13 +94,13 @@ def fit_trees(
     return Trees(np.append(rows, 0)[columns], cuts, leaves), history
 
 
-def _best_splits(above: Floats32, whole: Floats, offered: Mask, rising: Mask) -> Indices:
+def _best_splits(above: Floats32, whole: Floats, trust: Floats, rising: Mask) -> Indices:
     """Each node's best column, or -1, from gradients and Hessians by nodes by columns."""
     below = whole - above
     upper, lower = (side[0] / (side[1] + RIDGE) for side in (above, below))
     gain = above[0] * upper + below[0] * lower - whole[0] ** 2 / (whole[1] + RIDGE)
-    allowed = offered & (np.minimum(above[1], below[1]) > MIN_HESSIAN) & ((upper >= lower) | ~rising)
-    return np.column_stack([np.zeros(len(gain)), gain * allowed]).argmax(axis=1) - 1
+    allowed = (np.minimum(above[1], below[1]) > MIN_HESSIAN) & ((upper >= lower) | ~rising)
+    return np.column_stack([np.zeros(len(gain)), gain * trust * allowed]).argmax(axis=1) - 1
 
 
 # The kernels are plain loops, because Numba takes seconds to compile array expressions.

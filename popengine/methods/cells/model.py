@@ -1,4 +1,4 @@
-"""A fitted model: its members, the trees that correct them, and the trend."""
+"""A fitted model: its members, their blend, and the trend."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
 from popengine.messages import N_, _
-from popengine.methods.cells.members.curves import Floats32
-from popengine.methods.cells.members.housing import HousingMembers
+from popengine.methods.cells.blend import Blend
+from popengine.methods.cells.members.curves import Floats32, weighted_sum
+from popengine.methods.cells.members.dwellings import HousingMembers
 from popengine.methods.cells.members.land import LandMembers
 from popengine.methods.cells.totals import Floats
-from popengine.methods.cells.trees import Trees
+from popengine.methods.cells.trees import Trees, binned
 from popengine.methods.cells.trend import Trend
 
 EXPECTED = N_("People by the buildings' rates")
@@ -21,14 +22,17 @@ GAP_FACTOR = N_("Buildings missing in the unit")
 TREND = N_("Neighbouring units")
 HABITABLE = N_("Habitable share of the cell")
 TREND_ROW, HABITABLE_ROW = -2, -1
-TREES, TREES_WEIGHT = N_("Boosted trees"), 0.3
+START_POWER = 0.7
+"""The trees start from the rates to this power. They owe nothing to the curves, and so err in other places."""
+GRID_FLOOR = 0.02
+"""The share of the first member's people that is added to a population grid, which may be wrong to have none."""
 BLOCK_CELLS = 8192
 """So many cells' values stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class CellModel:
-    """Its weight is the members' weighted geometric mean, times the trend and the habitable share.
+    """Its weight is the blend of its members, times the trend and the habitable share.
 
     Its values are a row for each of `weight_terms`: the covariates, then what is worked out for each cell.
     """
@@ -38,23 +42,21 @@ class CellModel:
     """The building types of all layers."""
     members: LandMembers | HousingMembers
     trees: Trees
+    grid_rates: Floats
+    """For each covariate that is a population grid, the factor that brings it to its part of the census."""
+    blend: Blend
     trend: Trend
     search: pd.DataFrame | None = None
 
     @property
     def weight_terms(self) -> tuple[Covariate, ...]:
-        housing = [Covariate(self.types.layer[0], measure) for measure in (EXPECTED, GAP_FACTOR) if len(self.types)]
+        measures = (EXPECTED, GAP_FACTOR) if isinstance(self.members, HousingMembers) else ()
+        housing = [Covariate(self.types.layer[0], measure) for measure in measures]
         return (*self.covariates, *housing, Covariate("", TREND), Covariate("", HABITABLE))
 
     @property
-    def blend(self) -> dict[str, float]:
-        return {name: weight * (1 - TREES_WEIGHT) for name, weight in self.members.weights.items()} | {
-            TREES: TREES_WEIGHT
-        }
-
-    @property
     def names(self) -> list[str]:
-        return list(self.blend)
+        return list(self.blend.weights)
 
     def weights(self, cells: Cells) -> Floats:
         columns, weights = self._columns(cells), np.zeros(len(cells))
@@ -70,17 +72,18 @@ class CellModel:
         return np.exp(self.combine(self.member_predictions(values))) * values[HABITABLE_ROW]
 
     def member_predictions(self, values: Floats32) -> Floats:
-        return self.members.predictions(values, self.trees) + values[TREND_ROW]
+        ranks = self.members.land.curves.scales.ranks(values)
+        return member_logs(self.members, self.trees, self.grid_rates, values, ranks) + values[TREND_ROW]
 
     def combine(self, predictions: Floats) -> Floats:
-        return (np.array(list(self.blend.values()))[:, None] * predictions).sum(axis=0)
+        return self.blend(predictions)
 
     def why_empty(self, cell: Cells) -> str:
         return _("It is water, or land of a class that is declared empty.")
 
     def building_rates(self, layer: str) -> Floats:
         """People per amount, for each of a building layer's types."""
-        rates = self.members.rates if isinstance(self.members, HousingMembers) else np.zeros(0)
+        rates = self.members.rates if isinstance(self.members, HousingMembers) else np.zeros(len(self.types))
         return rates[self.types.layer == layer]
 
     def housed_share(self, cells: Cells) -> Floats:
@@ -89,8 +92,8 @@ class CellModel:
         if isinstance(self.members, HousingMembers):
             built = np.flatnonzero(self._rated(cells))
             values = self.term_values(cells.subset(built))
-            people = np.exp(self.combine(self.members.predictions(values, self.trees)))
-            share[built] = np.clip(1 - self.members.unmapped(values) / people, 0, 1)
+            housed, ranks = self.members.housed(values), self.members.land.curves.scales.ranks(values)
+            share[built] = housed / (housed + self.members.unmapped(values, ranks))
         return share
 
     def _rated(self, cells: Cells) -> Floats:
@@ -103,3 +106,14 @@ class CellModel:
             gap_factor = self.members.gaps.unit_factors @ cells.overlap / cells.overlap.sum(axis=0)
             derived = [self._rated(cells), gap_factor, *derived]
         return [*(cells.column(each.name) for each in self.covariates), *(each.astype(np.float32) for each in derived)]
+
+
+def member_logs(
+    members: LandMembers | HousingMembers, trees: Trees, grid_rates: Floats, values: Floats32, ranks: Floats32
+) -> Floats:
+    """Members by cells of log weights: the fitted members, the trees, and the population grids if there are any."""
+    *logs, rated = members.predictions(values, ranks)
+    logs.append(START_POWER * rated + trees.predict(binned(ranks)))
+    if grid_rates.any():
+        logs.append(np.log(weighted_sum(grid_rates, values) + GRID_FLOOR * np.exp(logs[0])))
+    return np.array(logs)

@@ -95,6 +95,11 @@ class TrainingData:
         """Counts by covariates, from covariates by pieces."""
         return self.summing() @ values.T / np.maximum(self.sums(), 1e-30)[:, None]
 
+    def people(self, per_cell: Floats) -> Floats:
+        """The people at each piece, when those of the training counts are shared by the weights `per_cell`."""
+        factors = self.totals.people * (self.totals.weight > 0) / np.maximum(self.sums(per_cell), 1e-300)
+        return self.sample.area * per_cell * factors[self.count_of_piece]
+
     def typical(self, count: int, per_cell: NDArray[np.floating] | float = 1.0) -> NDArray[np.int64]:
         """The positions of `count` pieces, spread in proportion to their area times `per_cell`."""
         running = np.cumsum(self.sample.area * per_cell)

@@ -51,6 +51,10 @@ class Curves:
             np.float64
         )
 
+    def discounted(self, discounts: Floats) -> "Curves":
+        """Each covariate, a share of the cell, takes up to its discount off the weight."""
+        return Curves(self.scales, self.heights + np.log1p(-discounts[:, None] * np.clip(self.scales.knots, 0, 1)))
+
     def table(self, covariates: list[str]) -> pd.DataFrame:
         return pd.DataFrame(
             {
@@ -65,6 +69,14 @@ class Curves:
     def from_table(cls, table: pd.DataFrame) -> "Curves":
         knots, medians = np.array(table.knot, np.float32), np.array(table.if_missing[:: STEPS + 1], np.float32)
         return cls(Scales(knots.reshape(-1, STEPS + 1), medians), table.log_factor.to_numpy().reshape(-1, STEPS + 1))
+
+
+def weighted_sum(weights: Floats, values: Floats32) -> Floats:
+    """The sum in each cell of some covariates, where most have no weight. A missing value counts as 0."""
+    sums = np.zeros(values.shape[1])
+    for row in np.flatnonzero(weights):
+        sums += weights[row] * np.fmax(values[row], 0)
+    return sums
 
 
 @njit(cache=True, nogil=True)

@@ -1,4 +1,4 @@
-"""The estimate from every layer but buildings: people on built land, along streets, near POIs and on bare land."""
+"""The estimate without buildings or a population grid: people on built land, streets, POIs and bare land."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,28 +8,34 @@ import pandas as pd
 
 from popengine.covariates.covariate import Covariate
 from popengine.messages import N_
-from popengine.methods.cells.members.curves import TYPICAL_CELLS, Curves, Floats32, Scales
+from popengine.methods.cells.members.curves import TYPICAL_CELLS, Curves, Floats32, Scales, weighted_sum
 from popengine.methods.cells.members.regression import CurvePrior, RatePrior, regress
-from popengine.methods.cells.members.trust import MINOR_COVARIATE, Evidence, curve_shares, weigh_evidence
+from popengine.methods.cells.members.trust import Evidence, curve_shares, weigh_evidence
 from popengine.methods.cells.sample import TrainingData
 from popengine.methods.cells.totals import Floats
-from popengine.methods.cells.trees import Trees, binned
 from popengine.region import Layer
 
 RATES, CURVES = N_("Rates with curves"), N_("Curves")
-INDIRECT_SHARE, BARE_LAND_SHARE = 0.05, 0.012
-"""The people first given to an indirect source, and to land as such, beside 1 for built land or a population grid."""
+INDIRECT_SHARE, BARE_LAND_SHARE = 0.05, 0.006
+"""The people first given to an indirect source, and to land as such, beside 1 for built land."""
 INDIRECT_RADII_CELLS = {"areas": (1.5,), "classes": (1.5,), "roads": (0.6,), "pois": (1.5, 5), "activity": (0,)}
 DOUBT_POWER = 3
 """A layer must earn its rates, unless its kind or its list of built classes says that it shows where people live."""
-LEVEL_SD, SOURCE_SD, CLASS_SD = 10.0, 1.0, 2.0
+UNLISTED_SHARE = 0.4
+"""The people first given to areas that are taken for built only because they are all of one kind."""
+UNBUILT_DISCOUNT = 0.55
+"""What land loses, after the fit, where its class is left off the list of built ones. Its streets and POIs go with
+people over whole units, so the totals cannot teach that they are not homes."""
+LEVEL_SD, SOURCE_SD, CLASS_SD = 10.0, 1.5, 2.0
 """How far the log rate of everything, of one source and of one built class may be from the first belief."""
 CURVE_SD = 1.3
 """How far the curves may bend together, in standard deviations of the units' log density."""
 STRAIGHTNESS = 1.5
 CORRELATION_POWER = 0.25
 """Within a trusted layer, a covariate that follows the density more closely may bend a little further."""
-FREE_WEIGHT, FREE_SD = 0.8, 1.75
+RATED_FREEDOM = 0.5
+"""What a cell holds itself already counts through the rates, so its curve may bend only this far."""
+FREE_WEIGHT, FREE_SD = 0.8, 2.2
 """The weight of the member that starts flat, where no evidence is direct, and how much further its curves may bend."""
 
 
@@ -43,10 +49,11 @@ class LandEstimate:
     curves: Curves
 
     def people(self, values: Floats32, ranks: Floats32) -> Floats:
-        people = np.full(values.shape[1], self.bare_rate)
-        for row in np.flatnonzero(self.rates):
-            people += self.rates[row] * np.fmax(values[row], 0)
-        return people * np.exp(self.curves.log_factor(ranks))
+        return self.rated(values) * np.exp(self.curves.log_factor(ranks))
+
+    def rated(self, values: Floats32) -> Floats:
+        """The people by the rates alone."""
+        return self.bare_rate + weighted_sum(self.rates, values)
 
 
 @dataclass(frozen=True)
@@ -55,22 +62,11 @@ class LandMembers:
 
     land: LandEstimate
     free: Curves
-    free_weight: float
 
-    @property
-    def weights(self) -> dict[str, float]:
-        return {RATES: 1 - self.free_weight, CURVES: self.free_weight}
-
-    @property
-    def scales(self) -> Scales:
-        return self.free.scales
-
-    def predictions(self, values: Floats32, trees: Trees | None) -> Floats:
-        """Members by cells of log weights, and last their blend as the trees correct it."""
-        ranks = self.scales.ranks(values)
-        rated, free = np.log(self.land.people(values, ranks)), self.free.log_factor(ranks)
-        blend = (1 - self.free_weight) * rated + self.free_weight * free
-        return np.stack([rated, free, blend + trees.predict(binned(ranks)) if trees else blend])
+    def predictions(self, values: Floats32, ranks: Floats32) -> list[Floats]:
+        """Each member's log weights, and last those of the rates alone."""
+        rated = np.log(self.land.rated(values))
+        return [rated + self.land.curves.log_factor(ranks), self.free.log_factor(ranks), rated]
 
 
 class LandFit:
@@ -80,38 +76,43 @@ class LandFit:
         self, training: TrainingData, covariates: Sequence[Covariate], layers: Mapping[str, Layer], cell_size_m: float
     ) -> None:
         values = training.sample.values
-        of_land = np.array([layers[covariate.layer].kind != "buildings" for covariate in covariates], bool)
-        self.training, scales = training, Scales.of(values[:, training.typical(TYPICAL_CELLS)] * of_land[:, None])
+        # Knots lie halfway between where the land is and where the sample has looked for people.
+        self.training = training
+        scales = Scales.of(values[:, training.typical(TYPICAL_CELLS, training.sample.area**-0.5)])
         self.ranks = scales.ranks(values)
         means = training.means(self.ranks)
         evidence = weigh_evidence(training, covariates, means, cell_size_m)
-        self.evidence = evidence = replace(evidence, trust=np.where(of_land, evidence.trust, 1.0))
-        strength = evidence.trust * evidence.resolved * np.abs(evidence.correlation) ** CORRELATION_POWER
-        # What a cell holds itself already counts through the rates.
-        strength *= np.where([each.presence and each.radius_m < cell_size_m for each in covariates], MINOR_COVARIATE, 1)
-        self.shares = shares = curve_shares(covariates, self.ranks, strength, cell_size_m)
+        kinds = np.array([layers[covariate.layer].kind for covariate in covariates])
+        trust = np.select([kinds == "buildings", kinds == "population"], [1.0, 0.0], evidence.trust)
+        self.evidence = evidence = replace(evidence, trust=trust)
+        strength = (kinds != "buildings") * trust * evidence.resolved * abs(evidence.correlation) ** CORRELATION_POWER
+        strength *= np.where([each.presence and each.radius_m < cell_size_m for each in covariates], RATED_FREEDOM, 1)
+        shares = curve_shares(covariates, self.ranks, strength)
         self.curves = CurvePrior(scales, self.ranks, shares * CURVE_SD * evidence.density_sd, STRAIGHTNESS)
         # Main roads alone tell one district from another far better than the two sides of a district.
         self.context = (means * shares * evidence.sparseness)[:, shares * evidence.sparseness > 0]
+        unbuilt = [bool(layers[each.layer].built) and each.part and not each.presence for each in covariates]
+        self.discounts = UNBUILT_DISCOUNT * trust * unbuilt
         self.terms = _terms(covariates, layers, evidence, cell_size_m)
 
     def estimate(self) -> LandEstimate:
         fit = regress(self.training, self._prior(self.terms), self.curves, context=self.context)
         rates = np.zeros(len(self.ranks))
         rates[self.terms.index[1:]] = fit.rates[1:]
-        estimate = LandEstimate(fit.rates[0], rates, fit.curves)
+        estimate = LandEstimate(fit.rates[0], rates, fit.curves.discounted(self.discounts))
         scale = self.training.totals.scale(self.training.sums(estimate.people(self.training.sample.values, self.ranks)))
         return replace(estimate, bare_rate=estimate.bare_rate * scale, rates=rates * scale)
 
-    def members(self) -> LandMembers:
-        """The fewer people direct evidence holds, the more the member that starts flat counts."""
+    def members(self) -> tuple[LandMembers, dict[str, float]]:
+        """With their weights. The fewer people direct evidence holds, the more the member that starts flat counts."""
         land, training = self.estimate(), self.training
         used = training.totals.weight > 0
         on_direct = training.sums(self.people_on(land, self.terms.direct)) @ used
         in_all = training.sums(land.people(training.sample.values, self.ranks)) @ used
         curves = replace(self.curves, sd=self.curves.sd * FREE_SD)
         free = regress(self.training, self._prior(self.terms[:1]), curves, context=self.context)
-        return LandMembers(land, free.curves, FREE_WEIGHT * float(1 - on_direct / in_all))
+        free_weight = FREE_WEIGHT * float(1 - on_direct / in_all)
+        return LandMembers(land, free.curves.discounted(self.discounts)), {RATES: 1 - free_weight, CURVES: free_weight}
 
     def people_on(self, land: LandEstimate, terms: pd.Series) -> Floats:
         """The people per cell whom an estimate puts on some of its terms, at the sampled pieces."""
@@ -134,23 +135,25 @@ def _terms(
 ) -> pd.DataFrame:
     """Bare land, then each covariate that has a rate, by its row. A `source` first holds `share` of the people.
 
-    A `direct` term shows homes or people themselves, and a `sharp` one should have buildings right beside it.
+    A `direct` term shows homes themselves, and a `sharp` one should have buildings right beside it.
     """
     terms = {-1: ("", BARE_LAND_SHARE, False, False, False)}
     with_classes = {each.layer for each in covariates if each.part and each.presence}
     for row, covariate in enumerate(covariates):
         layer = layers[covariate.layer]
         kind = layer.kind
-        direct = kind in ("areas", "classes", "population") and not covariate.radius_m
+        direct = kind in ("areas", "classes") and not covariate.radius_m
         if direct:
             wanted = covariate.part == (covariate.layer in with_classes)
         else:
             radii_m = [round(radius * cell_size_m) for radius in INDIRECT_RADII_CELLS.get(kind, ())]
             wanted = not covariate.part and covariate.radius_m in radii_m
         if wanted and covariate.presence:
-            vouched_for = bool(layer.built) or kind in ("roads", "population")
+            vouched_for = bool(layer.built) or kind == "roads"
             trust = evidence.trust[row] ** (1 if vouched_for else DOUBT_POWER)
-            share = (1 if direct else INDIRECT_SHARE) * trust * evidence.resolved[row]
+            share = (
+                ((1 if vouched_for else UNLISTED_SHARE) if direct else INDIRECT_SHARE) * trust * evidence.resolved[row]
+            )
             sharp = kind in ("areas", "classes", "roads") and covariate.radius_m < cell_size_m
             terms[row] = (f"{covariate.layer} {covariate.radius_m}", share, direct, sharp, covariate.part)
     return pd.DataFrame.from_dict(terms, orient="index", columns=["source", "share", "direct", "sharp", "part"])

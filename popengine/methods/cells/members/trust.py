@@ -19,13 +19,13 @@ INDEPENDENT_SHARE = 0.5
 """Neighbours are alike, so units count as this share of their number."""
 AGREEING_PLACES = 20
 """A layer's agreement with another counts as if it were seen in this many independent places."""
-POI_REACH = 0.35
+POI_REACH = 0.25
 """As a share of the distance between points."""
 CELL_RADIUS = 0.3
 """The standard deviation of a place within a cell, in cells."""
 WEAK_STRENGTH = 0.25
-MINOR_COVARIATE = 0.5
-"""How far the curve of a single category or of the widest neighbourhood may bend, beside the others."""
+CATEGORY_FREEDOM = 0.3
+"""How far the curve of one category of POI or road may bend, beside the others. They are many, and sparse."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,10 @@ def weigh_evidence(
     return Evidence(trust, correlation, resolved, sparseness, float(np.sqrt(variance)))
 
 
-def curve_shares(covariates: Sequence[Covariate], ranks: Floats32, strength: Floats, cell_size_m: float) -> Floats:
+def curve_shares(covariates: Sequence[Covariate], ranks: Floats32, strength: Floats) -> Floats:
     """Each curve's part of the freedom that all have together. Weak evidence leaves some of it unused."""
-    widest_m = round(RADII_CELLS[-1] * cell_size_m)
-    minor = [MINOR_COVARIATE ** (each.part + (each.radius_m == widest_m)) for each in covariates]
-    shares = strength * minor * (np.ptp(ranks, axis=1) > 0)
+    category = [each.part and each.measure in (ROAD_LENGTH, PLACES) for each in covariates]
+    shares = strength * np.where(category, CATEGORY_FREEDOM, 1) * (np.ptp(ranks, axis=1) > 0)
     return shares / np.sqrt(shares @ shares + WEAK_STRENGTH**2)
 
 

@@ -1,6 +1,6 @@
 """The model of a region with buildings: people in the mapped ones, and people where buildings look missing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,13 +11,12 @@ from popengine.covariates.buildings import LATER, UNRECOGNISED
 from popengine.covariates.covariate import Covariate
 from popengine.inputs.layers.building_uses import HOME_GROUPS
 from popengine.methods.cells.members.curves import TYPICAL_CELLS, Curves, Floats32, Scales
-from popengine.methods.cells.members.gaps import GAP_SD, Gaps, first_gaps, size_rows
-from popengine.methods.cells.members.land import RATES, LandEstimate, LandFit
+from popengine.methods.cells.members.gaps import GAP_SD, Gaps, first_gaps, gap_signs
+from popengine.methods.cells.members.land import LandEstimate, LandFit
 from popengine.methods.cells.members.regression import CurvePrior, RatePrior, regress
 from popengine.methods.cells.members.trust import curve_shares
 from popengine.methods.cells.sample import TrainingData
 from popengine.methods.cells.totals import Floats, Totals
-from popengine.methods.cells.trees import Trees, binned
 
 USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1, LATER: 0.1}
 """The people first expected in a building, beside 1 in a home of its size."""
@@ -44,33 +43,25 @@ class HousingMembers:
     curves: Curves
     gaps: Gaps
 
-    @property
-    def weights(self) -> dict[str, float]:
-        return {RATES: 1.0}
+    def predictions(self, values: Floats32, ranks: Floats32) -> list[Floats]:
+        """The log people of each cell, and the same without the buildings' curves."""
+        unmapped = self.unmapped(values, ranks)
+        return [np.log(self.housed(values) + unmapped), np.log(values[RATED_ROW] + unmapped)]
 
-    @property
-    def scales(self) -> Scales:
-        return self.curves.scales
+    def housed(self, values: Floats32) -> Floats:
+        built, people = np.flatnonzero(values[RATED_ROW]), np.zeros(values.shape[1])
+        ranks = self.curves.scales.ranks(values.take(built, axis=1))
+        people[built] = values[RATED_ROW, built] * np.exp(self.curves.log_factor(ranks))
+        return people
 
-    def predictions(self, values: Floats32, trees: Trees | None) -> Floats:
-        """The log people of each cell, and the same with the trees' correction of those in buildings."""
-        built = np.flatnonzero(values[RATED_ROW])
-        ranks = self.scales.ranks(values.take(built, axis=1))
-        housed = values[RATED_ROW, built] * np.exp(self.curves.log_factor(ranks))
-        people = np.tile(self.unmapped(values), (2, 1))
-        people[0, built] += housed
-        people[1, built] += housed * np.exp(trees.predict(binned(ranks))) if trees else housed
-        return np.log(people)
-
-    def unmapped(self, values: Floats32) -> Floats:
+    def unmapped(self, values: Floats32, ranks: Floats32) -> Floats:
         """The people of each cell whose buildings look missing."""
-        by_land = self.land.people(values, self.land.curves.scales.ranks(values))
-        return self.gaps.rates @ self.gaps.candidates(values, by_land) * values[GAP_FACTOR_ROW]
+        return self.gaps.rates @ self.gaps.candidates(values, self.land.people(values, ranks)) * values[GAP_FACTOR_ROW]
 
-    def by_unit(self, training: TrainingData, values: Floats32, per_cell: Floats) -> "HousingMembers":
-        """With each unit's own factor on its gaps, given the sampled pieces' values and people."""
-        unmapped = training.sums(self.unmapped(values))
-        return replace(self, gaps=self.gaps.by_unit(training, training.sums(per_cell) - unmapped, unmapped))
+    def by_unit(self, training: TrainingData, values: Floats32, ranks: Floats32) -> "HousingMembers":
+        """With each unit's own factor on its gaps, given the sampled pieces' values and ranks."""
+        housed, unmapped = training.sums(self.housed(values)), training.sums(self.unmapped(values, ranks))
+        return replace(self, gaps=self.gaps.by_unit(training, housed, unmapped))
 
 
 def fit_housing(
@@ -84,19 +75,38 @@ def fit_housing(
     rates = rates * min(_usual_rate(totals, built.sums(amounts @ rates)), MAX_RATE)
 
     by_land, on_sharp = land.people(values, land_fit.ranks), land_fit.people_on(land, land_fit.terms.sharp)
-    rows = size_rows(covariates, set(types.layer), cell_size_m)
-    gaps, mapped_share = first_gaps(training, rows, by_land, on_sharp, built.sums(amounts @ rates))
+    signs = _signs(land_fit, land, training.people(by_land), covariates, set(types.layer), cell_size_m)
+    gaps, mapped_share = first_gaps(
+        training, signs, by_land, land_fit.people_on(land, land_fit.terms.direct), on_sharp, built.sums(amounts @ rates)
+    )
     candidates = training.summing() @ gaps.candidates(values, by_land).T
 
     rates = rates * mapped_share**2
     scales = Scales.of(built.sample.values[:, built.typical(TYPICAL_CELLS)])
     ranks = scales.ranks(built.sample.values)
-    trust = land_fit.evidence.trust
-    curves = CurvePrior(scales, ranks, CURVE_SD * curve_shares(covariates, ranks, trust, cell_size_m), straightness=0)
+    shares = curve_shares(covariates, ranks, land_fit.evidence.trust)
+    curves = CurvePrior(scales, ranks, CURVE_SD * shares, straightness=0)
     terms = RatePrior(amounts, rates, _design(types, amounts, rates))
     fit = regress(built, terms, curves, beside=candidates * gaps.rates, beside_sd=GAP_SD)
 
-    return HousingMembers(land, fit.rates, fit.curves, replace(gaps, rates=gaps.rates * fit.beside))
+    return HousingMembers(land, fit.rates, fit.curves, gaps.scaled(fit.beside))
+
+
+def _signs(
+    land_fit: LandFit,
+    land: LandEstimate,
+    people: Floats,
+    covariates: Sequence[Covariate],
+    building_layers: Collection[str],
+    cell_size_m: float,
+) -> Floats:
+    """A layer shows settled land as far as it is trusted, and by its share of the people in the land estimate."""
+    sample = land_fit.training.sample
+    amounts = np.fmax(sample.values, 0)
+    on_each = land.rates * (amounts @ sample.area)
+    shares = pd.Series(land_fit.evidence.trust * on_each / (on_each.sum() + 1e-30))
+    by_layer = shares.groupby([each.layer for each in covariates]).sum().to_dict()
+    return gap_signs(covariates, building_layers, by_layer, amounts @ people / people.sum(), cell_size_m)
 
 
 def _usual_rate(totals: Totals, amount: Floats) -> float:

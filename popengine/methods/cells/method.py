@@ -1,12 +1,11 @@
-"""Fitting the model in stages: the members, then the trees on what they miss, then the trend on what is left."""
+"""Fitting the model in stages: the members, then their blend, then the trend on what is left."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from popengine.covariates.buildings import Buildings
@@ -14,11 +13,12 @@ from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study
 from popengine.grid.neighbours import centres
 from popengine.methods.by_hand import ByHand
+from popengine.methods.cells.blend import fit_blend
 from popengine.methods.cells.boosting import Boosting, fit_trees
 from popengine.methods.cells.members.curves import Floats32
-from popengine.methods.cells.members.housing import HousingMembers, fit_housing
-from popengine.methods.cells.members.land import LandFit, LandMembers
-from popengine.methods.cells.model import TREES_WEIGHT, TREND_ROW, CellModel
+from popengine.methods.cells.members.dwellings import HousingMembers, fit_housing
+from popengine.methods.cells.members.land import RATES, LandFit, LandMembers
+from popengine.methods.cells.model import START_POWER, TREND_ROW, CellModel, member_logs
 from popengine.methods.cells.sample import TrainingData, draw_sample
 from popengine.methods.cells.search import search_boosting
 from popengine.methods.cells.storing import TYPE_COLUMNS, model_tables, stored_model
@@ -31,30 +31,30 @@ from popengine.methods.urban import urban_units
 from popengine.region import Settings
 
 EXPLAINED_CELLS = 300
-MIN_STRENGTH = 0.1
-"""The trees do not see a covariate whose trust, or whose share of the curves' freedom, is below this."""
-NEARBY_CELLS = 1.5
-"""The widest neighbourhood that the trees see where there are buildings."""
+TREE_REACH_CELLS = 5
+"""The widest neighbourhood that the trees see."""
 
 
 @dataclass(frozen=True)
 class FittedMembers:
-    """The members, and all that trees need to learn what they miss."""
+    """The members that are fitted by regression, and all that the trees need to join them."""
 
     members: LandMembers | HousingMembers
+    weights: dict[str, float]
     training: TrainingData
+    covariates: Sequence[Covariate]
     ranks: Floats32
-    per_cell: Floats
-    rising: NDArray[np.bool_]
-    used: NDArray[np.bool_]
+    rated: Floats
+    """The people at the sampled pieces by the rates alone."""
+    trust: Floats
     seed: int
 
     def boost(self, boosting: Boosting) -> tuple[Trees, Floats]:
         """The trees, and the sums over the counts after each."""
-        training = self.training
-        mass = training.sample.area * self.per_cell * training.totals.scale(training.sums(self.per_cell))
+        training, start = self.training, self.rated**START_POWER
+        mass = training.sample.area * start * training.totals.scale(training.sums(start))
         return fit_trees(
-            self.ranks, self.rising, self.used, training.starts, mass, training.totals, boosting, self.seed
+            self.ranks, self.covariates, self.trust, training.starts, mass, training.totals, boosting, self.seed
         )
 
 
@@ -68,7 +68,7 @@ class CellStack:
     @staticmethod
     def restored(study: Study, settings: Settings, tables: Mapping[str, pd.DataFrame]) -> CellModel:
         """The model whose `findings` are in `tables`."""
-        return stored_model(tables, _covariates(study), study.grid.transform.a)
+        return stored_model(tables, _covariates(study))
 
     def fit(self, counts: Counts) -> Model:
         training = TrainingData.of(self.sample, counts)
@@ -79,13 +79,15 @@ class CellStack:
             boosting, search = search_boosting(lambda part: self._fit_members(part).boost, training, self.settings)
             trees = fitted.boost(boosting)[0]
             members, values = fitted.members, _values(training, fitted.members)
-            with_trees = np.exp(members.predictions(values, trees)[-1])
-            per_cell = fitted.per_cell ** (1 - TREES_WEIGHT) * with_trees**TREES_WEIGHT
-        trend = fit_trend(training, per_cell, centres(self.study.units[~self.sample.drawn]), self.cell_size_m)
-        if isinstance(members, LandMembers):
-            return CellModel(self.covariates, self.types[:0], members, trees, trend, search)
-        members = members.by_unit(training, values, per_cell)
-        return CellModel(self.covariates, self.types, members, trees, trend, search)
+            grid_rates = _grid_rates(training, self.covariates)
+            logs = member_logs(members, trees, grid_rates, values, fitted.ranks)
+            blend = fit_blend(training, fitted.weights, logs, fitted.rated)
+        trend = fit_trend(
+            training, np.exp(blend(logs)), centres(self.study.units[~self.sample.drawn]), self.cell_size_m
+        )
+        if isinstance(members, HousingMembers):
+            members = members.by_unit(training, values, fitted.ranks)
+        return CellModel(self.covariates, self.types, members, trees, grid_rates, blend, trend, search)
 
     def findings(self, model: Model, counts: Counts) -> dict[str, pd.DataFrame]:
         if not isinstance(model, CellModel) or (training := TrainingData.of(self.sample, counts)) is None:
@@ -104,20 +106,28 @@ class CellStack:
         populated = training.totals.people * training.totals.weight > 0
         members: LandMembers | HousingMembers
         if training.sums(training.sample.buildings.sum(axis=1))[populated].any():
-            members = fit_housing(land, self.covariates, self.types, self.cell_size_m)
-            near = np.array([each.radius_m <= round(NEARBY_CELLS * self.cell_size_m) for each in self.covariates])
-            used = near & (land.evidence.trust > MIN_STRENGTH)
+            members, weights = fit_housing(land, self.covariates, self.types, self.cell_size_m), {RATES: 1.0}
         else:
-            members, used = land.members(), land.shares > MIN_STRENGTH
-        per_cell = np.exp(members.predictions(_values(training, members), None)[-1])
-        ranks = members.scales.ranks(training.sample.values)
-        rising = np.array([each.presence for each in self.covariates])
-        return FittedMembers(members, training, ranks, per_cell, rising, used, self.settings.seed)
+            members, weights = land.members()
+        rated = np.exp(members.predictions(_values(training, members), land.ranks)[-1])
+        near = np.array([each.radius_m <= round(TREE_REACH_CELLS * self.cell_size_m) for each in self.covariates])
+        trust = land.evidence.trust * near
+        return FittedMembers(members, weights, training, self.covariates, land.ranks, rated, trust, self.settings.seed)
 
 
 def _covariates(study: Study) -> tuple[Covariate, ...]:
     """Longitude and latitude stay out: they tell units apart, but not the cells within one."""
-    return tuple(each for each in study.covariates.values() if each.layer and each.role != "empty")
+    every = [each for each in study.covariates.values() if each.layer and each.role != "empty"]
+    return tuple(each for each in every if not (each.radius_m and study.layers[each.layer].kind == "population"))
+
+
+def _grid_rates(training: TrainingData, covariates: Sequence[Covariate]) -> Floats:
+    """Population grids are each brought to the census, and then averaged."""
+    rates = np.zeros(len(covariates))
+    for row in np.flatnonzero([each.role == "population" for each in covariates]):
+        sums = training.sums(np.fmax(training.sample.values[row], 0))
+        rates[row] = training.totals.scale(sums) if sums @ training.totals.weight else 0
+    return rates / (np.count_nonzero(rates) or 1)
 
 
 def _building_types(study: Study) -> pd.DataFrame:
