@@ -117,7 +117,7 @@ def _prepare_report(region: Region, census: Census, folder: Path, validate: bool
 
 def _write_grid(grids: Grids) -> tuple[NDArray[np.float64], int]:
     """Write the GeoTIFF and the tables of cells and units. Returns the people placed in each unit, and the cells."""
-    with create_database(grids.folder / DATABASE) as database:
+    with create_database(grids.folder / DATABASE, len(grids.census.counts.columns)) as database:
         with writing_buildings(database, grids.study, grids.allocation):
             placed, cells = grids.write_people(database)
         tables = census_tables(grids.census, grids.allocation, placed)

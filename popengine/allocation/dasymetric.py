@@ -107,9 +107,9 @@ class TilePeople:
     unmapped: Floats | None
     """Where people are placed in buildings: the share of each cell's people whose buildings look missing."""
 
-    def per_cell(self, per_person: Floats | float = 1.0) -> Floats:
-        """The raked people of each cell, or a count that each piece has in proportion to its people."""
-        return np.bincount(self.cell, self.people * self.factor * per_person, len(self.cells)).astype(float, copy=False)
+    def per_cell(self) -> Floats:
+        """The raked people of each cell."""
+        return np.bincount(self.cell, self.people * self.factor, len(self.cells)).astype(float, copy=False)
 
     def only(self, kept: NDArray[np.bool_]) -> "TilePeople":
         """Some of the pieces, and the cells that they lie in."""

@@ -44,6 +44,7 @@ class Grids:
     def write_people(self, database: duckdb.DuckDBPyConnection) -> tuple[NDArray[np.float64], int]:
         """Write the grid, `cells` and `cell_units`. Returns the people placed in each unit, and the number of cells."""
         per_person = for_each_person(self.census.counts, self.census.units.population)
+        per_raked_person = self.allocation.raked_per_person(per_person.to_numpy(float))
         bands = ["people", *per_person]
         elevation = next((name for name, each in self.study.covariates.items() if each.role == "elevation"), None)
         placed, count = np.zeros(len(per_person)), 0
@@ -56,8 +57,9 @@ class Grids:
 
         unmapped = self._writing(UNMAPPED, [PEOPLE_UNMAPPED]) if self.allocation.weigher.housing else nullcontext()
         with ExitStack() as finishing, self._writing(GRID, bands) as paint, unmapped as paint_unmapped:
-            rows = self.study.stream(_rows, self.allocation, per_person, elevation)
-            for tile, index, cells, cell_units in rows:
+            for rows in self.study.stream(_rows, self.allocation, elevation):
+                tile, index = rows.tile, rows.index
+                cells, cell_units = rows.with_further_counts(per_person, per_raked_person)
                 with in_background(by_cell.add, cells):
                     by_piece.add(cell_units)
                     paint(tile, index, np.stack([cells[band] for band in bands]))
@@ -116,28 +118,45 @@ def _generated(grid: GeoBox) -> dict[str, list[str]]:
     }
 
 
-def _rows(
-    cells: Cells, allocation: Allocation, per_person: pd.DataFrame, elevation: str | None
-) -> tuple[GeoBox, NDArray[np.int32], Columns, Columns]:
+@dataclass(frozen=True)
+class _TileRows:
+    """Without the further counts, since several tiles wait for the writer, and a census may have hundreds of those."""
+
+    tile: GeoBox
+    index: NDArray[np.int32]
+    by_cell: Columns
+    by_piece: Columns
+    cell: NDArray[np.int64]
+    raked_people: NDArray[np.float64]
+    """These two are for each piece."""
+
+    def with_further_counts(
+        self, per_person: pd.DataFrame, per_raked_person: NDArray[np.float64]
+    ) -> tuple[Columns, Columns]:
+        """The columns of `cells` and of `cell_units`, given units by counts of what each person adds."""
+        by_cell, by_piece, unit = dict(self.by_cell), dict(self.by_piece), self.by_piece["unit"]
+        for name, rate, raked_rate in zip(per_person, per_person.to_numpy(float).T, per_raked_person.T, strict=True):
+            in_cells = np.bincount(self.cell, self.raked_people * raked_rate[unit], len(self.index))
+            by_cell[str(name)], by_piece[str(name)] = in_cells.astype(np.float32), by_piece["people"] * rate[unit]
+        return by_cell, by_piece
+
+
+def _rows(cells: Cells, allocation: Allocation, elevation: str | None) -> _TileRows:
     placed, grid = allocation.people(cells), allocation.area.grid
     cells, window = placed.cells, window_of(cells.tile, grid)
     row, col = cells.rows_and_cols
     row, col = row + window.row_off, col + window.col_off
-    further = {str(name): rate.to_numpy()[placed.unit] for name, rate in per_person.items()}
-    raked_further = dict(zip(further, allocation.raked_per_person(per_person.to_numpy(float)).T, strict=True))
     people = placed.per_cell().astype(np.float32)
     lon, lat = cells.lon_lat
     lon = lon if np.abs(lon).max(initial=0) < 180 else wrapped(lon)
     by_cell = {"row": row, "col": col, "lon": lon.astype(np.float32), "lat": lat.astype(np.float32), "people": people}
     by_cell |= {"elevation_m": cells.column(elevation)} if elevation else {}
-    by_cell |= {name: placed.per_cell(rate[placed.unit]).astype(np.float32) for name, rate in raked_further.items()}
     by_piece = {"row": row.take(placed.cell), "col": col.take(placed.cell), "unit": placed.unit}
     by_piece |= {"fraction": placed.fraction.astype(np.float32), "people": placed.people}
-    by_piece |= {name: placed.people * rate for name, rate in further.items()}
     if (unmapped := placed.unmapped) is not None:
         by_cell[PEOPLE_UNMAPPED] = (people * unmapped).astype(np.float32)
         by_piece[PEOPLE_UNMAPPED] = (placed.people * unmapped[placed.cell]).astype(np.float32)
-    return cells.tile, cells.index, by_cell, by_piece
+    return _TileRows(cells.tile, cells.index, by_cell, by_piece, placed.cell, placed.people * placed.factor)
 
 
 def _reliability(

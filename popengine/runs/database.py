@@ -19,9 +19,10 @@ ROW_GROUP = 122_880
 
 
 @contextmanager
-def create_database(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+def create_database(path: Path, further_counts: int = 0) -> Iterator[duckdb.DuckDBPyConnection]:
+    """DuckDB holds a row group of each column while it writes, so each further count raises its limit on memory."""
     try:
-        with duckdb.connect(path, config={"memory_limit": "400MB"}) as database:
+        with duckdb.connect(path, config={"memory_limit": f"{400 + 4 * further_counts}MB"}) as database:
             database.execute("SET enable_progress_bar = false")
             yield database
             database.checkpoint()  # Closing would do it too, but keeps quiet when it fails.

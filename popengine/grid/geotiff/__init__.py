@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.windows import Window, intersect
 
-from popengine.grid.geotiff.sparse_cog import copy_sparse
+from popengine.grid.geotiff.by_level import copy_by_level
 from popengine.grid.tiles import window_of
 from popengine.storage import not_written, remove, replacing
 
@@ -29,7 +29,7 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
     """Cells that are never painted are nodata. The file appears, whole, when the block ends."""
     whole = Window(0, 0, grid.width, grid.height)
     georeference = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
-    layout = {"driver": "GTiff", "tiled": True, "sparse_ok": True, "dtype": "float32", "nodata": NODATA}
+    layout = {"driver": "GTiff", "tiled": True, "interleave": "band", "sparse_ok": True, "dtype": "float32"}
     painted: list[tuple[Window, int]] = []
 
     def paint(tile: GeoBox, index: NDArray[np.int32], values: NDArray[np.floating]) -> None:
@@ -48,15 +48,20 @@ def writing_cog(path: Path, grid: GeoBox, bands: Sequence[str], tags: dict[str, 
         cleaning.callback(remove, scratch := partial.with_suffix(".plain"))
         with _writing(path):
             scratch.mkdir()
-            raster = rasterio.open(plain := scratch / "grid.tif", "w", count=len(bands), **georeference, **layout)
+            raster = rasterio.open(
+                plain := scratch / "grid.tif", "w", count=len(bands), nodata=NODATA, **georeference, **layout
+            )
         with raster:
             raster.descriptions = tuple(bands)
             raster.update_tags(**tags)
             yield paint
         windows = [window for window, count in painted if count]
         with _writing(path):
-            if sum(window.width * window.height for window in windows) + EMPTY_CELLS < grid.width * grid.height / 2:
-                copy_sparse(plain, windows, partial)
+            sparse = (
+                sum(window.width * window.height for window in windows) + EMPTY_CELLS < grid.width * grid.height / 2
+            )
+            if sparse or len(bands) > 1:
+                copy_by_level(plain, windows, partial, sparse=sparse)
             else:
                 options = {"compress": "deflate", "level": 1, "resampling": "average", "bigtiff": "if_safer"}
                 rasterio.shutil.copy(plain, partial, driver="COG", num_threads="all_cpus", **options)

@@ -1,7 +1,8 @@
-"""A Cloud Optimized GeoTIFF of a grid that is mostly empty, such as one with a far island.
+"""A Cloud Optimized GeoTIFF of a grid that is mostly empty or has several bands, where GDAL's COG driver is slow.
 
-GDAL's COG driver reads every empty block, which took 3.4 s for 429 cells on islands 9,300 km apart. Its plain driver
-skips them. So that one compresses each overview apart, and their directories and blocks are joined here.
+That driver reads every empty block: 3.4 s for 429 cells on two far islands. It also puts all bands in one block, which
+took 9 minutes for 200 bands of a million cells, and makes a reader of one band unpack them all. So the plain driver
+compresses each overview apart, and their directories and blocks are joined here.
 """
 
 import math
@@ -33,13 +34,15 @@ Directory = dict[int, tuple[int, bytes]]
 """Each tag's type and values."""
 
 
-def copy_sparse(source: Path, windows: list[Window], target: Path) -> None:
-    """`source` has values only within `windows`. Working files are left beside it."""
+def copy_by_level(source: Path, windows: list[Window], target: Path, *, sparse: bool) -> None:
+    """`source` has values only within `windows`, and is used up. A `sparse` file leaves out its empty blocks."""
     layout = {"tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "bigtiff": "yes", "endianness": "little"}
+    compression = {"compress": "deflate", "zlevel": 1, "num_threads": "all_cpus", "interleave": "band"}
     levels = []
     for plain in _with_overviews(source, windows):
         levels.append(plain.with_suffix(".deflated"))
-        rasterio.shutil.copy(plain, levels[-1], driver="GTiff", compress="deflate", zlevel=1, sparse_ok=True, **layout)
+        rasterio.shutil.copy(plain, levels[-1], driver="GTiff", sparse_ok=sparse, **compression, **layout)
+        plain.unlink()
     _join(levels, target)
 
 
