@@ -10,7 +10,7 @@ from odc.geo.geobox import GeoBox
 from scipy import sparse
 
 from popengine.covariates.covariate import Covariate
-from popengine.covariates.from_vectors import BlockedLayer, Features, bound_on, commonest
+from popengine.covariates.from_vectors import Features, StoredFeatures, bound_on, commonest
 from popengine.covariates.wild_values import tamed
 from popengine.grid.feature_blocks import Block
 from popengine.inputs.files.vectors.flat import Floats, Indices
@@ -77,7 +77,7 @@ class Uses:
     census_year: float
 
     @classmethod
-    def of(cls, layer: BlockedLayer) -> "Uses":
+    def of(cls, layer: StoredFeatures) -> "Uses":
         labels, counts = layer.labels_of("use")
         groups = use_groups(labels, layer.layer.residential)
         says_something = use_groups(labels, residential=()) != "unknown"
@@ -105,17 +105,18 @@ class Buildings(Features):
 
     def amounts(self, block: Block) -> Floats:
         sizes, amounts = self.norms.sizes(block), np.empty((len(self.covariates), len(block)))
+        is_home = self.uses.kinds.group.isin(HOME_GROUPS).to_numpy()
         by_measure: dict[str, ArrayLike] = {
             COUNT: 1.0,
             FOOTPRINT: sizes.footprint_m2,
             MEAN_FOOTPRINT: sizes.footprint_m2,
+            FLOOR_AREA: sizes.floor_area_m2,
+            MEAN_FLOORS: sizes.floor_area_m2,
+            HOMES: sizes.footprint_m2 * is_home[self.uses.kinds_in(block)],
+            MEAN_YEAR: _filled(block.numbers("year_built"), self.norms.year_built),
+            URBAN: self.urban.take(block.codes("setting")),
+            OCCUPIED: sizes.footprint_m2 / TYPICAL_FOOTPRINT_M2,
         }
-        by_measure |= {FLOOR_AREA: sizes.floor_area_m2, MEAN_FLOORS: sizes.floor_area_m2}
-        is_home = self.uses.kinds.group.isin(HOME_GROUPS).to_numpy()
-        by_measure[HOMES] = sizes.footprint_m2 * is_home[self.uses.kinds_in(block)]
-        by_measure[OCCUPIED] = sizes.footprint_m2 / TYPICAL_FOOTPRINT_M2
-        by_measure[MEAN_YEAR] = _filled(block.numbers("year_built"), self.norms.year_built)
-        by_measure[URBAN] = self.urban.take(block.codes("setting"))
         share = self._share(block)
         for covariate, row in zip(self.covariates, amounts, strict=True):
             np.multiply(by_measure[covariate.measure], share, out=row)
@@ -153,7 +154,7 @@ class Buildings(Features):
         return np.divide(self.cell_m2, drawn_m2, out=np.ones(len(block)), where=drawn_m2 > 0)
 
 
-def buildings(layer: BlockedLayer) -> Buildings:
+def buildings(layer: StoredFeatures) -> Buildings:
     norms, bounded = _bounded(layer, _medians(layer))
     uses, keys, floors = Uses.of(layer), np.empty(0, np.int64), []
     for block in layer.blocks:
@@ -170,7 +171,7 @@ def buildings(layer: BlockedLayer) -> Buildings:
     return Buildings(covariates, layer.blocks, norms, uses, urban, cell_m2, keys, types, bounded=bounded)
 
 
-def _medians(layer: BlockedLayer) -> Norms:
+def _medians(layer: StoredFeatures) -> Norms:
     """A footprint may follow from the median floors, so those come first."""
     floors = _median(layer.gathered(lambda block: Norms().sizes(block).floors), 1)
     footprint_m2 = _median(layer.gathered(lambda block: Norms(floors).sizes(block).footprint_m2), TYPICAL_FOOTPRINT_M2)
@@ -184,7 +185,7 @@ def urban_marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
     return (setting == "urban").to_numpy(int) - (setting == "rural").to_numpy(int)
 
 
-def _bounded(layer: BlockedLayer, medians: Norms) -> tuple[Norms, pd.DataFrame]:
+def _bounded(layer: StoredFeatures, medians: Norms) -> tuple[Norms, pd.DataFrame]:
     def stated_floors(block: Block) -> Floats:
         # Where few buildings have a number, the others' median would set the bound.
         is_stated = np.any([block.numbers(key) > 0 for key in ("floors", "height_m", "floor_area_m2")], axis=0)
@@ -201,7 +202,7 @@ def _bounded(layer: BlockedLayer, medians: Norms) -> tuple[Norms, pd.DataFrame]:
     return replace(medians, most_floors=most_floors), layer.wild(N_("floors"), floors, most_floors)
 
 
-def _covariates(layer: BlockedLayer, types: pd.DataFrame, norms: Norms, floors_differ: bool) -> tuple[Covariate, ...]:
+def _covariates(layer: StoredFeatures, types: pd.DataFrame, norms: Norms, floors_differ: bool) -> tuple[Covariate, ...]:
     total = Covariate(layer.name, "", basic=True, presence=True, smooth=True)
     mean = Covariate(layer.name, "", smooth=True)
     covariates = [

@@ -39,7 +39,7 @@ Amounts = dict[Covariate, Floats]
 
 
 @dataclass(frozen=True)
-class BlockedLayer:
+class StoredFeatures:
     """A vector layer that has been written in blocks, from which its source is made."""
 
     name: str
@@ -134,7 +134,7 @@ def commonest(labels: pd.Series, amount: NDArray[np.floating], most: int, rest: 
     return labels.where(labels.isin(sizes[(sizes > 0) & (sizes.index != "")].nlargest(most).index), rest)
 
 
-def pois(layer: BlockedLayer) -> Categories:
+def pois(layer: StoredFeatures) -> Categories:
     """A geocoder puts every address that it cannot find on one spot, so the number on a spot is bounded."""
     count = Covariate(layer.name, PLACES, basic=True, presence=True, smooth=True)
     on_spot = layer.gathered(lambda block: np.bincount(_spots(block), None, len(block)))
@@ -160,7 +160,7 @@ def _spot_weights(block: Block, most: float) -> Floats:
     return tamed(on_spot, most) / on_spot
 
 
-def roads(layer: BlockedLayer) -> Categories:
+def roads(layer: StoredFeatures) -> Categories:
     """Railways and expressways, along which nobody lives, have their own classes but stay out of the total."""
     length = Covariate(layer.name, ROAD_LENGTH, basic=True, presence=True)
     streets = Covariate(layer.name, N_("street length"), presence=True, smooth=True, role="streets")
@@ -178,10 +178,10 @@ def street_weights(categories: pd.Series) -> Floats:
     return np.select(fits, list(STREET_WEIGHTS.values()), OTHER_STREET_WEIGHT) * is_street(categories)
 
 
-def areas(blocked: BlockedLayer) -> Categories:
+def areas(features: StoredFeatures) -> Categories:
     """Without a `built` list, a layer of one kind of area is all built, and a layer of many kinds has none built."""
-    name, layer = blocked.name, blocked.layer
-    categories, counts = blocked.labels_of("category")
+    name, layer = features.name, features.layer
+    categories, counts = features.labels_of("category")
     empty = categories.isin([str(category) for category in layer.empty or ()]).to_numpy()
     built = categories.isin([str(category) for category in layer.built or ()]).to_numpy()
     if layer.built is None and categories[~empty].nunique() < 2:
@@ -196,7 +196,7 @@ def areas(blocked: BlockedLayer) -> Categories:
         chosen = ((built == is_built) & ~empty).astype(float)
         parts = _by_category(Covariate(name, N_("share")), chosen, categories, counts, rest)
         amounts |= {land_class(part, built=is_built): amount for part, amount in parts.items() if amount.any()}
-    return Categories.of(blocked.blocks, amounts)
+    return Categories.of(features.blocks, amounts)
 
 
 def land_class(share: Covariate, *, built: bool) -> Covariate:

@@ -11,7 +11,7 @@ from popengine.covariates import from_vectors
 from popengine.covariates.buildings import buildings
 from popengine.covariates.covariate import Covariate, Source
 from popengine.covariates.from_rasters import raster_source
-from popengine.covariates.from_vectors import BlockedLayer
+from popengine.covariates.from_vectors import StoredFeatures
 from popengine.covariates.neighbourhoods import with_neighbourhoods
 from popengine.grid.feature_blocks import write_blocks
 from popengine.inputs.layers.vector_layers import FeatureStream
@@ -19,7 +19,7 @@ from popengine.region import Layer
 from popengine.region.layers import RASTER_KINDS
 from popengine.storage import content_hash, remove
 
-VECTOR_KINDS: dict[str, Callable[[BlockedLayer], Source]] = {
+VECTOR_KINDS: dict[str, Callable[[StoredFeatures], Source]] = {
     "buildings": buildings,
     "pois": from_vectors.pois,
     "roads": from_vectors.roads,
@@ -42,9 +42,9 @@ class StoredLayer:
         return load_object(self.folder / "source")
 
     @property
-    def features(self) -> BlockedLayer:
+    def features(self) -> StoredFeatures:
         """Of a vector layer."""
-        return load_object(self.folder / "blocked")
+        return load_object(self.folder / "features")
 
 
 def store_layer(
@@ -57,17 +57,17 @@ def store_layer(
     def source() -> Source:
         if layer.kind in RASTER_KINDS:
             return raster_source(name, layer, parts)
-        return VECTOR_KINDS[layer.kind](load_object(folder / "blocked"))
+        return VECTOR_KINDS[layer.kind](load_object(folder / "features"))
 
     if layer.kind not in RASTER_KINDS:
-        if has_object(folder / "blocked") and not load_object(folder / "blocked").blocks.are_intact_in(folder):
+        if has_object(folder / "features") and not load_object(folder / "features").blocks.are_intact_in(folder):
             remove(folder / "source")
-            remove(folder / "blocked")
-        cached_object(folder / "blocked", lambda: _blocked(name, layer, grid, year, folder))
+            remove(folder / "features")
+        cached_object(folder / "features", lambda: _stored_features(name, layer, grid, year, folder))
     return StoredLayer(name, folder, with_neighbourhoods(cached_object(folder / "source", source), grid.transform.a))
 
 
-def _blocked(name: str, layer: Layer, grid: GeoBox, year: int | None, folder: Path) -> BlockedLayer:
+def _stored_features(name: str, layer: Layer, grid: GeoBox, year: int | None, folder: Path) -> StoredFeatures:
     stream = FeatureStream(layer, str(grid.crs), grid.boundingbox.buffered(MARGIN_M).bbox)
     blocks, meanings = write_blocks(stream, grid, folder)
-    return BlockedLayer(name, layer, grid, year, blocks, meanings.labels)
+    return StoredFeatures(name, layer, grid, year, blocks, meanings.labels)

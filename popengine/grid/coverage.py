@@ -14,7 +14,7 @@ from odc.geo.geobox import GeoBox
 from scipy import sparse
 
 from popengine.inputs.files.longitudes import Bounds, meeting
-from popengine.inputs.files.vectors.flat import LINE, OUTLINE, POINT, FlatGeometries, Floats, Indices, starts_of
+from popengine.inputs.files.vectors.flat import LINE, OUTLINE, POINT, Arrays, FlatGeometries, Floats, Indices, starts_of
 
 ROUNDING = 1e-9
 NORTH_UP = Affine.scale(1, -1)
@@ -35,13 +35,12 @@ class Shapes(FlatGeometries):
         """All the shapes, or the chosen ones, by the grid's cells, as in `cover`."""
         chosen = np.arange(len(self)) if chosen is None else np.require(chosen, np.int64, ["C", "W"])
         height, width = grid.shape
-        arrays = (self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds, self.areas, self.windings)
         steps, counts = np.zeros(height * (width + 1)), np.zeros(len(chosen), np.int64)
         amounts, cells, done = [np.empty(0, np.float32)], [np.empty(0, np.int32)], 0
         while done < len(chosen):
             room = 2 * (len(chosen) + height * width)
             outputs = np.empty(room, np.float32), np.empty(room, np.int32), counts[done:]
-            done += _cover(*arrays, chosen[done:], scaling_of(grid), width, height, steps, *outputs)
+            done += _cover(self.arrays, chosen[done:], scaling_of(grid), width, height, steps, *outputs)
             amounts.append(outputs[0][: outputs[2].sum()])
             cells.append(outputs[1][: outputs[2].sum()])
         starts = starts_of(counts).astype(sparse.get_index_dtype(maxval=counts.sum()))
@@ -69,13 +68,7 @@ def scaling_of(grid: GeoBox) -> Scaling:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _cover(
-    xy: Floats,
-    path_start: Indices,
-    path_kind: Indices,
-    shape_start: Indices,
-    bounds: Floats,
-    areas: Floats,
-    windings: Floats,
+    arrays: Arrays,
     chosen: Indices,
     to_cells: Scaling,
     width: int,
@@ -86,6 +79,7 @@ def _cover(
     counts: Indices,
 ) -> int:
     """Fill in the last three for as many shapes as they have room for, and return that number. `steps` is scratch."""
+    xy, path_start, path_kind, shape_start, bounds, areas, windings = arrays
     x_size, x_origin, y_size, y_origin = to_cells
     count = 0
     for number in range(len(chosen)):

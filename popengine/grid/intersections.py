@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
 from popengine.grid.coverage import Scaling, Shapes, scaling_of
-from popengine.inputs.files.vectors.flat import Floats, Indices, slices, starts_of
+from popengine.inputs.files.vectors.flat import Arrays, Floats, Indices, slices, starts_of
 
 
 def shares_within(
@@ -27,8 +27,7 @@ def shares_within(
     strip = (np.cumsum(np.bincount(polygon) > 0) - 1)[polygon] * tile.height + row
     tasks = np.column_stack([shape, row, col, strip_start[strip], strip_start[strip + 1]])
     shares = np.zeros(len(tasks))
-    arrays = (shapes.xy, shapes.path_start, shapes.shape_start, shapes.bounds, shapes.windings)
-    _shares(*arrays, scaling_of(tile), edges, tasks, shares)
+    _shares(shapes.arrays, scaling_of(tile), edges, tasks, shares)
     return shares.clip(0, 1)
 
 
@@ -56,18 +55,9 @@ def _edges_by_row(polygons: Shapes, chosen: Indices, tile: GeoBox) -> tuple[Floa
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _shares(
-    xy: Floats,
-    path_start: Indices,
-    shape_start: Indices,
-    bounds: Floats,
-    windings: Floats,
-    to_cells: Scaling,
-    edges: Floats,
-    tasks: Indices,
-    shares: Floats,
-) -> None:
+def _shares(arrays: Arrays, to_cells: Scaling, edges: Floats, tasks: Indices, shares: Floats) -> None:
     """A task is a shape, a cell's row and column, and a range of the edges. Coordinates are counted from that cell."""
+    xy, path_start, _path_kind, shape_start, bounds, _areas, windings = arrays
     x_size, x_origin, y_size, y_origin = to_cells
     for task in range(len(shares)):
         shape, row, col, first, end = tasks[task, 0], tasks[task, 1], tasks[task, 2], tasks[task, 3], tasks[task, 4]

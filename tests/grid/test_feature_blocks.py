@@ -9,7 +9,7 @@ import shapely
 import popengine
 from popengine.grid import feature_blocks, tiles
 from popengine.inputs.files.vectors import batches
-from tests.toys import CRS, SOUTH, WEST, patchwork, people_grid, study_of, toy_region
+from tests.toys import CRS, SOUTH, WEST, box, patchwork, people_grid, study_of, toy_region, vector_layer
 
 KEYS = {
     "buildings": {
@@ -132,3 +132,9 @@ def test_a_drawn_shape_cuts_buildings_and_loses_nobody(expected, tmp_path):
         run.sql(f"SELECT sum(people) FROM {table}").iloc[0, 0] for table in ("outside_buildings", "cell_units")
     )
     assert housed + outside == pytest.approx(everyone, rel=1e-6)
+
+
+def test_buildings_that_all_lie_beyond_the_census_have_no_rows(tmp_path):
+    sheds = vector_layer(tmp_path / "sheds.parquet", "buildings", [box(900, 900, 910, 910)])
+    run = popengine.run(toy_region(tmp_path, [box(0, 0, 300, 300)], [90], sheds=sheds), tmp_path / "run")
+    assert people_grid(run).sum() == pytest.approx(90) and run.sql("FROM buildings").empty

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from popengine.cache import cached_object, entry
 from popengine.covariates.buildings import Buildings
-from popengine.covariates.from_vectors import BlockedLayer
+from popengine.covariates.from_vectors import StoredFeatures
 from popengine.covariates.stored_layers import StoredLayer
 from popengine.covariates.study import Study
 from popengine.inputs.files.vectors.flat import Floats
@@ -86,6 +86,7 @@ def _buildings(study: Study, settings: Settings) -> Points | None:
     if not blocks:
         return None
     xy, amounts = np.concatenate([xy for xy, _sums in blocks]), sparse.vstack([sums for _xy, sums in blocks], "csr")
+    del blocks  # A province's take 800 MB.
     present = np.flatnonzero(amounts.sum(axis=0)[len(BUILDING_COVARIATES) : -1])
     amounts = amounts[:, [*present, *(present + len(BUILDING_COVARIATES)), -1]]
     return Points.of(xy, amounts, tuple(BUILDING_COVARIATES[number] for number in present))
@@ -117,7 +118,7 @@ def _cell_sums(stored: StoredLayer, study: Study, settings: Settings) -> Iterato
         yield centres, sparse.hstack([*parts, sparse.csr_array(np.bincount(cell)[:, None])], "csr")
 
 
-def centroids(layer: BlockedLayer) -> Floats:
+def centroids(layer: StoredFeatures) -> Floats:
     xy = np.empty((layer.blocks.starts[-1], 2))
     for block, (first, end) in zip(layer.blocks, pairwise(layer.blocks.starts), strict=True):
         is_drawn = block.shapes.areas > 0
@@ -127,7 +128,7 @@ def centroids(layer: BlockedLayer) -> Floats:
     return xy
 
 
-def _named_points(layer: BlockedLayer) -> pd.DataFrame:
+def _named_points(layer: StoredFeatures) -> pd.DataFrame:
     """A point with no category has the layer's name."""
     codes = np.concatenate([block.codes("category") for block in layer.blocks])
     categories = layer.labels_of("category")[0].replace("", layer.name).array.take(codes)

@@ -1,5 +1,7 @@
+import sqlite3
 import struct
 import zipfile
+from contextlib import closing
 
 import geopandas as gpd
 import numpy as np
@@ -283,3 +285,29 @@ def test_a_shapefiles_text_is_decoded_in_every_batch(tmp_path, monkeypatch, enco
         data = path.with_suffix(".dbf").read_bytes()
         path.with_suffix(".dbf").write_bytes(data.replace("厂房  ".encode(), "厂房间".encode()[:-1]))
     assert read(Layer(kind="buildings", path=path, use="用途")).use.tolist() == uses
+
+
+@pytest.mark.parametrize("stated", [20, 40])
+def test_a_geopackage_is_read_whole_whatever_count_it_states(tmp_path, monkeypatch, stated):
+    monkeypatch.setattr(batches, "BATCH_ROWS", 7)
+    squares(30).to_file(path := tmp_path / "a.gpkg")
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("UPDATE gpkg_ogr_contents SET feature_count = ?", [stated])
+    assert len(read(Layer(kind="buildings", path=path))) == 30
+
+
+def test_a_geopackage_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FEATURES", limits.Limit(29, "features"))
+    squares(30).to_file(path := tmp_path / "a.gpkg")
+    stream = FeatureStream(Layer(kind="buildings", path=path), "EPSG:4326", REGION.buffer(0.1).bounds)
+    with pytest.raises(PopEngineError, match="too large"):
+        next(iter(stream))
+    assert stream.count == 0
+
+
+def test_a_shapefiles_deleted_rows_are_passed_over(tmp_path):
+    squares(5, floors=range(1, 6)).to_file(path := tmp_path / "a.shp")
+    data = bytearray(path.with_suffix(".dbf").read_bytes())
+    data[int.from_bytes(data[8:10], "little")] = ord("*")
+    path.with_suffix(".dbf").write_bytes(data)
+    assert read(Layer(kind="buildings", path=path, floors="floors")).floors.tolist() == [2, 3, 4, 5]

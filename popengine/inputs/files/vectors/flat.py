@@ -16,6 +16,7 @@ POINT_BYTES, PATH_BYTES = 16, 4
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Arrays = tuple[Floats, Indices, Indices, Indices, Floats, Floats, Floats]
 Move = Callable[[Floats], Floats]
 """Gives points, a row each, their new coordinates."""
 
@@ -65,6 +66,11 @@ class FlatGeometries:
         return packed_paths(self.xy, self.path_start, self.path_kind, self.shape_start)
 
     @property
+    def arrays(self) -> Arrays:
+        """The fields, for a kernel."""
+        return self.xy, self.path_start, self.path_kind, self.shape_start, self.bounds, self.areas, self.windings
+
+    @property
     def centres(self) -> Floats:
         """Of the bounds."""
         return (self.bounds[:, :2] + self.bounds[:, 2:]) / 2
@@ -76,8 +82,9 @@ class FlatGeometries:
         path_start, path_kind, shape_start = (np.require(array, np.int64, ["C", "W", "A"]) for array in indices)
         count = len(shape_start) - 1
         bounds, areas, windings = np.full((count, 4), np.nan), np.zeros(count), np.zeros(len(path_kind))
-        _measure(xy, path_start, path_kind, shape_start, bounds, areas, windings)
-        return cls(xy, path_start, path_kind, shape_start, bounds, areas, windings)
+        shapes = cls(xy, path_start, path_kind, shape_start, bounds, areas, windings)
+        _measure(shapes.arrays)
+        return shapes
 
 
 def packed_paths(xy: Floats, path_start: Indices, path_kind: Indices, shape_start: Indices) -> pa.Table:
@@ -138,16 +145,9 @@ def _paths(shapes: NDArray[np.object_]) -> tuple[Indices, ...]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _measure(
-    xy: Floats,
-    path_start: Indices,
-    path_kind: Indices,
-    shape_start: Indices,
-    bounds: Floats,
-    areas: Floats,
-    windings: Floats,
-) -> None:
-    """Fill in the last three."""
+def _measure(arrays: Arrays) -> None:
+    """Fill in the bounds, areas and windings."""
+    xy, path_start, path_kind, shape_start, bounds, areas, windings = arrays
     for shape in range(len(areas)):
         west, south, east, north, total = np.inf, np.inf, -np.inf, -np.inf, 0.0
         for path in range(shape_start[shape], shape_start[shape + 1]):

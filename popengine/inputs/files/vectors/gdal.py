@@ -81,16 +81,21 @@ class GdalLayer:
         return Batches(self._crs, list(self._fields), self._read)
 
     def _read(self, columns: Sequence[str], box: Bounds | None) -> Iterator[Rows]:
-        count, bbox = self._info["features"], box and self._worth_searching(box)
-        fields = [self._fields[name] for name in columns]
+        bbox, fields = box and self._worth_searching(box), [self._fields[name] for name in columns]
+        count = 0
         options = {"columns": fields, "bbox": bbox, "batch_size": batches.BATCH_ROWS, "return_fids": True}
         with pyogrio.open_arrow(self.dataset, **self._options, **options, use_pyarrow=True) as (about, reader):
             for batch in reader:
                 wkb, attributes = rows_of(pa.table(batch), about["geometry_name"] or "wkb_geometry", fields)
-                count -= len(wkb)
+                count += len(wkb)
                 yield self._straightened(wkb, batch[0]), self._recoded(attributes)
-        if count > 0 and not bbox and self.path.suffix.lower() != ".shp":  # which also counts its deleted rows
+        # Arrow ends with no error at a GeoPackage's damaged page. But the count that a file states may be out of date.
+        if not bbox and count < self._info["features"] and count < self._counted():
             raise ValueError("the file ends before its last feature")
+
+    def _counted(self) -> int:
+        ids = pyogrio.raw.read(self.dataset, layer=self.name, columns=[], read_geometry=False, return_fids=True)[1]
+        return len(ids)
 
     def _worth_searching(self, box: Bounds) -> Bounds | None:
         """The box to search, or None if it holds so much of the layer that its index would only be slower."""
