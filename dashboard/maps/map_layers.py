@@ -3,16 +3,19 @@
 import asyncio
 import hashlib
 import io
+import json
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Condition
 from typing import Literal
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from cachetools import LRUCache, cached
 from numpy.typing import ArrayLike
 from PIL import Image
 from starlette.exceptions import HTTPException
@@ -23,13 +26,12 @@ from starlette.routing import Route
 from dashboard.published import Published
 from popengine.analysis.run_cache import once_per_run
 from popengine.inputs.files import continuous
-from popengine.outputs.maps import LON_LAT, Bounds, Scale, grid_scale, raster_bounds, read_tile
+from popengine.outputs.maps import LON_LAT, Bounds, Scale, grid_scale, raster_bounds, read_tile, simplified
 from popengine.runs import Run
 
 ACCENT = "#0b6e8a"
+KEPT_GEOJSON_BYTES = 100_000_000
 KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
-FINEST_DETAIL = 1 / 20_000
-"""Outlines are simplified to this share of their layer's width."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def shape_layer(
     if scale and values is not None:
         features["fill"] = [f"#{colour.tobytes().hex()}" for colour in scale.rgba(values)]
     features = features[~(features.geometry.isna() | features.is_empty)]
-    content = hashlib.sha256(shapely.get_coordinates(features.geometry.values))
+    # A country's coordinates take too long to hash at every click, and these tell shapes apart as well.
+    content = hashlib.sha256(np.column_stack([shapely.bounds(features.geometry), shapely.length(features.geometry)]))
     content.update(pd.util.hash_pandas_object(features.drop(columns="geometry").reset_index()).to_numpy())
     key = _shapes.add(features, content.digest(), features.crs.srs)
     bounds = lon_lat_bounds(features.geometry) if len(features) else None
@@ -125,15 +128,24 @@ def _paint_tile(request: Request) -> Response:
 
 
 def _send_shapes(request: Request) -> Response:
-    features = _shapes.find(request)
-    features = features.set_geometry(_in_lon_lat(features.geometry))
-    if len(features):
-        west, _south, east, _north = features.total_bounds
-        simple = features.simplify((east - west) * FINEST_DETAIL)
-        features.geometry = shapely.transform(simple.values, lambda points: np.round(points, 6))
+    return Response(
+        _geojson(request.path_params["id"], _shapes.find(request)), media_type="application/json", headers=KEEP
+    )
+
+
+@cached(LRUCache(KEPT_GEOJSON_BYTES, len), key=lambda key, features: key, condition=Condition())
+def _geojson(key: str, features: gpd.GeoDataFrame) -> str:
+    shapes = _in_lon_lat(simplified(features.geometry))
+    features = features.set_geometry(shapes.transform(lambda points: np.round(points, 6)))
     if "name" in features:
         features["centre"] = shapely.get_coordinates(features.representative_point().values)[:, ::-1].tolist()
-    return Response(features.to_json(drop_id=True), media_type="application/json", headers=KEEP)
+    properties = features.drop(columns="geometry").to_dict("index").values()
+    # GEOS writes the coordinates many times faster than `to_json`.
+    rows = (
+        f'{{"type":"Feature","properties":{json.dumps(own)},"geometry":{geometry}}}'
+        for own, geometry in zip(properties, shapely.to_geojson(features.geometry.values), strict=True)
+    )
+    return '{"features":[' + ",".join(rows) + "]}"
 
 
 ROUTES = [

@@ -14,7 +14,6 @@ import folium
 import geopandas as gpd
 import numpy as np
 import rasterio
-import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from PIL import Image
@@ -36,6 +35,7 @@ from popengine.outputs.export.grids import (
     write_grid,
 )
 from popengine.outputs.maps.colours import Scale
+from popengine.outputs.maps.outlines import simplified
 from popengine.runs.groups import band_of
 from popengine.runs.provenance import facts
 from popengine.runs.run import Run
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 LEAFLET = Path(__file__).parents[1] / "maps" / "leaflet"
 MOST_PIXELS, PIXELS_PER_CELL = 3000, 12
 """Along a side of the grid's picture, and of a cell in it."""
-MOST_UNITS, MOST_POINTS = 5000, 200_000
+MOST_UNITS = 5000
 _NODES = 65
 _STYLE, _SCRIPT = Path(__file__).with_suffix(".css"), Path(__file__).with_suffix(".js")
 
@@ -182,12 +182,8 @@ def _units(run: Run, options: GridOptions, centre: float) -> gpd.GeoDataFrame:
         parents = run.shapes("parents").set_index("parent").assign(count=units.groupby("parent")["count"].sum())
         shown = parents[parents.index.isin(shown["parent"])]
         shown = shown if len(shown) <= MOST_UNITS else shown.iloc[:0]
-    shapes, tolerance_m = shown.geometry, run.record.region.cell_size_m / 20
-    while shapely.get_num_coordinates((shapes := shapes.simplify(tolerance_m)).array).sum() > MOST_POINTS:
-        if (tolerance_m := 2 * tolerance_m) > 100 * run.record.region.cell_size_m:
-            break
     labels = [_label(name, count, options) for name, count in zip(shown["name"], shown["count"], strict=True)]
-    rounded = polygons_in(shapes, LON_LAT, centre).transform(lambda xy: xy.round(5))
+    rounded = polygons_in(simplified(shown.geometry), LON_LAT, centre).transform(lambda xy: xy.round(5))
     return gpd.GeoDataFrame({"label": labels}, geometry=rounded.to_numpy(), crs=LON_LAT)
 
 

@@ -23,6 +23,7 @@ from .map_tiles import grid_scale as grid_scale
 from .map_tiles import raster_bounds as raster_bounds
 from .map_tiles import raster_sample as raster_sample
 from .map_tiles import read_tile as read_tile
+from .outlines import simplified as simplified
 from .squares import squares_raster as squares_raster
 from .tile_servers import is_offset as is_offset
 from .tile_servers import tile_template as tile_template
