@@ -10,7 +10,6 @@ from typing import TypeAlias
 import duckdb
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window, intersect
@@ -19,7 +18,7 @@ from popengine.adjustment.database_changes import change_tables
 from popengine.adjustment.newer_totals import growth_from
 from popengine.adjustment.site_files import corrections_of, read_corrections
 from popengine.adjustment.subunits import divided_units
-from popengine.analysis.zonal.overlay import IN_WINDOW, grid_of, mapped_tiles
+from popengine.analysis.zonal.overlay import grid_of, in_window, mapped_tiles
 from popengine.errors import PopEngineError
 from popengine.grid.geotiff import writing_cog
 from popengine.grid.tiles import window_of
@@ -160,8 +159,9 @@ def _grown(run: Run, corrections: list[Correction], step: NDArray[np.float64]) -
 
 
 def _need_space(original: Run, folder: Path) -> None:
-    """The new run has its own database and GeoTIFF."""
+    """The new run has its own database and GeoTIFF, and the latter is first written uncompressed."""
     needed = sum((original.folder / name).stat().st_size for name in (DATABASE, GRID))
+    needed += original.record.cells * (1 + len(original.record.counts)) * np.float32().itemsize
     if (free := shutil.disk_usage(folder).free) < needed:
         message = N_("The adjusted run needs {needed:,.1f} GB of disk, and {free:,.1f} GB are free.")
         raise PopEngineError(_(message, needed=needed / 1e9, free=free / 1e9))
@@ -170,7 +170,6 @@ def _need_space(original: Run, folder: Path) -> None:
 def _write_grid(database: duckdb.DuckDBPyConnection, original: Run, run: Run) -> None:
     grid, bands = grid_of(original), ["people", *original.record.counts]
     tags = {key: fact.text for key, fact in facts(run).items()}
-    query = f"FROM cells SEMI JOIN moved USING (row, col) WHERE {IN_WINDOW}"
     ((top, bottom, left, right),) = database.sql("SELECT min(row), max(row), min(col), max(col) FROM moved").fetchall()
     moved = Window.from_slices((top, bottom + 1), (left, right + 1)) if top is not None else None
     with rasterio.open(original.grid) as raster, writing_cog(run.grid, grid, bands, tags) as paint:
@@ -178,7 +177,7 @@ def _write_grid(database: duckdb.DuckDBPyConnection, original: Run, run: Run) ->
             window = window_of(tile, grid)
             values = raster.read(window=window, masked=True).filled(np.nan)
             if moved and intersect(window, moved):
-                cells: pd.DataFrame = database.execute(query, np.ravel(window.toranges()).tolist()).df()
+                cells = database.sql(f"FROM cells SEMI JOIN moved USING (row, col) WHERE {in_window(window)}").df()
                 values[:, cells["row"] - window.row_off, cells["col"] - window.col_off] = cells[bands].to_numpy().T
             paint(tile, np.arange(values[0].size, dtype=np.int32), values.reshape(len(bands), -1))
         report_progress(N_("Compressing the file"), 0, 1)

@@ -4,7 +4,9 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import duckdb
 
@@ -27,7 +29,7 @@ METRICS = "metrics.json"
 REPORT = "report.html"
 ORIGINAL = "original"
 PARENT = "parent"
-READER_MEMORY = "2GB"
+READER_MEMORY = "750MB"
 FIRST_RUN = N_("First grid")
 """The name of a bundled region's run, which starts before any browser's language is known."""
 
@@ -94,8 +96,9 @@ class Run:
         """While one connection is open, `sql` shares its cache, so a series of queries is several times faster."""
         database = duckdb.connect(self.folder / DATABASE, read_only=True)
         # By default a scan would fill most of the memory with blocks, and spill into the run's own folder.
-        database.execute(f"SET memory_limit = '{READER_MEMORY}'; SET temp_directory = ''")
-        database.execute("SET enable_progress_bar_print = false")
+        database.execute(f"SET memory_limit = '{READER_MEMORY}'; SET enable_progress_bar_print = false")
+        if database.sql("SELECT current_setting('temp_directory') LIKE '%.duckdb.tmp'").fetchall()[0][0]:
+            database.execute("SET temp_directory = ?", [str(Path(gettempdir(), f"popengine-{uuid4().hex}"))])
         return database
 
     def explore(self, who: str | None = None) -> "Map":

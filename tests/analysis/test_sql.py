@@ -4,7 +4,7 @@ import io
 import duckdb
 import pytest
 
-from popengine.analysis.sql import Limits, answer, ready_questions
+from popengine.analysis.sql import Limits, answer, query, ready_questions
 from popengine.analysis.sql.sandbox import locked_database
 from popengine.errors import PopEngineError
 from popengine.runs.run import DATABASE
@@ -96,3 +96,17 @@ def test_ready_questions_give_the_figures_worked_out_by_hand(plain_run):
 def test_everyone_lives_below_the_highest_elevation(small_run):
     question = next(q for q in ready_questions({"run_1": small_run}) if "elevation" in q.title)
     assert small_run.sql(question.sql_for(9000)).people.sum() == round(small_run.record.people)
+
+
+def test_a_large_runs_questions_give_the_same_answers_in_bands(small_run, monkeypatch):
+    def answers():
+        questions = [each for each in ready_questions({"run_1": small_run}) if "People living" in each.title]
+        return [
+            query(small_run, each.sql_for(1500 if "below" in each.title else 20)).set_index("unit")
+            for each in questions
+        ]
+
+    at_once = answers()
+    monkeypatch.setitem(ready_questions.__globals__, "CELLS_AT_ONCE", small_run.record.cells // 2)
+    for whole, in_bands in zip(at_once, answers(), strict=True):
+        assert len(whole) and whole.people.to_dict() == in_bands.people.to_dict()

@@ -17,7 +17,7 @@ from dashboard.widgets.display import chart, number, problem, table
 from dashboard.widgets.downloads import download
 from dashboard.widgets.inputs import kept
 from dashboard.widgets.waiting import busy
-from popengine.analysis.sql import answer
+from popengine.analysis.sql import Limits, answer, ready_limits
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _, current_language
 from popengine.outputs.export import LABELS, write_csv
@@ -51,6 +51,10 @@ class Query:
     @property
     def labels(self) -> dict[str, str]:
         return {name: _(label) for name, label in LABELS.items()} if self.title else {}
+
+    @property
+    def limits(self) -> Limits:
+        return ready_limits(self.run) if self.title else Limits()
 
     def identity(self) -> str:
         """For the cache, which may go by folders because a run never changes."""
@@ -115,7 +119,7 @@ def _first_rows(query: Query, rows: int | None) -> pd.DataFrame | None:
 def _answered(query: Query, rows: int | None) -> pd.DataFrame | str:
     """A failure is cached too, or each visit to the page would wait for it again."""
     try:
-        with answer(query.runs, query.sql, rows=rows) as batches:
+        with answer(query.runs, query.sql, rows=rows, limits=query.limits) as batches:
             frame = batches.read_pandas()
     except PopEngineError as error:
         return str(error)
@@ -125,7 +129,7 @@ def _answered(query: Query, rows: int | None) -> pd.DataFrame | str:
 def _write(query: Query, path: Path) -> None:
     """In English the headers are the database's column names, as in every other CSV."""
     labels = {} if current_language() == "en" else query.labels
-    with answer(query.runs, query.sql) as batches:
+    with answer(query.runs, query.sql, limits=query.limits) as batches:
         schema = pa.schema(field.with_name(labels.get(field.name, field.name)) for field in batches.schema)
         write_csv(pa.RecordBatchReader.from_batches(schema, (b.rename_columns(schema.names) for b in batches)), path)
 

@@ -8,11 +8,10 @@ import pandas as pd
 import shapely
 
 from popengine.analysis.explain.contents import cell_contents
-from popengine.analysis.explain.weight import WHOLE_CELL, cell_of, stored_model, weight_of
+from popengine.analysis.explain.weight import WHOLE_CELL, cell_of, pieces_of_unit, stored_model, weight_of
 from popengine.analysis.run_cache import cached_for
-from popengine.analysis.zonal.overlay import IN_WINDOW, grid_of, subgrid_around, subunit_shapes
+from popengine.analysis.zonal.overlay import grid_of
 from popengine.errors import PopEngineError
-from popengine.grid.tiles import window_of
 from popengine.inputs.files.transformers import transformer
 from popengine.messages import N_, _
 from popengine.methods import METHODS
@@ -106,8 +105,8 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
         explanation.notes.append(_("The census counts nobody in {unit}.", unit=piece["name"]))
         return explanation
     explanation.then(_("Only a part of it is mapped"), piece.mapped / piece.population)
-    cells = _cells_of_unit(run, int(piece.unit))
-    size = cells.fraction.to_numpy(float).sum()
+    sizes = f"SELECT sum(fraction), sum(fraction) FILTER (people > 0) FROM {pieces_of_unit(run, int(piece.unit))}"
+    size, peopled_size = run.sql(sizes).iloc[0].tolist()
     explanation.then(_("Shared evenly over its area of {cells} cells", cells=people_text(size)), 1 / size)
     if piece.fallback and METHODS[run.record.region.model.method].learns:
         message = N_("The layers show no sign of people in {unit}, so its people were spread evenly over its land.")
@@ -115,7 +114,7 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
     if not piece.people:
         explanation.then(_why_empty(run, pieces), 0)
         return explanation
-    _add_weight(explanation, run, pieces, cells[cells.people > 0], size)
+    _add_weight(explanation, run, pieces, size, peopled_size)
     explanation.then(_("Only a part of the cell belongs to this unit"), piece.people / explanation.steps[-1].people)
     if (others := pieces[1:].query("people > 0")).size:
         explanation.then(_("From its parts in {units}", units=", ".join(others.name)), added=others.people.sum())
@@ -128,26 +127,16 @@ def _explained(run: Run, pieces: pd.DataFrame) -> CellExplanation:
     return explanation
 
 
-def _cells_of_unit(run: Run, unit: int) -> pd.DataFrame:
-    """From the lightest to the heaviest."""
-    grid = grid_of(run)
-    rows, cols = window_of(subgrid_around(subunit_shapes(run, np.array([unit])), grid).pad(1), grid).toranges()
-    query = f"SELECT row, col, fraction, people FROM cell_units WHERE unit = ? AND {IN_WINDOW}"
-    return run.sql(f"{query} ORDER BY people / fraction, row, col", unit, *rows, *cols)
-
-
-def _add_weight(
-    explanation: CellExplanation, run: Run, pieces: pd.DataFrame, peopled: pd.DataFrame, size: float
-) -> None:
+def _add_weight(explanation: CellExplanation, run: Run, pieces: pd.DataFrame, size: float, peopled_size: float) -> None:
     """The steps from the even share to that of a whole cell like this one."""
-    piece, peopled_size = pieces.iloc[0], peopled.fraction.to_numpy(float).sum()
+    piece = pieces.iloc[0]
     text = _("Only {cells} of those cells are given people", cells=people_text(peopled_size))
     explanation.then(text, size / peopled_size)
     ratio = piece.people / piece.fraction / (piece.mapped / peopled_size)
     if piece.fallback:
         explanation.then(_("Its share of habitable land, against the unit's average"), ratio)
         return
-    weight = weight_of(run, pieces[:1], peopled)
+    weight = weight_of(run, pieces[:1])
     method = METHODS[run.record.region.model.method]
     if weight is None:
         explanation.then(_(method.weight), ratio)

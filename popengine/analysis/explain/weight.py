@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from popengine.analysis.zonal.counts import grid_of
+from popengine.analysis.zonal.overlay import grid_of, in_window, subgrid_around, subunit_shapes
 from popengine.covariates.cells import Cells
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.labels import layer_label
@@ -42,15 +42,16 @@ class Weight:
     """What the unit would give the whole cell. Unknown where the unit holds no whole cell to compare with."""
 
 
-def weight_of(run: Run, cell: pd.DataFrame, peopled: pd.DataFrame) -> Weight | None:
-    """A cell against its unit's `peopled` cells, which are ranked by weight, or None if there is no stored model.
+def weight_of(run: Run, cell: pd.DataFrame) -> Weight | None:
+    """A cell against the peopled cells of its `unit`, or None if the run does not hold its model.
 
     Each factor is a Shapley value: how the unit's mean weight changes when its cells are given this cell's values of
     one layer.
     """
     if not (model := stored_model(run)):
         return None
-    background = _standing_for(peopled)
+    peopled = f"FROM {pieces_of_unit(run, int(cell.unit.iloc[0]))} WHERE people > 0"
+    background = _standing_for(run.sql(f"{peopled} ORDER BY people / fraction, row, col"))
     places = pd.concat([cell, background])
     blocks, positions = zip(*_by_block(run, places), strict=True)
     values = np.hstack(list(Workers().map(model.term_values, blocks)))[:, np.argsort(np.concatenate(positions))]
@@ -81,6 +82,13 @@ def stored_model(run: Run) -> StoredModel | None:
         return cast(LearningMethod, method.load()).restored(study_of(run), run.record.region.model, _Tables(run))
     except (PopEngineError, KeyError):
         return None
+
+
+def pieces_of_unit(run: Run, unit: int) -> str:
+    """SQL for a unit's rows of `cell_units`. Its window lets DuckDB skip the rest of the grid."""
+    grid = grid_of(run)
+    window = window_of(subgrid_around(subunit_shapes(run, np.array([unit])), grid).pad(1), grid)
+    return f"(SELECT row, col, fraction, people FROM cell_units WHERE unit = {unit:d} AND {in_window(window)})"
 
 
 def cell_of(run: Run, place: pd.DataFrame) -> Cells:

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import lcm
+from math import ceil, lcm
 
-from popengine.analysis.sql.queries import schema
+from popengine.analysis.sql.queries import Limits, schema
 from popengine.errors import PopEngineError
 from popengine.messages import N_, _
 from popengine.runs.run import Run
 
 HIGHEST_NUMBER = 1_000_000_000
+CELLS_AT_ONCE = 100_000_000
+MOST_SQUARES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,15 @@ FROM buildings
 ORDER BY buildings.people DESC
 LIMIT {number}"""
 
-WHERE = """\
-WITH chosen AS (SELECT row, col FROM cells WHERE CONDITION)
-SELECT unit, name, parent_name, round(sum(cell_units.people)) AS people,
-       round(100 * sum(cell_units.people) / nullif(population, 0), 1) AS share_pct
-FROM cell_units SEMI JOIN chosen USING (row, col) JOIN units USING (unit)
+IN_CHOSEN_CELLS = """\
+SELECT unit, sum(people) AS found
+    FROM cell_units SEMI JOIN (SELECT row, col FROM cells WHERE {condition}) USING (row, col)
+    GROUP BY unit"""
+
+SHARE_BY_UNIT = """\
+SELECT unit, name, parent_name, round(sum(found)) AS people,
+       round(100 * sum(found) / nullif(population, 0), 1) AS share_pct
+FROM chosen JOIN units USING (unit)
 GROUP BY unit, name, parent_name, population
 ORDER BY people DESC"""
 
@@ -81,8 +87,8 @@ WITH both_runs AS (
 )
 SELECT round(sum(here - other)) AS change, round(sum(here)) AS this_run, round(sum(other)) AS other_run,
        round(avg(lon), 5) AS lon, round(avg(lat), 5) AS lat,
-       square_x AS x, square_y AS y, 1000 AS square_m
-FROM (SELECT *, floor(x / 1000) * 1000 + 500 AS square_x, floor(y / 1000) * 1000 + 500 AS square_y FROM both_runs)
+       square_x AS x, square_y AS y, SIDE AS square_m
+FROM (SELECT *, (floor(x / SIDE) + 0.5) * SIDE AS square_x, (floor(y / SIDE) + 0.5) * SIDE AS square_y FROM both_runs)
 GROUP BY square_x, square_y
 ORDER BY abs(change) DESC"""
 
@@ -93,7 +99,7 @@ def ready_questions(runs: Mapping[str, Run]) -> list[ReadyQuestion]:
     questions = [ReadyQuestion(N_("People by census unit"), BY_UNIT)]
     if len(run.sql("SELECT 1 FROM parents LIMIT 1")):
         questions.append(ReadyQuestion(N_("People by larger unit"), BY_PARENT))
-    dense = WHERE.replace("CONDITION", "people_per_ha > {number}")
+    dense = _people_where(run, "people_per_ha > {number}")
     questions += [
         ReadyQuestion(N_("The densest places"), DENSEST, N_("Number of cells"), 100, lowest=1),
         ReadyQuestion(N_("People living above a density"), dense, N_("People per hectare"), 50.0),
@@ -102,16 +108,41 @@ def ready_questions(runs: Mapping[str, Run]) -> list[ReadyQuestion]:
         title = N_("The buildings with the most residents")
         questions.append(ReadyQuestion(title, FULLEST_BUILDINGS, N_("Number of buildings"), 100, lowest=1))
     if "elevation_m" in set(schema(run)["name"]):
-        low = WHERE.replace("CONDITION", "elevation_m < {number}")
+        low = _people_where(run, "elevation_m < {number}")
         title = N_("People living below an elevation")
         questions.append(ReadyQuestion(title, low, N_("Elevation in metres"), 10.0, lowest=-500))
     if aligned := tuple(name for name, other in others if _share_squares(run, other)):
-        questions.append(ReadyQuestion(N_("Change between two runs, by 1 km square"), CHANGE_BY_SQUARE, others=aligned))
+        title, side_m = N_("Change between two runs, by 1 km square"), 1000
+        if run.record.cells * (run.record.region.cell_size_m / side_m) ** 2 > MOST_SQUARES:
+            title, side_m = N_("Change between two runs, by 10 km square"), 10_000
+        questions.append(ReadyQuestion(title, CHANGE_BY_SQUARE.replace("SIDE", str(side_m)), others=aligned))
     if others:
         questions.append(
             ReadyQuestion(N_("Change between two runs, by census unit"), CHANGE_BY_UNIT, others=tuple(dict(others)))
         )
     return questions
+
+
+def ready_limits(run: Run) -> Limits:
+    """Some of the questions read every cell, so a large run is given more time."""
+    return Limits(seconds=Limits().seconds * ceil(run.record.cells / CELLS_AT_ONCE))
+
+
+def _people_where(run: Run, condition: str) -> str:
+    """Each unit's people in the cells that meet a condition. A large run is joined in bands, to fit in memory."""
+    if run.record.cells <= CELLS_AT_ONCE:
+        return f"WITH chosen AS (\n    {IN_CHOSEN_CELLS.format(condition=condition)}\n)\n{SHARE_BY_UNIT}"
+    from popengine.analysis.zonal import grid_of  # Only here, since `popengine query` starts without the GIS libraries.
+
+    height, width = grid_of(run).shape
+    rows = ceil(CELLS_AT_ONCE / 2 / width)
+    in_band = IN_CHOSEN_CELLS.format(condition=f"{condition} AND row >= top AND row < top + {rows}")
+    statements = [
+        f"CREATE TEMP MACRO band(top) AS TABLE\n    {in_band}",
+        "CREATE TEMP TABLE chosen AS FROM band(0)",
+        *(f"INSERT INTO chosen FROM band({top})" for top in range(rows, height, rows)),
+    ]
+    return ";\n".join([*statements, SHARE_BY_UNIT])
 
 
 def _share_squares(run: Run, other: Run) -> bool:

@@ -13,6 +13,8 @@ import duckdb
 import pyarrow as pa
 
 BATCH_ROWS = 100_000
+DUCKDB_SHARE = 0.75
+"""Of the memory limit. A long scan fills all that DuckDB is given, and its allocator holds some more."""
 
 
 def locked_database(databases: dict[str, str], seconds: float, memory_gb: float) -> duckdb.DuckDBPyConnection:
@@ -23,7 +25,7 @@ def locked_database(databases: dict[str, str], seconds: float, memory_gb: float)
             "allow_persistent_secrets": False,
             "python_enable_replacements": False,
             "temp_directory": "",
-            "memory_limit": f"{memory_gb}GB",
+            "memory_limit": f"{DUCKDB_SHARE * memory_gb}GB",
         }
     )
     names = ['"{}"'.format(name.replace('"', '""')) for name in databases]

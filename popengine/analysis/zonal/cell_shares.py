@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
 from popengine.allocation.housing import WHOLE_CELL
-from popengine.analysis.zonal.overlay import IN_WINDOW, cell_subunit_table, grid_of, tiles_around
+from popengine.analysis.zonal.overlay import cell_subunit_table, grid_of, in_window, tiles_around
 from popengine.grid.coverage import Shapes
 from popengine.grid.intersections import shares_within
 from popengine.grid.tiles import window_of
@@ -28,7 +28,6 @@ from popengine.runs.run import Run
 BATCH_CELLS = 2_000_000
 NO_BUILDING = -1
 COUNTING = N_("Counting people")
-CELL = "(row - ?)::BIGINT * ? + col - ? AS cell"
 
 
 @dataclass(frozen=True)
@@ -81,9 +80,9 @@ class TileRows:
         return parts.iloc[order], np.searchsorted(row[order], np.arange(len(self.cells) + 1))
 
     def _read(self, table: str, columns: str) -> pd.DataFrame:
-        (top, bottom), (left, right) = window_of(self.tile, self.grid).toranges()
-        query = f"SELECT {CELL}, {columns} FROM {table} WHERE {IN_WINDOW}"
-        return self.run.sql(query, top, self.tile.width, left, top, bottom, left, right)
+        window = window_of(self.tile, self.grid)
+        cell = f"(row - {window.row_off:d})::BIGINT * {window.width:d} + col - {window.col_off:d}"
+        return self.run.sql(f"SELECT {cell} AS cell, {columns} FROM {table} WHERE {in_window(window)}")
 
     def _buildings(self, columns: str, wanted: NDArray[np.integer]) -> pa.Table:
         with self.run.kept_open() as database:

@@ -13,6 +13,7 @@ import rasterio
 import shapely
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
+from rasterio.windows import Window
 
 from popengine.analysis.run_cache import once_per_run
 from popengine.analysis.zonal.areas import projected_onto
@@ -28,13 +29,18 @@ WHOLE_SHARE = 1 - 1e-12
 NEARLY_WHOLE_SHARE = 0.99
 """A piece this large is the whole unit if what it lacks is a sliver."""
 FEW_UNITS = 4
-IN_WINDOW = "row >= ? AND row < ? AND col >= ? AND col < ?"
 
 
 @once_per_run
 def grid_of(run: Run) -> GeoBox:
     with rasterio.open(run.grid) as raster:
         return GeoBox(raster.shape, raster.transform, run.record.crs)
+
+
+def in_window(window: Window) -> str:
+    """The SQL condition for the cells of a window."""
+    (top, bottom), (left, right) = window.toranges()
+    return f"row >= {top:d} AND row < {bottom:d} AND col >= {left:d} AND col < {right:d}"
 
 
 def subgrid_around(shapes: NDArray[np.object_], grid: GeoBox) -> GeoBox:

@@ -141,7 +141,7 @@ def _read(region: Region) -> Context:
     """A layer that cannot be read is left out. The Regions page says why."""
     outline = census_outline(region).envelope
     found: dict[str, list[Shapes]] = defaultdict(list)
-    credits, too_large = [], {}
+    credits, too_large = [], dict[str, str]()
     if not region.simulated and len(sea := coastline.sea_in(outline.buffer(SEA_MARGIN_DEGREES).envelope)):
         found["water"].append(_flat(gpd.GeoSeries(sea, crs=LON_LAT), outline.centroid.x))
         credits.append(coastline.CREDIT)
