@@ -38,6 +38,8 @@ class Sizes(NamedTuple):
     footprint_m2: Floats
     floors: Floats
     floor_area_m2: Floats
+    is_stated: NDArray[np.bool_]
+    """Where the layer gives floors, a height or a floor area."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Norms:
         limit = tamed(most[wild], self.most_floors).clip(1)
         floors[wild] = np.minimum(floors[wild], limit)
         floor_area[wild] = np.minimum(floor_area[wild], footprint[wild] * limit)
-        return Sizes(footprint, floors, floor_area)
+        return Sizes(footprint, floors, floor_area, is_stated)
 
 
 @dataclass(frozen=True)
@@ -188,9 +190,8 @@ def urban_marks(buildings: pd.DataFrame) -> NDArray[np.int64]:
 def _bounded(layer: StoredFeatures, medians: Norms) -> tuple[Norms, pd.DataFrame]:
     def stated_floors(block: Block) -> Floats:
         # Where few buildings have a number, the others' median would set the bound.
-        is_stated = np.any([block.numbers(key) > 0 for key in ("floors", "height_m", "floor_area_m2")], axis=0)
         sizes = medians.sizes(block)
-        return np.maximum(sizes.floors, sizes.floor_area_m2 / sizes.footprint_m2) * is_stated
+        return np.maximum(sizes.floors, sizes.floor_area_m2 / sizes.footprint_m2) * sizes.is_stated
 
     def impossible_floors(block: Block) -> Floats:
         floors = _filled(block.too_large("floors"), block.too_large("height_m") / FLOOR_HEIGHT_M)

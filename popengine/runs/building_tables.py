@@ -130,7 +130,7 @@ class _Rows:
         return {
             "layer": pa.repeat(self.layer.name, len(block)),
             "use": pa.array(uses.kinds.use.tolist()).take(uses.kinds_in(block)),
-            "floors": sizes.floors.astype(np.float32),
+            "floors": np.where(sizes.is_stated, sizes.floors, np.nan).astype(np.float32),
             "floor_area_m2": sizes.floor_area_m2.astype(np.float32),
             "x": centres[:, 0].round(3),
             "y": centres[:, 1].round(3),

@@ -101,6 +101,16 @@ def test_whole_columns_decide_what_their_values_mean(expected):
     assert {150, 500} <= wild and 999 not in wild
 
 
+def test_floors_that_the_layer_does_not_give_are_left_blank(tmp_path):
+    houses = vector_layer(
+        tmp_path / "a.parquet", "buildings", [box(5, 5, 15, 15), box(25, 5, 35, 15)], floors=[3, None]
+    )
+    run = popengine.run(toy_region(tmp_path, [box(0, 0, 300, 300)], [90], a=houses), tmp_path / "run", validate=False)
+    np.testing.assert_allclose(
+        run.sql("SELECT floors, floor_area_m2 FROM buildings ORDER BY x"), [[3, 300], [np.nan, 300]]
+    )
+
+
 def test_a_tile_opens_only_the_blocks_near_it(tmp_path, monkeypatch):
     monkeypatch.setattr(feature_blocks, "BLOCK_FEATURES", 20)
     study = study_of(region_in(tmp_path / "region", seed=0))[0]

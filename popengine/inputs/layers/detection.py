@@ -37,6 +37,7 @@ File = TypeVar("File", Layer, Reference)
 MOST_CLASSES = 100
 _SAMPLE = 2000
 _FEW_CLASSES = 30
+_MOST_COLUMNS_TRIED = 5
 _LARGEST_BUILDING_M2 = 1000
 """As a layer's median."""
 _NAMES: dict[Kind, str] = {
@@ -177,8 +178,20 @@ def _vector_keys(layer: Layer, outline: BaseGeometry, kind: Kind | None) -> dict
             )
         else:
             kind = "pois"
+    if kind == "areas" and "category" not in columns and (name := _land_column(layer, sample, outline)):
+        columns["category"] = name
     coordinates = frame.attrs if layer.path.suffix.lower() in TABLE_SUFFIXES else {}
     return {"kind": kind, **coordinates, **{key: columns[key] for key in COLUMN_KEYS[kind] if key in columns}}
+
+
+def _land_column(layer: Layer, sample: pd.DataFrame, outline: BaseGeometry) -> str | None:
+    """The only column of few labels that has some for homes or water, whatever it is called."""
+    names_land = re.compile("|".join(_AREA_LABELS.values()), re.IGNORECASE).fullmatch
+    texts = sample.select_dtypes(["string", "category"])
+    few = [str(name) for name in texts if texts[name].nunique() <= _FEW_CLASSES][:_MOST_COLUMNS_TRIED]
+    labels = {name: classes_of(layer.model_copy(update={"category": name}), outline) for name in few}
+    names = [name for name in few if any(map(names_land, labels[name]))]
+    return names[0] if len(names) == 1 else None
 
 
 def _column(sample: pd.DataFrame, key: str) -> str | None:

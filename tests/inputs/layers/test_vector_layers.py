@@ -214,6 +214,8 @@ def test_land_survey_codes_get_their_preset_even_as_numbers(tmp_path):
         (squares(2, 层数=[3, 4], 用途=["住宅", "商业"]), {"kind": "buildings", "floors": "层数", "use": "用途"}),
         (squares(2, Height=["9 m", "x"], floor=["a", "b"]), {"kind": "buildings", "height_m": "Height"}),
         (squares(2, 0.01, landuse=["a", "b"]), {"kind": "areas", "category": "landuse"}),
+        (squares(2, 0.01, cover=["rock", "lake"]), {"kind": "areas", "category": "cover", "empty": ["lake"]}),
+        (squares(2, 0.01, district=["North", "Lake Hill"]), {"kind": "areas"}),
         (squares(2, fclass=["a", "b"]).set_geometry(squares(2).boundary), {"kind": "roads", "category": "fclass"}),
         (
             squares(2, 大类=["a", "b"]).set_geometry(squares(2).representative_point()),

@@ -20,13 +20,15 @@ from popengine.inputs.files.vectors import gdal, isolated
 from popengine.inputs.files.vectors.batches import Batches, Rows, as_wkb, from_wkb
 from popengine.inputs.files.vectors.geoparquet import ParquetLayer
 from popengine.inputs.questions import Question
-from popengine.messages import _
+from popengine.messages import N_, _
+from popengine.progress import report_progress
 
 _PARQUET = (".parquet", ".geoparquet")
 _ZIPPED = (".zip", ".kmz")
 _PLAIN = (*gdal.SUFFIXES, *isolated.DRIVERS, *_PARQUET)
 _STREAMED = (*_PARQUET, ".gpkg", ".fgb")
 VECTOR_SUFFIXES = (*_ZIPPED, *_PLAIN)
+_READING = N_("Reading the file")
 _FAULTS = (DataSourceError, DataLayerError, CRSError, ValueError, LookupError, shapely.errors.ShapelyError)
 
 
@@ -66,11 +68,15 @@ def open_vector(
         file = _chosen(path, layer, encoding).in_batches()
 
     def read(columns: Sequence[str], box: Bounds | None) -> Iterator[Rows]:
+        done = 0
         with _reading(path):
             for wkb, attributes in file.read(columns, None if swap_axes else box):
+                report_progress(_READING, done, file.rows)
+                done += len(wkb)
                 yield as_wkb(swapped(from_wkb(wkb))) if swap_axes else wkb, attributes
+        report_progress(_READING, file.rows, file.rows)
 
-    return Batches(parse_crs(crs) if crs else file.crs, file.columns, read)
+    return Batches(parse_crs(crs) if crs else file.crs, file.columns, file.rows, read)
 
 
 def layer_names(path: Path) -> list[str]:

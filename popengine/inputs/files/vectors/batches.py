@@ -24,6 +24,7 @@ class Batches:
 
     crs: CRS | None
     columns: list[str]
+    rows: int
     read: Callable[[Sequence[str], Bounds | None], Iterator[Rows]]
     """Takes the columns, and a box outside which rows may be left out."""
 
@@ -36,7 +37,7 @@ class Batches:
                 rows = frame.iloc[start : start + BATCH_ROWS]
                 yield as_wkb(rows.geometry.to_numpy()), pd.DataFrame(rows[list(columns)])
 
-        return cls(frame.crs, [name for name in frame if name != frame.geometry.name], read)
+        return cls(frame.crs, [name for name in frame if name != frame.geometry.name], len(frame), read)
 
 
 def rows_of(table: pa.Table, geometry: str, columns: Sequence[str]) -> Rows:

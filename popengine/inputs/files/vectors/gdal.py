@@ -78,7 +78,7 @@ class GdalLayer:
         suffix = self.path.suffix.lower()
         if suffix in JSON_SUFFIXES or (self.stated_encoding and suffix != ".shp"):  # Arrow could not decode that.
             return Batches.of_frame(self.whole(limits.FEATURES_READ_WHOLE, None))
-        return Batches(self._crs, list(self._fields), self._read)
+        return Batches(self._crs, list(self._fields), self._info["features"], self._read)
 
     def _read(self, columns: Sequence[str], box: Bounds | None) -> Iterator[Rows]:
         bbox, fields = box and self._worth_searching(box), [self._fields[name] for name in columns]

@@ -57,7 +57,8 @@ class ParquetLayer:
         if not self._geometry.is_wkb:
             return Batches.of_frame(self.whole(limits.FEATURES_READ_WHOLE, None))
         with self._opened() as file:
-            return Batches(self._geometry.crs, self._attributes(file.schema_arrow.names), self._read)
+            columns = self._attributes(file.schema_arrow.names)
+            return Batches(self._geometry.crs, columns, file.metadata.num_rows, self._read)
 
     def _read(self, columns: Sequence[str], box: Bounds | None) -> Iterator[Rows]:
         """Only a file that lists its features' boxes can be read in part."""
