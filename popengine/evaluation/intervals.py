@@ -24,11 +24,14 @@ GROUP_SIZES = (2, 4, 8, 16, 32)
 MIN_PAIRS = 4
 POWER = 0.5
 """That of errors which are independent at each halving of an area. A hold-out spans too few halvings to fit it."""
-USUAL_WIDTH, USUAL_WIDTH_UNITS = 0.4, 20
+USUAL_WIDTH, USUAL_WIDTH_UNITS = 0.4, 10
 """The width that is expected before the hold-out, and the number of units at which that counts as much."""
 WITHIN_UNIT = 0.9
 """The errors within a unit, beside those between the units of a hidden group."""
 UNMAPPED_WIDENING = 3.0
+"""How much wider a unit's interval is when none of its people's buildings are mapped."""
+SHARED_GAP_ERROR = 4.0
+"""A unit that is part mapped and part gap has a further error: as large as its own where it is half of each."""
 COUNT_VARIANCE = 7.0
 """What each person adds to the square of an interval's half-width."""
 WHOLE = 1e-4
@@ -67,7 +70,12 @@ def interval(
         widths = unit_widths(calibration, whole, unmapped_share)[part.col[cut]]
         margins = part_margins(calibration, share[cut], total[cut], widths)
     # Each unit's error is about its own total, so those of different units are taken as independent.
-    below, above = (np.sqrt(np.bincount(area[cut], margin**2, areas)) for margin in margins)
+    # How many people gaps hold is learned for the whole region, so that part of the errors adds up.
+    shared = 0 if unmapped_share is None else (SHARED_GAP_ERROR * unmapped_share * (1 - unmapped_share))[part.col[cut]]
+    below, above = (
+        np.sqrt(np.bincount(area[cut], margin**2, areas) + np.bincount(area[cut], margin * shared, areas) ** 2)
+        for margin in margins
+    )
     people, is_cut = np.bincount(area, part.data, areas), np.bincount(area, cut, areas) > 0
     # No model can rule out that somebody lives on dry land.
     high = np.maximum(people + above, is_cut * np.minimum(np.bincount(area, total, areas), 1))
