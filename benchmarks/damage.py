@@ -16,6 +16,7 @@ from popengine.inputs.layers.vector_layers import read_features
 from popengine.region import Layer, Region
 
 GAP_SIDE_M, GAP_SHARE = 300, 0.08
+HOLE_M = np.array([700, 500])
 WILD_FLOORS, WILD_LIGHT = 180, 3000
 NOISE_PIXEL_CELLS, NOISE_POINTS = 3, 3000
 AROUND_WILD_M = 100
@@ -38,7 +39,10 @@ def damages(region: Region, units: gpd.GeoDataFrame, folder: Path, seed: int = 0
     for name, layer in region.layers.items():
         if layer.kind == "buildings":
             buildings = read_features(layer, CRS(units.crs), tuple(units.total_bounds)).to_crs(units.crs)
-            yield _gaps(region, name, buildings, units, folder, random)
+            for fault, place in {"gaps": _squares(units, random), "one hole": _hole(buildings, units, random)}.items():
+                gone = place.sindex.query(buildings.centroid, predicate="intersects")[0]
+                left = _saved(buildings.drop(buildings.index[gone]), layer, folder / f"{fault}.parquet")
+                yield Damage(f"with {fault} in {name}", _with(region, name, left), place)
             yield _typo(region, name, buildings, units, folder, random)
         elif layer.kind == "activity":
             yield _flare(region, name, units, folder)
@@ -74,21 +78,20 @@ def _saved(buildings: gpd.GeoDataFrame, original: Layer, path: Path) -> Layer:
     return Layer.model_validate({"kind": "buildings", "path": path, "residential": original.residential} | columns)
 
 
-def _gaps(
-    region: Region,
-    name: str,
-    buildings: gpd.GeoDataFrame,
-    units: gpd.GeoDataFrame,
-    folder: Path,
-    random: np.random.Generator,
-) -> Damage:
+def _squares(units: gpd.GeoDataFrame, random: np.random.Generator) -> gpd.GeoSeries:
     west, south, east, north = units.total_bounds
     x, y = np.mgrid[west:east:GAP_SIDE_M, south:north:GAP_SIDE_M].reshape(2, -1)
     squares = gpd.GeoSeries(shapely.box(x, y, x + GAP_SIDE_M, y + GAP_SIDE_M), crs=units.crs)
-    squares = squares[random.random(len(squares)) < GAP_SHARE]
-    gone = squares.sindex.query(buildings.centroid, predicate="intersects")[0]
-    layer = _saved(buildings.drop(buildings.index[gone]), region.layers[name], folder / "gaps.parquet")
-    return Damage(f"with gaps in {name}", _with(region, name, layer), squares)
+    return squares[random.random(len(squares)) < GAP_SHARE]
+
+
+def _hole(buildings: gpd.GeoDataFrame, units: gpd.GeoDataFrame, random: np.random.Generator) -> gpd.GeoSeries:
+    middle = buildings.centroid[[_any_building(buildings, units, random)]].get_coordinates().to_numpy()[0]
+    return gpd.GeoSeries([shapely.box(*(middle - HOLE_M / 2), *(middle + HOLE_M / 2))], crs=units.crs)
+
+
+def _any_building(buildings: gpd.GeoDataFrame, units: gpd.GeoDataFrame, random: np.random.Generator) -> int:
+    return buildings.index[random.choice(units.sindex.query(buildings.centroid, predicate="within")[0])]
 
 
 def _typo(
@@ -100,8 +103,7 @@ def _typo(
     random: np.random.Generator,
 ) -> Damage:
     """A layer with no heights has one floor everywhere else."""
-    inside = units.sindex.query(buildings.centroid, predicate="within")[0]
-    chosen = buildings.index[random.choice(inside)]
+    chosen = _any_building(buildings, units, random)
     buildings = buildings.assign(floors=buildings.get("floors", np.nan if "height_m" in buildings else 1.0))
     buildings.loc[chosen, "floors"] = WILD_FLOORS
     layer = _saved(buildings, region.layers[name], folder / "typo.parquet")

@@ -5,6 +5,7 @@ import shapely
 import popengine
 from popengine.methods.cells import CellStack
 from popengine.methods.cells.storing import model_tables
+from popengine.methods.cells.totals import Totals, fit_totals
 from popengine.methods.visible_counts import visible_counts
 from tests.toys import (
     SIDE,
@@ -125,8 +126,20 @@ def test_a_search_chooses_the_trees_and_leaves_given_parameters_alone(tmp_path, 
 def test_a_model_read_back_from_its_tables_gives_the_same_weights(tmp_path, with_buildings):
     region, truth, _buildings = village(tmp_path, np.random.default_rng(0))
     cover = raster_layer(tmp_path / "cover.tif", "classes", truth > 0, 100, built=[1])
-    region = region.changed(layers={"cover": cover} | (region.layers if with_buildings else {}))
+    grid = raster_layer(tmp_path / "grid.tif", "population", truth + 5.0, 100)
+    region = region.changed(layers={"cover": cover, "grid": grid} | (region.layers if with_buildings else {}))
     study, census = study_of(region)
     model, cells = CellStack(study, region.model).fit(visible_counts(census)), study.cells(study.tiles[0])
     restored = CellStack.restored(study, region.model, model_tables(model))
     np.testing.assert_allclose(restored.weights(cells), model.weights(cells), rtol=1e-6)
+
+
+def test_a_fit_settles_where_full_steps_would_swing_past_the_answer():
+    totals = Totals.of(np.array([100.0]), np.array([True]))
+
+    def sums(parameters):
+        steep = 30 * (parameters - 0.2)
+        people = 100 * np.exp(np.arctan(steep))
+        return people, (people * 30 / (1 + steep**2))[:, None]
+
+    assert fit_totals(sums, 1, totals) == pytest.approx(0.2, abs=0.005)

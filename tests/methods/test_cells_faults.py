@@ -74,6 +74,34 @@ def test_gaps_that_land_cover_shows_keep_their_people(tmp_path, houses):
     assert grid[gap].sum() > 0.8 * houses[gap].sum()
 
 
+def test_gaps_that_only_streets_show_keep_their_people_but_a_park_gets_few(tmp_path):
+    houses = np.random.default_rng(5).poisson(8, (SIDE, SIDE)) + 1
+    gap, park = np.zeros((2, SIDE, SIDE), bool)
+    for row, col in ((1, 1), (6, 16), (16, 6), (21, 21)):
+        gap[row : row + 3, col : col + 3] = True
+    park[11:14, 11:14] = True
+    houses[park] = 0
+    # Each cell has a street across it, and the park a footpath.
+    x, y = shapely.get_coordinates(points_in(np.ones((SIDE, SIDE), int))).T
+    lines = shapely.linestrings(np.stack([[x - 49, y], [x + 49, y]]).transpose(2, 0, 1))
+    kinds = np.where(park.ravel(), "footway", "residential")
+    layers = {
+        "buildings": vector_layer(tmp_path / "b.parquet", "buildings", points_in(houses * ~gap)),
+        "roads": vector_layer(tmp_path / "roads.parquet", "roads", lines, category=kinds),
+    }
+    grid = estimate(tmp_path, houses, **layers)
+    assert grid[gap].sum() > 0.8 * houses[gap].sum()
+    assert grid[park].mean() < 0.1 * houses.mean()
+
+
+def test_a_population_grid_that_misses_the_totals_does_not_take_over(tmp_path, houses):
+    cover = cover_of(tmp_path, houses)
+    poor = np.kron(np.random.default_rng(6).lognormal(0, 1, (10, 10)), np.ones((3, 3)))
+    grid = raster_layer(tmp_path / "grid.tif", "population", poor, 100)
+    plain = misplaced_pct(estimate(tmp_path, houses, cover=cover), houses)
+    assert misplaced_pct(estimate(tmp_path, houses, cover=cover, grid=grid), houses) < 1.1 * plain
+
+
 def test_a_typo_in_the_floors_does_little_and_is_named(tmp_path, houses):
     floors = np.random.default_rng(3).integers(2, 5, houses.sum())
     floors[0] = 180

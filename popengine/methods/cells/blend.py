@@ -20,7 +20,7 @@ USUAL_SPREAD, SPREAD_POWER = 0.6, 0.1
 """The standard deviation of the log weights is drawn this far towards the usual one: a wide one is partly error."""
 USUAL_ERROR, USUAL_ERROR_UNITS = 0.2, 2
 """What a population grid and the other members are taken to miss by, and for how many units that belief counts."""
-GRID_HANDICAP, GRID_POWER = 1.3, 1.5
+GRID_HANDICAP, GRID_POWER = 1.5, 1.5
 """A grid may itself have been fitted to these totals, so its errors count this many times, and to this power."""
 
 

@@ -15,7 +15,7 @@ DEGREES_OF_FREEDOM = 4
 FLOOR_SHARE = 0.02
 """Of the mean unit's people."""
 MAX_STEPS = 20
-SETTLED = 0.03
+SETTLED = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,11 @@ class Totals:
     def errors(self, sums: Floats) -> Floats:
         return np.log((self.people + self.floor) / (sums + self.floor))
 
+    def loss(self, errors: Floats) -> float:
+        """The negative log likelihood, less a constant."""
+        squares = self.weight * (errors / NOISE) ** 2
+        return float((DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(squares / DEGREES_OF_FREEDOM).sum())
+
     def precisions(self, errors: Floats) -> Floats:
         squares = self.weight * (errors / NOISE) ** 2
         return self.weight / NOISE**2 * (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + squares)
@@ -53,14 +58,19 @@ class Totals:
 
 
 def fit_totals(sums: Callable[[Floats], tuple[Floats, Floats]], size: int, totals: Totals) -> Floats:
-    """The most probable parameters, where each has a standard normal prior, by Gauss-Newton steps.
+    """The most probable parameters, where each has a standard normal prior, by damped Gauss-Newton steps.
 
     `sums` gives the units' sums for some parameters, and units by parameters of the sums' derivatives.
     """
-    parameters = np.zeros(size)
+    best, step, least = np.zeros(size), np.zeros(size), np.inf
     for _step in range(MAX_STEPS):
+        parameters = best + step
         predicted, derivatives = sums(parameters)
         errors, slopes = totals.errors(predicted), derivatives / (predicted + totals.floor)[:, None]
+        if not (loss := totals.loss(errors) + parameters @ parameters / 2) <= least:
+            step /= 2  # It overshot.
+            continue
+        best, least = parameters, loss
         root = np.sqrt(totals.precisions(errors))
         scaled, target = slopes * root[:, None], (errors + slopes @ parameters) * root
         if len(target) < size:  # The same ridge regression, solved on its smaller side.
@@ -68,7 +78,7 @@ def fit_totals(sums: Callable[[Floats], tuple[Floats, Floats]], size: int, total
         else:
             step = np.linalg.solve(scaled.T @ scaled + np.eye(size), scaled.T @ target) - parameters
         change = np.abs(slopes @ step)[totals.weight > 0].max()
-        parameters += step / max(1, change, np.abs(step).max())
+        step /= max(1, change, np.abs(step).max())
         if change < SETTLED:
-            break
-    return parameters
+            return best + step
+    return best

@@ -20,7 +20,7 @@ from popengine.methods.cells.totals import Floats, Totals
 
 USE_RATES = {"mixed": 0.7, "unknown": 0.7, "other": 0.1, LATER: 0.1}
 """The people first expected in a building, beside 1 in a home of its size."""
-LARGE_FOOTPRINT_M2 = 600.0
+LARGE_FOOTPRINT_M2 = 1200.0
 """A building that covers this much is first taken to be half as likely a home as a small one."""
 MAX_RATE = 0.6
 """People for each m² of a small home, beyond which no crowding explains a census and buildings must be missing."""
@@ -76,9 +76,7 @@ def fit_housing(
 
     by_land, on_sharp = land.people(values, land_fit.ranks), land_fit.people_on(land, land_fit.terms.sharp)
     signs = _signs(land_fit, land, training.people(by_land), covariates, set(types.layer), cell_size_m)
-    gaps, mapped_share = first_gaps(
-        training, signs, by_land, land_fit.people_on(land, land_fit.terms.direct), on_sharp, built.sums(amounts @ rates)
-    )
+    gaps, mapped_share = first_gaps(training, signs, by_land, on_sharp, built.sums(amounts @ rates))
     candidates = training.summing() @ gaps.candidates(values, by_land).T
 
     rates = rates * mapped_share**2

@@ -34,10 +34,8 @@ CROWDING = 1.3
 VOID_SHARE = 0.09
 """A void fades as a cell's buildings come to house this share of those whom the other layers expect."""
 RATES = ["hole_rate", "void_rate", "thin_rate"]
-FIRST_RATES, RATES_PER_MISSING = np.array([0.25, 0.01, 0.001]), np.array([0.0, 1.0, 2.0])
+FIRST_RATES, RATES_PER_MISSING = np.array([0.15, 0.003, 0.0005]), np.array([0.0, 1.0, 2.0])
 """`Gaps.rates` as first believed: for a full layer, and further for the cube of the share that looks missing."""
-BUILT_HOLE_RATE = 0.5
-"""Added to the first belief for holes in built land, which is better evidence of homes than streets are."""
 MAX_RATE = 2.5
 """A hole also stands for its rim, where a few buildings are left, so it may hold more than the other layers expect."""
 FIT_POWERS = np.array([1.2, 1.0, 1.0])
@@ -80,13 +78,12 @@ class Gaps:
 
 
 def first_gaps(
-    training: TrainingData, signs: Floats, by_land: Floats, on_built: Floats, on_sharp: Floats, housed: Floats
+    training: TrainingData, signs: Floats, by_land: Floats, on_sharp: Floats, housed: Floats
 ) -> tuple[Gaps, float]:
     """The gaps before any fit, and the share of people that the buildings could house at the usual rate.
 
-    The census cannot show gaps that are spread evenly through every unit, but the layers can. Of their estimate
-    `by_land`, `on_built` is the part on built land, and `on_sharp` that on built land and streets. `housed` is each
-    count's people at the buildings' usual rate.
+    The census cannot show gaps that are spread evenly through every unit. Built land and streets can: `on_sharp` is
+    their part of the other layers' estimate `by_land`. `housed` is each count's people at the buildings' usual rate.
     """
     totals, values = training.totals, training.sample.values
     people_per_m2 = float(totals.mean(housed) / totals.mean(training.sums(weighted_sum(signs[0], values))))
@@ -95,10 +92,10 @@ def first_gaps(
     rates = FIRST_RATES + RATES_PER_MISSING * (1 - mapped_share) ** 3
     gaps = Gaps(signs, VOID_SHARE / people_per_m2, rates, np.ones(len(training.count_of_unit)))
     in_voids = gaps.candidates(values, by_land)[1] * on_sharp / by_land
-    built_share, void_share = np.average([on_built, in_voids] / by_land, axis=1, weights=training.people(by_land))
+    void_share = np.average(in_voids / by_land, weights=training.people(by_land))
     lived_in = void_share**4 / (void_share**4 + HALF_LIVED_IN**4)
     # Only a layer that is otherwise full can have holes.
-    return replace(gaps, rates=(rates + np.array([BUILT_HOLE_RATE * built_share, lived_in, 0])) * [mapped_share**2, 1, 1]), mapped_share
+    return replace(gaps, rates=(rates + np.array([0, lived_in, 0])) * [mapped_share**2, 1, 1]), mapped_share
 
 
 def gap_signs(

@@ -21,6 +21,8 @@ INDIRECT_SHARE, BARE_LAND_SHARE = 0.05, 0.006
 INDIRECT_RADII_CELLS = {"areas": (1.5,), "classes": (1.5,), "roads": (0.6,), "pois": (1.5, 5), "activity": (0,)}
 DOUBT_POWER = 3
 """A layer must earn its rates, unless its kind or its list of built classes says that it shows where people live."""
+POI_TRUST_WITH_BUILDINGS = 0.4
+"""Buildings already show where the town is, and what POIs add is mostly where its shops are."""
 UNLISTED_SHARE = 0.4
 """The people first given to areas that are taken for built only because they are all of one kind."""
 UNBUILT_DISCOUNT = 0.55
@@ -84,6 +86,7 @@ class LandFit:
         evidence = weigh_evidence(training, covariates, means, cell_size_m)
         kinds = np.array([layers[covariate.layer].kind for covariate in covariates])
         trust = np.select([kinds == "buildings", kinds == "population"], [1.0, 0.0], evidence.trust)
+        trust[kinds == "pois"] *= POI_TRUST_WITH_BUILDINGS if "buildings" in kinds else 1
         self.evidence = evidence = replace(evidence, trust=trust)
         strength = (kinds != "buildings") * trust * evidence.resolved * abs(evidence.correlation) ** CORRELATION_POWER
         strength *= np.where([each.presence and each.radius_m < cell_size_m for each in covariates], RATED_FREEDOM, 1)

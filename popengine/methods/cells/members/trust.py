@@ -10,14 +10,14 @@ from popengine.covariates.covariate import Covariate
 from popengine.covariates.from_vectors import PLACES, ROAD_LENGTH
 from popengine.covariates.neighbourhoods import RADII_CELLS
 from popengine.methods.cells.members.curves import TYPICAL_CELLS, Floats32
-from popengine.methods.cells.sample import TrainingData
+from popengine.methods.cells.sample import NEARBY_CELLS, TrainingData
 from popengine.methods.cells.totals import Floats, Totals
 
 ODDS_AGAINST = 4.0
 """That a layer has anything to do with where people live, before the census is seen."""
-INDEPENDENT_SHARE = 0.5
+INDEPENDENT_SHARE = 0.35
 """Neighbours are alike, so units count as this share of their number."""
-AGREEING_PLACES = 20
+AGREEING_PLACES = 40
 """A layer's agreement with another counts as if it were seen in this many independent places."""
 POI_REACH = 0.25
 """As a share of the distance between points."""
@@ -57,7 +57,7 @@ def weigh_evidence(
     units = INDEPENDENT_SHARE * totals.weight.sum() ** 2 / (totals.weight @ totals.weight)
     # The Bayes factor of a slope against none, by Schwarz's approximation.
     log_factors = -units / 2 * np.log(1 - support**2 + 1e-9) - np.log(units) / 2
-    log_factors -= AGREEING_PLACES / 2 * np.log(1 - _agreement(training, covariates) ** 2 + 1e-9)
+    log_factors -= AGREEING_PLACES / 2 * np.log(1 - _agreement(training, covariates, cell_size_m) ** 2 + 1e-9)
     factors = np.exp(np.minimum(log_factors, 50))
     trust = 1 / (1 + ODDS_AGAINST / pd.Series(factors).groupby(layers).transform("mean").to_numpy())
     reach = _reach_cells(training, covariates, cell_size_m)
@@ -73,11 +73,14 @@ def curve_shares(covariates: Sequence[Covariate], ranks: Floats32, strength: Flo
     return shares / np.sqrt(shares @ shares + WEAK_STRENGTH**2)
 
 
-def _agreement(training: TrainingData, covariates: Sequence[Covariate]) -> Floats:
-    """Each presence covariate's best rank correlation, over cells, with another layer's mark of presence."""
-    presence = np.array([each.presence for each in covariates])
+def _agreement(training: TrainingData, covariates: Sequence[Covariate], cell_size_m: float) -> Floats:
+    """Each presence covariate's best rank correlation, over cells, with another layer's mark of presence.
+
+    Wide neighbourhoods stay out: any two agree, if only by fading at the region's edge.
+    """
+    presence = np.array([each.presence and each.radius_m <= round(NEARBY_CELLS * cell_size_m) for each in covariates])
     layers = np.array([each.layer for each in covariates])
-    marks = np.flatnonzero([each.presence and not each.part for each in covariates])
+    marks = np.flatnonzero(presence & [not each.part for each in covariates])
     typical = pd.DataFrame(training.sample.values[:, training.typical(TYPICAL_CELLS)].T)
     ranks = typical.fillna(0).rank().to_numpy().T - (len(typical) + 1) / 2
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
