@@ -34,6 +34,16 @@ def test_an_interval_is_wider_in_a_unit_whose_buildings_look_missing():
     assert widths[1] > 1.5 * widths[0]
 
 
+def test_the_errors_of_gaps_do_not_cancel_between_units():
+    def widths(unmapped_share):
+        part = sparse.csr_array(200.0 * np.stack([np.arange(100) == 0, np.ones(100)]))
+        found = interval(CALIBRATION.assign(measured=0.5), part, np.full(100, 1000.0), np.full(100, unmapped_share))
+        return found.high - found.low
+
+    assert np.isclose(widths(0.0)[1], 10 * widths(0.0)[0])
+    assert widths(0.3)[1] > 50 * widths(0.3)[0]
+
+
 def test_intervals_cover_about_four_in_five_units_of_another_census():
     rng, units = np.random.default_rng(0), np.arange(1600)
     xy = np.column_stack([units, np.zeros(len(units))])
