@@ -1,6 +1,7 @@
 """Coordinates that are not where they claim to be: from China's web maps, or in a datum with no known shift."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
@@ -11,6 +12,7 @@ from pyproj.crs import BoundCRS
 from pyproj.crs.coordinate_operation import ToWGS84Transformation
 
 from popengine.inputs.files.longitudes import continuous
+from popengine.inputs.files.transformers import reprojected
 from popengine.messages import N_
 from popengine.region.layers import Datum
 
@@ -28,17 +30,18 @@ LonLat = NDArray[np.float64]
 
 def corrected(shapes: gpd.GeoSeries, datum: Datum | None = None, shift: Sequence[float] | None = None) -> gpd.GeoSeries:
     """The shapes in WGS 84 if they need a correction, and otherwise as they are."""
+    if not (move := correction(shapes.crs, datum, shift)):
+        return shapes
+    return continuous(gpd.GeoSeries(shapely.transform(shapes.to_numpy(), move), shapes.index, 4326, name=shapes.name))
+
+
+def correction(crs: CRS, datum: Datum | None, shift: Sequence[float] | None) -> Callable[[LonLat], LonLat] | None:
+    """What takes points to WGS 84, if they need a correction."""
     if shift:
-        to_wgs84 = ToWGS84Transformation(shapes.crs.geodetic_crs, *shift)
-        shapes = shapes.set_crs(BoundCRS(shapes.crs, 4326, to_wgs84), allow_override=True).to_crs(4326)
-        shapes = continuous(shapes)
+        crs = BoundCRS(crs, 4326, ToWGS84Transformation(crs.geodetic_crs, *shift))
     if datum in ("gcj02", "bd09"):
-        return shapes.to_crs(4326).transform(lambda points: without_offset(points, datum))
-    return shapes
-
-
-def needs_correction(datum: Datum | None, shift: Sequence[float] | None) -> bool:
-    return bool(shift) or datum in ("gcj02", "bd09")
+        return lambda xy: without_offset(reprojected(xy, crs, "EPSG:4326"), datum)
+    return partial(reprojected, source=crs, target="EPSG:4326") if shift else None
 
 
 def is_ballpark(crs: CRS) -> bool:

@@ -35,7 +35,7 @@ def bounds_in(bounds: Bounds, source: CRS | str, target: CRS | str) -> Bounds:
 
 
 def reprojection(source: CRS | str, target: CRS | str, window: Bounds) -> Callable[[Floats], Floats]:
-    """`reprojected` for the many points in and around a window, 20 to 50 times as fast.
+    """`reprojected` for the many points in and around a window, 4 to 12 times as fast.
 
     Within the window it is a polynomial, if one agrees with PROJ on a lattice over all of it, as for a province.
     """

@@ -1,4 +1,4 @@
-"""Between well-known binary (WKB) and flat geometries, five to ten times as fast as through Shapely's objects."""
+"""Between well-known binary (WKB) and flat geometries, six times as fast as through Shapely's objects."""
 
 import numpy as np
 import pyarrow as pa

@@ -15,7 +15,7 @@ from pyproj import CRS
 from popengine.errors import PopEngineError
 from popengine.inputs import limits
 from popengine.inputs.files.crs import check_crs, is_usable, misses_region
-from popengine.inputs.files.datum import corrected, needs_correction
+from popengine.inputs.files.datum import corrected, correction
 from popengine.inputs.files.longitudes import Bounds, continuous, meeting
 from popengine.inputs.files.polygons import Geometries, enclosed
 from popengine.inputs.files.rasters import LON_LAT
@@ -47,8 +47,8 @@ class FeatureStream:
         if not is_usable(self._file.crs):
             self._check(shapely.bounds(self._first_shapes()))  # which asks for it
         file_crs = cast(CRS, self._file.crs)
-        self._is_corrected = needs_correction(self.datum, layer.shift)
-        self.crs = CRS(LON_LAT) if self._is_corrected else file_crs
+        self._correction = correction(file_crs, self.datum, layer.shift)
+        self.crs = CRS(LON_LAT) if self._correction else file_crs
         self.window = bounds_in(bounds, crs, self.crs)
         box = bounds_in(bounds, crs, file_crs)
         self._box = box if -np.inf < box[0] < box[2] < np.inf else None
@@ -76,6 +76,9 @@ class FeatureStream:
         packed = plain_shapes(wkb)
         plain = FlatGeometries.unpacked(packed)
         self._check(plain.bounds)
+        if self._correction:
+            plain = FlatGeometries.unpacked(packed, self._correction)
+            packed = plain.packed()
         in_place = self._is_in_place(plain.bounds)
         near = self._near(plain.bounds) & in_place
         ready = near & is_clean(plain, self.layer.kind, self.window)
@@ -93,10 +96,8 @@ class FeatureStream:
         return packed
 
     def _is_in_place(self, boxes: Floats) -> NDArray[np.bool_]:
-        """Which shapes `_placed` would not move."""
+        """Which shapes have a position, and need no turn round the globe."""
         west, east = boxes[:, 0] - self._centre, boxes[:, 2] - self._centre
-        if self._is_corrected:
-            return np.zeros(len(boxes), bool)
         return (west > -180) & (east < 180) & (east - west <= 180) if self.crs.is_geographic else ~np.isnan(west)
 
     def _placed(self, shapes: Geometries) -> Geometries:
