@@ -13,7 +13,7 @@ from shapely.geometry import shape
 from dashboard import session
 from dashboard.maps.context_layer import context_layer
 from dashboard.maps.iframe import STATIC
-from dashboard.maps.map_layers import MapLayer, lon_lat_bounds
+from dashboard.maps.map_layers import MapLayer, lon_lat_bounds, mainland_bounds
 from dashboard.state import current_visit, recall, remember
 from dashboard.widgets.actions import callback
 from popengine.analysis.zonal import MAX_DISTANCE_M, around
@@ -89,9 +89,9 @@ def show_map(
 
     A saved picture has the `title`, or else its legend's, and the byline of its `source`, or else of the open run.
     """
-    region = session.need_region()
+    region, run = session.need_region(), session.current_run()
     if recall("map/context", True, shared=True):
-        layers = [*layers, context_layer(region, session.current_run())]
+        layers = [*layers, context_layer(region, run)]
     state = map_state(key)
     element = f"map:{key}".replace("__", "_ _")  # Streamlit reserves double underscores
 
@@ -116,6 +116,7 @@ def show_map(
         + [{**asdict(layer), "pane": "basemap"} for layer in basemap],
         "legends": [{"title": scale.title, "ticks": scale.ticks, "colours": scale.colours} for scale in scales],
         "home": next((layer.bounds for layer in layers if layer.bounds), None),
+        "mainland": mainland_bounds(run) if run else None,
         "focus": focus,
         "move": current_visit().map_moves.get(key),
         "inAddress": in_address,

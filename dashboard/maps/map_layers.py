@@ -31,6 +31,10 @@ from popengine.runs import Run
 
 ACCENT = "#0b6e8a"
 KEPT_GEOJSON_BYTES = 100_000_000
+SCATTERED_RATIO = 200
+"""Of a region's bounding box to its land."""
+MAINLAND_SIDES = 3
+"""How far the mainland reaches from its most populous part, in sides of a square as large as all the land."""
 KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
 
 
@@ -62,6 +66,19 @@ _painters = ThreadPoolExecutor(2)
 def census_units(run: Run) -> gpd.GeoDataFrame:
     """To draw, and not to change."""
     return run.shapes()
+
+
+@once_per_run
+def mainland_bounds(run: Run) -> Bounds | None:
+    """Where a map should open, if far islands would leave the whole grid as a few dots."""
+    units = census_units(run)
+    land_m2, (west, south, east, north) = units.area.sum(), units.total_bounds
+    if (east - west) * (north - south) < SCATTERED_RATIO * land_m2:
+        return None
+    parts = units[["people", "geometry"]].explode(ignore_index=True)
+    boxes = parts.envelope
+    heart = boxes.iloc[np.lexsort((parts.area, parts["people"]))[-1]]
+    return lon_lat_bounds(boxes[boxes.distance(heart) < MAINLAND_SIDES * land_m2**0.5])
 
 
 def grid_layer(path: Path) -> MapLayer:

@@ -39,10 +39,8 @@ def suggest_checks(run: Run, count: int = 20) -> gpd.GeoDataFrame:
         side_m = side * grid.transform.a
         shapes = gpd.GeoSeries(shapely.box(west, north - side_m, west + side_m, north), crs=run.record.crs)
         counts = count_people(run, shapes)[["people", "low", "high"]]
-    no_buildings, one_building = (
-        (1 - squares["housed"] / squares["people"]).clip(0),
-        (squares["largest"] / squares["people"]).clip(upper=1),
-    )
+    no_buildings = (1 - squares["housed"] / squares["people"]).clip(lower=0)
+    one_building = (squares["largest"] / squares["people"]).clip(upper=1)
     at_stake = (counts["high"] - counts["low"]).fillna(squares["at_stake"])
     reason = np.select([no_buildings > MOSTLY, one_building > MOSTLY], ["no_buildings", "one_building"], "many_people")
     places = gpd.GeoDataFrame(counts, geometry=shapes).assign(reason=[_(REASONS[key]) for key in reason])

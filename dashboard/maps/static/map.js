@@ -50,6 +50,7 @@ function start(map) {
       const stillThere = view.bounds && data.home && corners(view.bounds).intersects(corners(data.home));
       if (openLinkedView()) view.focus = String(data.focus);
       else if (stillThere) map.setView(view.centre, view.zoom, { animate: false });
+      else if (data.mainland && data.home && corners(data.home).pad(0.1).contains(corners(data.mainland))) zoomTo(data.mainland);
       else goHome();
     }
     if (data.focus && String(data.focus) !== view.focus) zoomTo(data.focus);

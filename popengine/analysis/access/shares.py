@@ -55,7 +55,10 @@ def by_zone(walk: Walk, zones: gpd.GeoSeries, names: pd.Series, who: str | None 
 
 
 def minutes_by_cell(walk: Walk) -> np.ndarray:
-    """Rows of x, y and the mean walk in minutes, for the inhabited cells in which somebody is served."""
+    """Rows of x, y and the mean walk in minutes, for the inhabited cells in which somebody is served.
+
+    Half of `LEAST_PEOPLE` is enough, since the grid that is drawn below has been raked, and may hold a few more.
+    """
     grid, homes = grid_of(walk.run), walk.homes
     cell, keys = pd.factorize(homes["row"].to_numpy(np.int64) * grid.width + homes["col"].to_numpy())
     people, minutes = (np.bincount(cell, homes["people"] * factor) for factor in (1, homes["minutes"]))

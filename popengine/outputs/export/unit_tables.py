@@ -12,6 +12,7 @@ import duckdb
 import geopandas as gpd
 import pandas as pd
 import pyogrio
+import shapely
 
 from popengine.analysis.zonal import OVERLAP_NOTE, TABLES, Exposure, counted_zones
 from popengine.analysis.zonal.overlay import mapped_units
@@ -91,21 +92,18 @@ def write_buildings(run: Run, path: Path) -> None:
     """A GeoPackage with each building's residents. Its metadata says how many people are in no building."""
     outside = max(run.record.people - run.sql("SELECT coalesce(sum(people), 0) FROM buildings").iat[0, 0], 0)
     tags = metadata(run) | {"PEOPLE_OUTSIDE_BUILDINGS": f"{outside:.0f}"}
-    rows = residents_in_batches(run)
+    options = {"crs": run.record.crs, "layer_metadata": tags, "dataset_options": GPKG_OPTIONS}
     try:
-        pyogrio.write_arrow(
-            rows,
-            path,
-            "buildings",
-            "GPKG",
-            "footprint",
-            "Unknown",
-            run.record.crs,
-            layer_metadata=tags,
-            dataset_options=GPKG_OPTIONS,
-        )
+        rows = residents_in_batches(run)
+        pyogrio.write_arrow(rows, path, "buildings", "GPKG", "footprint", _footprint_type(run), **options)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise not_written(path, error) from error
+
+
+def _footprint_type(run: Run) -> str:
+    """A layer must name its type before its first row. WKB gives the type in its second byte."""
+    samples = run.sql("SELECT any_value(footprint) FROM buildings GROUP BY footprint[2:2]").iloc[:, 0]
+    return shapely.from_wkb(bytes(samples[0])).geom_type if len(samples) == 1 else "Unknown"
 
 
 def write_units_shapefile(run: Run, path: Path) -> None:

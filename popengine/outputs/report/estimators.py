@@ -40,6 +40,7 @@ def reference_label(run: Run, name: str) -> str:
         metres = NOMINAL_M_PER_DEGREE if grid.crs.is_geographic else grid.crs.linear_units_factor[1]
         size = length(float(f"{grid.res[1] * metres:.2g}"))
     year = run.metrics["references"][name]["year"] or _("year unknown")
+    name = name.removesuffix(f" {year}")
     return _("{name} ({year}, {size} cells)", name=name, year=year, size=size)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import popengine
+from popengine.analysis.access import by_district, minutes_by_cell
 from popengine.analysis.access.homes import homes_in
 from popengine.analysis.zonal import in_areas
 from popengine.errors import PopEngineError
@@ -62,3 +63,11 @@ def test_the_best_candidate_is_chosen_and_useless_ones_are_not(small_run, clinic
     assert "No further site" in sites.attrs["cautions"][0]
     with pytest.raises(PopEngineError, match="up to 10,000 m"):
         popengine.suggest_sites(small_run, clinics, 500, 1)
+
+
+def test_facilities_far_from_the_grid_serve_nobody(small_run):
+    far = gpd.GeoDataFrame(geometry=gpd.points_from_xy([84.5], [40.5]), crs=4326)
+    walk = popengine.within_walk(small_run, far)
+    assert walk.tables["total"].people[0] == 0 and "too far" in walk.left_out[0]
+    assert not by_district(walk).served.any() and not len(minutes_by_cell(walk))
+    assert popengine.suggest_sites(small_run, None, 5, 1, candidates=far).empty
