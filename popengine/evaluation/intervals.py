@@ -26,12 +26,12 @@ POWER = 0.5
 """That of errors which are independent at each halving of an area. A hold-out spans too few halvings to fit it."""
 USUAL_WIDTH, USUAL_WIDTH_UNITS = 0.4, 10
 """The width that is expected before the hold-out, and the number of units at which that counts as much."""
-WITHIN_UNIT = 0.9
+WITHIN_UNIT = 0.87
 """The errors within a unit, beside those between the units of a hidden group."""
 UNMAPPED_WIDENING = 3.0
 """How much wider a unit's interval is when none of its people's buildings are mapped."""
-SHARED_GAP_ERROR = 4.0
-"""A unit that is part mapped and part gap has a further error: as large as its own where it is half of each."""
+SHARED_GAP_ERROR = 6.5
+"""A mapped unit with gaps has a further error, about as large as its own where they hold a third of its people."""
 COUNT_VARIANCE = 7.0
 """What each person adds to the square of an interval's half-width."""
 WHOLE = 1e-4
@@ -71,7 +71,9 @@ def interval(
         margins = part_margins(calibration, share[cut], total[cut], widths)
     # Each unit's error is about its own total, so those of different units are taken as independent.
     # How many people gaps hold is learned for the whole region, so that part of the errors adds up.
-    shared = 0 if unmapped_share is None else (SHARED_GAP_ERROR * unmapped_share * (1 - unmapped_share))[part.col[cut]]
+    shared = (
+        0 if unmapped_share is None else (SHARED_GAP_ERROR * unmapped_share * (1 - unmapped_share) ** 2)[part.col[cut]]
+    )
     below, above = (
         np.sqrt(np.bincount(area[cut], margin**2, areas) + np.bincount(area[cut], margin * shared, areas) ** 2)
         for margin in margins

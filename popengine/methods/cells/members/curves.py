@@ -52,8 +52,8 @@ class Curves:
         )
 
     def discounted(self, discounts: Floats) -> "Curves":
-        """Each covariate, a share of the cell, takes up to its discount off the weight."""
-        return Curves(self.scales, self.heights + np.log1p(-discounts[:, None] * np.clip(self.scales.knots, 0, 1)))
+        """With a share taken off the weight at each covariate's knots."""
+        return Curves(self.scales, self.heights + np.log1p(-discounts))
 
     def table(self, covariates: list[str]) -> pd.DataFrame:
         return pd.DataFrame(

@@ -34,8 +34,8 @@ CROWDING = 1.3
 VOID_SHARE = 0.09
 """A void fades as a cell's buildings come to house this share of those whom the other layers expect."""
 RATES = ["hole_rate", "void_rate", "thin_rate"]
-FIRST_RATES, RATES_PER_MISSING = np.array([0.15, 0.003, 0.0005]), np.array([0.0, 1.0, 2.0])
-"""`Gaps.rates` as first believed: for a full layer, and further for the cube of the share that looks missing."""
+FIRST_RATES, RATES_PER_MISSING = np.array([0.25, 0.003, 0.0002]), np.array([0.0, 1.5, 3.0])
+"""`Gaps.rates` as first believed: for a full layer, and further for the missing share to the fourth power."""
 MAX_RATE = 2.5
 """A hole also stands for its rim, where a few buildings are left, so it may hold more than the other layers expect."""
 FIT_POWERS = np.array([1.2, 1.0, 1.0])
@@ -89,7 +89,7 @@ def first_gaps(
     people_per_m2 = float(totals.mean(housed) / totals.mean(training.sums(weighted_sum(signs[0], values))))
     people = totals.people * (totals.weight > 0)
     mapped_share = np.minimum(people, CROWDING * housed).sum() / people.sum()
-    rates = FIRST_RATES + RATES_PER_MISSING * (1 - mapped_share) ** 3
+    rates = FIRST_RATES + RATES_PER_MISSING * (1 - mapped_share) ** 4
     gaps = Gaps(signs, VOID_SHARE / people_per_m2, rates, np.ones(len(training.count_of_unit)))
     in_voids = gaps.candidates(values, by_land)[1] * on_sharp / by_land
     void_share = np.average(in_voids / by_land, weights=training.people(by_land))

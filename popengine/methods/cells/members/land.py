@@ -16,8 +16,8 @@ from popengine.methods.cells.totals import Floats
 from popengine.region import Layer
 
 RATES, CURVES = N_("Rates with curves"), N_("Curves")
-INDIRECT_SHARE, BARE_LAND_SHARE = 0.05, 0.006
-"""The people first given to an indirect source, and to land as such, beside 1 for built land."""
+STREET_SHARE, INDIRECT_SHARE, BARE_LAND_SHARE = 0.2, 0.05, 0.006
+"""The people first given to streets, to another indirect source, and to land as such, beside 1 for built land."""
 INDIRECT_RADII_CELLS = {"areas": (1.5,), "classes": (1.5,), "roads": (0.6,), "pois": (1.5, 5), "activity": (0,)}
 DOUBT_POWER = 3
 """A layer must earn its rates, unless its kind or its list of built classes says that it shows where people live."""
@@ -25,9 +25,10 @@ POI_TRUST_WITH_BUILDINGS = 0.4
 """Buildings already show where the town is, and what POIs add is mostly where its shops are."""
 UNLISTED_SHARE = 0.4
 """The people first given to areas that are taken for built only because they are all of one kind."""
-UNBUILT_DISCOUNT = 0.55
-"""What land loses, after the fit, where its class is left off the list of built ones. Its streets and POIs go with
-people over whole units, so the totals cannot teach that they are not homes."""
+UNBUILT_DISCOUNT, STREETLESS_DISCOUNT = 0.55, 0.75
+"""What land loses where its class is left off the list of built ones, and where a dense network has no street."""
+USUAL_KNOT = 3
+"""The second discount has faded at this knot of the streets beside a cell."""
 LEVEL_SD, SOURCE_SD, CLASS_SD = 10.0, 1.5, 2.0
 """How far the log rate of everything, of one source and of one built class may be from the first belief."""
 CURVE_SD = 1.3
@@ -94,8 +95,7 @@ class LandFit:
         self.curves = CurvePrior(scales, self.ranks, shares * CURVE_SD * evidence.density_sd, STRAIGHTNESS)
         # Main roads alone tell one district from another far better than the two sides of a district.
         self.context = (means * shares * evidence.sparseness)[:, shares * evidence.sparseness > 0]
-        unbuilt = [bool(layers[each.layer].built) and each.part and not each.presence for each in covariates]
-        self.discounts = UNBUILT_DISCOUNT * trust * unbuilt
+        self.discounts = _discounts(covariates, layers, evidence, scales.knots)
         self.terms = _terms(covariates, layers, evidence, cell_size_m)
 
     def estimate(self) -> LandEstimate:
@@ -133,6 +133,24 @@ class LandFit:
         return RatePrior(amounts, rates * totals.scale(self.training.sums(amounts @ rates)), design)
 
 
+def _discounts(
+    covariates: Sequence[Covariate], layers: Mapping[str, Layer], evidence: Evidence, knots: Floats32
+) -> Floats:
+    """Covariates by knots. They apply after the fit, since so few people live on such land that no total shows it."""
+    discounts = np.zeros(knots.shape)
+    for row, each in enumerate(covariates):
+        if each.part and not each.presence and layers[each.layer].built:
+            discounts[row] = UNBUILT_DISCOUNT * np.clip(knots[row], 0, 1)
+        elif each.role == "streets":
+            same = [
+                at for at, other in enumerate(covariates) if (other.layer, other.measure) == (each.layer, each.measure)
+            ]
+            _own, beside, nearby = same[:3]
+            lacking = np.maximum(1 - knots[beside] / (knots[beside, USUAL_KNOT] + 1e-30), 0)
+            discounts[beside] = STREETLESS_DISCOUNT * evidence.resolved[nearby] * lacking
+    return discounts * evidence.trust[:, None]
+
+
 def _terms(
     covariates: Sequence[Covariate], layers: Mapping[str, Layer], evidence: Evidence, cell_size_m: float
 ) -> pd.DataFrame:
@@ -154,9 +172,9 @@ def _terms(
         if wanted and covariate.presence:
             vouched_for = bool(layer.built) or kind == "roads"
             trust = evidence.trust[row] ** (1 if vouched_for else DOUBT_POWER)
-            share = (
-                ((1 if vouched_for else UNLISTED_SHARE) if direct else INDIRECT_SHARE) * trust * evidence.resolved[row]
-            )
+            first = STREET_SHARE if kind == "roads" else INDIRECT_SHARE
+            first = (1 if vouched_for else UNLISTED_SHARE) if direct else first
+            share = first * trust * evidence.resolved[row]
             sharp = kind in ("areas", "classes", "roads") and covariate.radius_m < cell_size_m
             terms[row] = (f"{covariate.layer} {covariate.radius_m}", share, direct, sharp, covariate.part)
     return pd.DataFrame.from_dict(terms, orient="index", columns=["source", "share", "direct", "sharp", "part"])
