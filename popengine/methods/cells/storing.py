@@ -9,7 +9,7 @@ from popengine.covariates.covariate import Covariate
 from popengine.methods.cells.blend import Blend
 from popengine.methods.cells.members.curves import Curves
 from popengine.methods.cells.members.dwellings import HousingMembers
-from popengine.methods.cells.members.gaps import RATES, SIGNS, Gaps
+from popengine.methods.cells.members.gaps import RATE_NAMES, SIGNS, Gaps
 from popengine.methods.cells.members.land import LandEstimate, LandMembers
 from popengine.methods.cells.model import CellModel
 from popengine.methods.cells.trees import Trees
@@ -33,7 +33,7 @@ def model_tables(model: CellModel) -> dict[str, pd.DataFrame]:
     if isinstance(members, HousingMembers):
         gaps, curves = members.gaps, {"land": land.curves, "buildings": members.curves}
         rates = pd.concat([rates, model.types.assign(rate=members.rates)])
-        constants = dict(zip(RATES, gaps.rates, strict=True)) | {"m2_per_person": gaps.m2_per_person}
+        constants = dict(zip(RATE_NAMES, gaps.rates, strict=True)) | {"m2_per_person": gaps.m2_per_person}
         tables["gaps"] = pd.DataFrame(
             {"unit": np.arange(len(gaps.unit_factors)), "factor": gaps.unit_factors} | constants
         )
@@ -57,7 +57,7 @@ def stored_model(tables: Mapping[str, pd.DataFrame], covariates: Sequence[Covari
     members: LandMembers | HousingMembers
     if len(types):
         table, signs = tables["gaps"], tables["gap_signs"][SIGNS].to_numpy().T
-        gaps = Gaps(signs, table.m2_per_person[0], table[RATES].to_numpy()[0], table.factor.to_numpy())
+        gaps = Gaps(signs, table.m2_per_person[0], table[RATE_NAMES].to_numpy()[0], table.factor.to_numpy())
         members = HousingMembers(land, types.rate.to_numpy(), curves["buildings"], gaps)
     else:
         members = LandMembers(land, curves["free"])

@@ -67,7 +67,7 @@ def fit_totals(sums: Callable[[Floats], tuple[Floats, Floats]], size: int, total
         parameters = best + step
         predicted, derivatives = sums(parameters)
         errors, slopes = totals.errors(predicted), derivatives / (predicted + totals.floor)[:, None]
-        if not (loss := totals.loss(errors) + parameters @ parameters / 2) <= least:
+        if not (loss := totals.loss(errors) + float(parameters @ parameters) / 2) <= least:
             step /= 2  # It overshot.
             continue
         best, least = parameters, loss

@@ -71,11 +71,11 @@ class Curves:
         return cls(Scales(knots.reshape(-1, STEPS + 1), medians), table.log_factor.to_numpy().reshape(-1, STEPS + 1))
 
 
-def weighted_sum(weights: Floats, values: Floats32) -> Floats:
+def weighted_sum(weights: Floats, values: Floats32) -> Floats32:
     """The sum in each cell of some covariates, where most have no weight. A missing value counts as 0."""
-    sums = np.zeros(values.shape[1])
+    sums = np.zeros(values.shape[1], np.float32)
     for row in np.flatnonzero(weights):
-        sums += weights[row] * np.fmax(values[row], 0)
+        sums += np.float32(weights[row]) * np.fmax(values[row], 0)
     return sums
 
 

@@ -33,10 +33,10 @@ CROWDING = 1.3
 """A unit may hold this many times the usual people for its buildings before any are taken to be missing."""
 VOID_SHARE = 0.09
 """A void fades as a cell's buildings come to house this share of those whom the other layers expect."""
-RATES = ["hole_rate", "void_rate", "thin_rate"]
+RATE_NAMES = ["hole_rate", "void_rate", "thin_rate"]
 FIRST_RATES, RATES_PER_MISSING = np.array([0.25, 0.003, 0.0002]), np.array([0.0, 1.5, 3.0])
 """`Gaps.rates` as first believed: for a full layer, and further for the missing share to the fourth power."""
-MAX_RATE = 2.5
+MAX_GAP_RATE = 2.5
 """A hole also stands for its rim, where a few buildings are left, so it may hold more than the other layers expect."""
 FIT_POWERS = np.array([1.2, 1.0, 1.0])
 """The buildings' curves take up a part of what holes do to the totals, so the fit moves their rate too little."""
@@ -59,14 +59,16 @@ class Gaps:
     def candidates(self, values: Floats32, by_land: Floats) -> Floats:
         """The other layers' estimate in holes, in voids, and everywhere."""
         size_m2, settled, built_near, built_far = (weighted_sum(weights, values) for weights in self.signs)
-        unbuilt = by_land * np.exp(-((size_m2 / (self.m2_per_person * by_land)) ** 2))
-        empty = np.maximum(1 - USUAL_BUILT * built_near, 0)
+        unbuilt = by_land * np.exp(
+            -np.square(np.minimum(size_m2 / (self.m2_per_person * by_land), 9), dtype=np.float32)
+        )
+        empty = np.maximum(1 - USUAL_BUILT * built_near, 1e-3)
         likeness = np.minimum(settled, MAX_SIGN) * np.minimum(built_far, MAX_SIGN) * empty**EMPTY_POWER
-        odds = (likeness / HALF_HOLE) ** HOLE_STEEPNESS
-        return np.stack([unbuilt * odds / (1 + odds), unbuilt * empty**2, by_land])
+        odds = (np.maximum(likeness, 1e-3) / HALF_HOLE) ** HOLE_STEEPNESS
+        return np.stack([unbuilt * (odds / (1 + odds)), unbuilt * empty**2, by_land])
 
     def scaled(self, factors: Floats) -> "Gaps":
-        return replace(self, rates=np.minimum(self.rates * factors**FIT_POWERS, MAX_RATE))
+        return replace(self, rates=np.minimum(self.rates * factors**FIT_POWERS, MAX_GAP_RATE))
 
     def by_unit(self, training: TrainingData, housed: Floats, unmapped: Floats) -> "Gaps":
         """People whom a unit's buildings do not explain are likelier to be in its gaps, so far as it has any."""

@@ -56,7 +56,7 @@ class LandEstimate:
 
     def rated(self, values: Floats32) -> Floats:
         """The people by the rates alone."""
-        return self.bare_rate + weighted_sum(self.rates, values)
+        return self.bare_rate + weighted_sum(self.rates, values).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,8 @@ class LandFit:
     def __init__(
         self, training: TrainingData, covariates: Sequence[Covariate], layers: Mapping[str, Layer], cell_size_m: float
     ) -> None:
-        values = training.sample.values
+        self.training, values = training, training.sample.values
         # Knots lie halfway between where the land is and where the sample has looked for people.
-        self.training = training
         scales = Scales.of(values[:, training.typical(TYPICAL_CELLS, training.sample.area**-0.5)])
         self.ranks = scales.ranks(values)
         means = training.means(self.ranks)
@@ -137,15 +136,13 @@ def _discounts(
     covariates: Sequence[Covariate], layers: Mapping[str, Layer], evidence: Evidence, knots: Floats32
 ) -> Floats:
     """Covariates by knots. They apply after the fit, since so few people live on such land that no total shows it."""
-    discounts = np.zeros(knots.shape)
+    discounts, measures = np.zeros(knots.shape), [(each.layer, each.measure) for each in covariates]
     for row, each in enumerate(covariates):
         if each.part and not each.presence and layers[each.layer].built:
             discounts[row] = UNBUILT_DISCOUNT * np.clip(knots[row], 0, 1)
         elif each.role == "streets":
-            same = [
-                at for at, other in enumerate(covariates) if (other.layer, other.measure) == (each.layer, each.measure)
-            ]
-            _own, beside, nearby = same[:3]
+            # The street length in the cell is followed by its neighbourhoods, narrowest first.
+            beside, nearby = np.flatnonzero([measure == measures[row] for measure in measures])[1:3]
             lacking = np.maximum(1 - knots[beside] / (knots[beside, USUAL_KNOT] + 1e-30), 0)
             discounts[beside] = STREETLESS_DISCOUNT * evidence.resolved[nearby] * lacking
     return discounts * evidence.trust[:, None]
