@@ -14,5 +14,5 @@ from popengine.inputs.layers.detection import (
     uploaded_path,
 )
 from popengine.inputs.layers.inspection import NEARLY_ALL, Inspection, check_layers, inspect
-from popengine.inputs.layers.raster_layers.density import holds_people
+from popengine.inputs.layers.raster_layers.population_units import holds_people
 from popengine.inputs.layers.usable import offset_question

@@ -22,9 +22,9 @@ from popengine.inputs.layers.raster_layers import (
     opened_tiles,
     sampled_values,
 )
-from popengine.inputs.layers.raster_layers.density import holds_people, is_density
 from popengine.inputs.layers.raster_layers.legends import with_legend
 from popengine.inputs.layers.raster_layers.mosaic import surroundings, write_mosaic
+from popengine.inputs.layers.raster_layers.population_units import holds_people, is_density
 from popengine.inputs.layers.usable import with_land_survey_preset
 from popengine.inputs.layers.vector_layers.layer_files import open_layer, read_layer
 from popengine.inputs.questions import Question

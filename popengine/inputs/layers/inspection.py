@@ -21,8 +21,8 @@ from popengine.inputs.files.tables import TABLE_SUFFIXES
 from popengine.inputs.layers.attributes import NUMBER_RANGES
 from popengine.inputs.layers.previews import Canvas
 from popengine.inputs.layers.raster_layers import opened_tiles, usable_raster
-from popengine.inputs.layers.raster_layers.density import holds_people, is_density
 from popengine.inputs.layers.raster_layers.legends import with_legend
+from popengine.inputs.layers.raster_layers.population_units import holds_people, is_density
 from popengine.inputs.layers.usable import offset_question, usable_parts
 from popengine.inputs.layers.vector_layers import FeatureStream
 from popengine.inputs.layers.vector_layers.frames import as_frame, sample_of

@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from popengine.inputs import layers
 from popengine.inputs.layers.raster_layers import opened_tiles
-from popengine.inputs.layers.raster_layers.density import is_density
+from popengine.inputs.layers.raster_layers.population_units import is_density
 from popengine.region import Layer, Reference
 
 

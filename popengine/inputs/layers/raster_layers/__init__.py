@@ -21,8 +21,8 @@ from popengine.inputs.files.rasters import (
     raster_paths,
     thinned,
 )
-from popengine.inputs.layers.raster_layers.density import holds_people, is_density
 from popengine.inputs.layers.raster_layers.mosaic import surroundings, tiles_within, write_mosaic
+from popengine.inputs.layers.raster_layers.population_units import holds_people, is_density
 from popengine.messages import _
 from popengine.region import Layer
 from popengine.region.layers import DataFile
