@@ -36,13 +36,13 @@ VOID_SHARE = 0.09
 RATE_NAMES = ["hole_rate", "void_rate", "thin_rate"]
 FIRST_RATES, RATES_PER_MISSING = np.array([0.25, 0.003, 0.0002]), np.array([0.0, 1.5, 3.0])
 """`Gaps.rates` as first believed: for a full layer, and further for the missing share to the fourth power."""
-MAX_GAP_RATE = 2.5
+MAX_GAP_RATE = 3.0
 """A hole also stands for its rim, where a few buildings are left, so it may hold more than the other layers expect."""
-FIT_POWERS = np.array([1.2, 1.0, 1.0])
+FIT_POWERS = np.array([1.3, 1.0, 1.0])
 """The buildings' curves take up a part of what holes do to the totals, so the fit moves their rate too little."""
 HALF_LIVED_IN = 0.25
 """Half the voids are first taken for gaps when this share of built land and streets lies in them."""
-GAP_SD, UNIT_GAP_SD = 1.5, 0.7
+GAP_SD, UNIT_GAP_SD = 1.5, 0.5
 """How far the log rates may be from that, and how far a unit's from the region's."""
 
 
