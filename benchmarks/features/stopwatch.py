@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import TimeoutError as BrowserTimeoutError
 
 # Timed inside the browser, from the last thing that the planner did to the end of the last script run that it caused.
 STOPWATCH = """
@@ -19,6 +20,7 @@ if (window === top) new MutationObserver(([{ target }]) => {
     window.ended = target.dataset.testScriptState === "notRunning" ? Date.now() : null;
 }).observe(document, { subtree: true, attributeFilter: ["data-test-script-state"] });
 """
+PATIENCE_MS = 60_000
 AT_REST = "window.ended && Date.now() - ended > 300 && ended - began"
 
 Seconds = dict[str, float]
@@ -32,7 +34,7 @@ def dashboard_on(workspace: Path) -> Iterator[Page]:
             url = next(found[0] for line in server.stdout or () if (found := re.search(r"http\S+", line)))
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
             page = browser.new_page(viewport={"width": 1366, "height": 768})
-            page.set_default_timeout(120_000)
+            page.set_default_timeout(PATIENCE_MS)
             page.add_init_script(STOPWATCH)
             page.goto(url)
             yield page
@@ -47,6 +49,10 @@ def timed(call: Callable[[], object]) -> float:
 
 
 def until_drawn(page: Page, act: Callable[[], object]) -> float:
-    """From a click or an upload until the page's script has ended."""
+    """From a click or an upload until the page's script has ended. NaN if it does not, so that the rest is still timed."""
     act()
-    return page.wait_for_function(AT_REST, polling=50).json_value() / 1000
+    try:
+        return page.wait_for_function(AT_REST, polling=50).json_value() / 1000
+    except BrowserTimeoutError:
+        print(f"No end was seen to {act} on {page.url}", file=sys.stderr)
+        return float("nan")
