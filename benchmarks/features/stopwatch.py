@@ -49,7 +49,7 @@ def timed(call: Callable[[], object]) -> float:
 
 
 def until_drawn(page: Page, act: Callable[[], object]) -> float:
-    """From a click or an upload until the page's script has ended. NaN if it does not, so that the rest is still timed."""
+    """From a click or an upload until the page's script has ended. NaN if it never does."""
     act()
     try:
         return page.wait_for_function(AT_REST, polling=50).json_value() / 1000

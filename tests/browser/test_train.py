@@ -105,7 +105,6 @@ def test_a_tuned_run_of_a_drawn_shape_can_be_cancelled_and_leaves_the_region_as_
     assert list(workspace.runs("trial")) == ["first"]
 
     page.get_by_text("Choose other settings").click()
-    page.get_by_text("Advanced settings").click()
     expect(page.get_by_role("spinbutton", name="Trees").first).to_have_value("40")
     page.get_by_text("Yuxi stack", exact=True).click()
     expect(settle(page).get_by_role("spinbutton", name="Trees").first).to_have_value("")
