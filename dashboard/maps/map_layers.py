@@ -110,7 +110,8 @@ def shape_layer(
         features["fill"] = [f"#{colour.tobytes().hex()}" for colour in scale.rgba(values)]
     features = features[~(features.geometry.isna() | features.is_empty)]
     # A country's coordinates take too long to hash at every click, and these tell shapes apart as well.
-    content = hashlib.sha256(np.column_stack([shapely.bounds(features.geometry), shapely.length(features.geometry)]))
+    measures = np.column_stack([shapely.bounds(features.geometry), shapely.length(features.geometry)])
+    content = hashlib.sha256(measures.tobytes())
     content.update(pd.util.hash_pandas_object(features.drop(columns="geometry").reset_index()).to_numpy())
     key = _shapes.add(features, content.digest(), features.crs.srs)
     bounds = lon_lat_bounds(features.geometry) if len(features) else None
