@@ -77,7 +77,9 @@ def variations(case: Case, scratch: Path) -> Iterator[Case]:
         others = [other for other in region.layers if other != name]
         yield replace(case, name=f"without {name}", region=region.with_settings(layers=others))
     for name, reference in list(region.references.items())[:1]:
-        layers = region.layers | {"grid": {"kind": "population", "path": reference.path}}
+        layers = region.layers | {
+            "grid": {"kind": "population", "path": reference.path, "density": bool(reference.density)}
+        }
         yield replace(case, name=f"refining {name}", region=region.changed(layers=layers))
     for damage in damages(region, units, scratch / case.name):
         yield replace(case, name=damage.name, region=damage.region, damaged=damage.place)
