@@ -27,9 +27,9 @@ from popengine.covariates.study import Study, study_region
 from popengine.grid.projection import projected
 from popengine.inputs.census.units import read_census
 from popengine.methods import METHODS
+from popengine.methods.baselines.forest import TREES, Forest
 from popengine.methods.cells import CellStack
 from popengine.methods.cells.trees import binned
-from popengine.methods.forest import TREES, Forest
 from popengine.methods.interface import Counts
 from popengine.methods.popse import Popse
 from popengine.methods.stacking.fitting import fit_stack, given_parameters

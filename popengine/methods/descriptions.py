@@ -117,13 +117,13 @@ METHODS: dict[MethodName, Description] = {
         log_base=10,
     ),
     "forest": Description(
-        class_path="forest:Forest",
+        class_path="baselines.forest:Forest",
         title=N_("Random forest"),
         summary=N_("One random forest learns from the averages of census units, as WorldPop's does."),
         as_baseline=N_("a plain random forest"),
     ),
     "by_hand": Description(
-        class_path="by_hand:ByHand",
+        class_path="baselines.by_hand:ByHand",
         title=N_("Weighting by hand"),
         summary=N_("People are shared by the buildings' floor area or footprint, or else by built land, as in a GIS."),
         as_baseline=N_("weighting by hand"),
@@ -132,7 +132,7 @@ METHODS: dict[MethodName, Description] = {
         learns=False,
     ),
     "area": Description(
-        class_path="area:Even",
+        class_path="baselines.area:Even",
         title=N_("Even spread"),
         summary=N_("Every hectare of a census unit gets the same share of its people."),
         as_baseline=N_("spreading people evenly"),

@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 import popengine
-from popengine.methods.by_hand import ByHand
+from popengine.methods.baselines.by_hand import ByHand
 from popengine.methods.cells import CellStack
 from popengine.methods.visible_counts import visible_counts
 from tests.toys import (

@@ -12,7 +12,7 @@ from popengine.covariates.buildings import Buildings
 from popengine.covariates.covariate import Covariate
 from popengine.covariates.study import Study
 from popengine.grid.neighbours import centres
-from popengine.methods.by_hand import ByHand
+from popengine.methods.baselines.by_hand import ByHand
 from popengine.methods.cells.blend import fit_blend
 from popengine.methods.cells.boosting import Boosting, fit_trees
 from popengine.methods.cells.members.curves import Floats32

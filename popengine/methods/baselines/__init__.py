@@ -1,0 +1,1 @@
+"""The simple methods that every run is scored against."""
