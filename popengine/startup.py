@@ -31,8 +31,6 @@ def for_a_command() -> None:
     atexit.register(gc.freeze)
     # The engine keeps every core busy itself, and OpenBLAS's threads spin while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's own allocator takes fresh huge pages, and zeroing them took a tenth of a run with many buildings.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # scikit-learn sets these as it loads. Adding a variable while GDAL reads one in another thread crashes glibc.
     os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
     os.environ.setdefault("KMP_INIT_AT_FORK", "FALSE")
