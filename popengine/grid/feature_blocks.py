@@ -32,6 +32,7 @@ from popengine.parallel import Workers
 from popengine.storage import partial_path, remove
 
 BLOCK_FEATURES = 65_536
+MAPPED_BATCHES = 32
 THREADS = 2
 EDGES = ("west", "south", "east", "north")
 
@@ -184,12 +185,16 @@ def _spill(batches: Iterable[pa.RecordBatch], path: Path) -> Indices:
 
 
 def _merged(spill: Path, first: Indices, end: Indices) -> pa.Table:
-    """The file is mapped anew each time, since the pages that have been touched count as memory."""
-    with pa.memory_map(str(spill)) as mapped:
-        file = pa.ipc.open_file(mapped)
-        parts = [file.get_batch(number)[first[number] : end[number]] for number in np.flatnonzero(end > first)]
-        table = pa.Table.from_batches(parts).combine_chunks()
-        return table.drop_columns("place").take(np.argsort(table["place"].to_numpy(), kind="stable"))
+    """The file is mapped anew for every few batches, since all the pages near those touched count as memory."""
+
+    def copied(numbers: Indices) -> pa.Table:
+        with pa.memory_map(str(spill)) as mapped:
+            file = pa.ipc.open_file(mapped)
+            return pa.Table.from_batches([file.get_batch(n)[first[n] : end[n]] for n in numbers]).combine_chunks()
+
+    wanted = np.flatnonzero(end > first)
+    table = pa.concat_tables(map(copied, np.split(wanted, range(MAPPED_BATCHES, len(wanted), MAPPED_BATCHES))))
+    return table.drop_columns("place").take(np.argsort(table["place"].to_numpy(), kind="stable"))
 
 
 def _outer_bounds(table: pa.Table) -> Floats:
