@@ -174,3 +174,14 @@ def download(tmp_path):
         return path
 
     return download
+
+
+@pytest.fixture(autouse=True)
+def without_a_first_trys_folders(request):
+    """The shared server outlives a failed test, whose second try could otherwise not make its regions and runs."""
+    if "served" not in request.fixturenames:
+        return
+    workspace = request.getfixturevalue("served").workspace
+    folders = {*workspace.glob("regions/*"), *workspace.glob("runs/*"), *workspace.glob("runs/*/*")}
+    for folder in folders - vars(request.node).setdefault("folders_before", folders):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -136,7 +136,7 @@ def test_a_units_name_stays_text(served, visit, settle, small_run):
         database.execute("UPDATE units SET name = ? WHERE people = (SELECT max(people) FROM units)", [AWKWARD_NAME])
     write_record(run, small_run.record, {})  # or the edit would count as damage
     page = visit(region="awkward")
-    choose(page, "Find a place", AWKWARD_NAME)
+    choose(settle(page), "Find a place", AWKWARD_NAME)
     map_of(page).wait_for_function("map.getZoom() > 14")
     settle(page).mouse.click(*on_screen(page, 0, 0))
     expect(map_of(page).locator(".leaflet-tooltip")).to_contain_text(AWKWARD_NAME)

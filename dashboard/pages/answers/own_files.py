@@ -74,9 +74,11 @@ def saved_file(run: Run, name: str) -> OwnFile:
 def last_result(name: str, inputs: tuple[object, ...], compute: Callable[[], T], text: str) -> T:
     """What `compute` gave last, made again only when its inputs or its labels' language change."""
     inputs = (*inputs, current_language())
+    place = st.empty()  # Taken in every run of the script. If what follows moved, it would show twice during a wait.
     if st.session_state.get(name, [None])[0] != inputs:
-        with busy(text):
+        with place.container(), busy(text):
             st.session_state[name] = (inputs, compute())
+        place.empty()
     return st.session_state[name][1]
 
 
