@@ -73,8 +73,7 @@ def _write(database: duckdb.DuckDBPyConnection, study: Study, allocation: Alloca
                 by_cell.add(parts)
             by_building.add(buildings)
         first += source.blocks.starts[-1]
-    if by_cell.waiting:  # Every building may lie beyond the census.
-        by_cell.flush()
+    by_cell.flush()
     by_building.flush()
 
 

@@ -49,6 +49,8 @@ class Appender:
 
     def flush(self, count: int | None = None) -> None:
         """Write the first `count` waiting rows, or all."""
+        if not self.waiting:
+            return
         waiting = pa.concat_tables(self.waiting)
         ready = waiting[:count].combine_chunks()
         rows = self.database.from_arrow(pa.Table.from_batches(ready.to_batches(ROW_GROUP), ready.schema))
