@@ -15,6 +15,7 @@ from popengine.errors import PopEngineError
 from popengine.inputs.files.transformers import transformer
 from popengine.messages import N_, _
 from popengine.methods import METHODS
+from popengine.runs.database import quoted
 from popengine.runs.run import Run
 
 SHOWN_FACTORS = 6
@@ -80,8 +81,7 @@ def explain_cell(run: Run, lon: float, lat: float) -> CellExplanation:
 
 def fullest_cell(run: Run, who: str | None = None) -> tuple[float, float]:
     """The longitude and latitude of the cell with most people, or most of one group."""
-    column = (who or "people").replace('"', '""')
-    query = f'SELECT lon, lat FROM cells ORDER BY "{column}" DESC LIMIT 1'
+    query = f"SELECT lon, lat FROM cells ORDER BY {quoted(who or 'people')} DESC LIMIT 1"
     lon, lat = cached_for(run, query, lambda: run.sql(query).iloc[0].tolist())
     return lon, lat
 
